@@ -1,0 +1,6 @@
+# The groups. What neither they nor the user set is chosen by nmt/recipe.py.
+defaults:
+  - data: null
+  - model: null
+  - optim: null
+  - experiment: null

@@ -1,0 +1,2 @@
+# The Transformer, with its shape left to the recipe.
+name: transformer

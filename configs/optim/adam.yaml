@@ -1,0 +1,3 @@
+# AdamW, on the schedule that ends with the budget.
+name: adam
+schedule: linear

@@ -1,0 +1,72 @@
+"""Sentences packed end to end, so that no layer but attention ever computes on padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nmt.tokenizer import BOS, EOS
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Token ids, with the indices that lead to a padded view and back.
+
+    The indices are computed on the host: selecting by a boolean mask would stall a GPU.
+    """
+
+    ids: Tensor  # (tokens,)
+    positions: Tensor  # (tokens,) each token's place in its sentence
+    slots: Tensor  # (tokens,) each token's place in the flattened padded view
+    is_token: Tensor  # (sentences, longest) false on padding
+
+    @classmethod
+    def from_flat(cls, ids: NDArray[np.integer], lengths: NDArray[np.integer]) -> "Packed":
+        is_token = np.arange(lengths.max()) < lengths[:, None]
+        slots = np.flatnonzero(is_token)
+        arrays = ids.astype(np.int64), slots % is_token.shape[1], slots, is_token
+        return cls(*map(torch.from_numpy, arrays))
+
+    @classmethod
+    def from_sentences(cls, sentences: Sequence[Sequence[int]]) -> "Packed":
+        """Pack the sentences, ending each with EOS."""
+        ids = [token for sentence in sentences for token in (*sentence, EOS)]
+        return cls.from_flat(np.array(ids), np.array([len(each) + 1 for each in sentences]))
+
+    def pad(self, x: Tensor) -> Tensor:
+        """(tokens, ...) to (sentences, longest, ...), with zeros on padding."""
+        if len(self.slots) < self.is_token.numel():
+            x = x.new_zeros(self.is_token.numel(), *x.shape[1:]).index_copy_(0, self.slots, x)
+        return x.unflatten(0, self.is_token.shape)
+
+    def unpad(self, x: Tensor) -> Tensor:
+        """(sentences, longest, ...) to (tokens, ...)."""
+        x = x.flatten(0, 1)
+        return x.index_select(0, self.slots) if len(self.slots) < len(x) else x
+
+    def to(self, device: torch.device) -> "Packed":
+        return Packed(*(tensor.to(device, non_blocking=True) for tensor in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentence pairs, each side ending in EOS."""
+
+    source: Packed
+    target: Packed
+
+    @property
+    def decoder_input(self) -> Packed:
+        """The target moved one place to the right, behind BOS: teacher forcing."""
+        shifted = self.target.ids.roll(1).masked_fill(self.target.positions == 0, BOS)
+        return replace(self.target, ids=shifted)
+
+    @property
+    def target_tokens(self) -> int:
+        return len(self.target.ids)
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.source.to(device), self.target.to(device))

@@ -1,0 +1,60 @@
+"""The `nmt` command. A command imports what it needs when it runs, so that help is quick."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from nmt.cli import evaluate, prepare, train, translate
+from nmt.cli.console import console_output
+from nmt.errors import Stopped, TrainingError, UserError
+from nmt.signals import StopSignals
+
+log = logging.getLogger(__name__)
+
+_COMMANDS = {"train": train, "prepare": prepare, "translate": translate, "evaluate": evaluate}
+_BROKEN_PIPE_STATUS = 128 + 13
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    with console_output(), StopSignals(deferred=False):
+        try:
+            arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+            arguments.run(arguments)
+            sys.stdout.flush()
+        except UserError as error:
+            log.error(error)
+            return 2
+        except Stopped as stop:
+            return 128 + stop.signal_number
+        except BrokenPipeError:
+            # The reader has left, as `head` does. Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _BROKEN_PIPE_STATUS
+        except (TrainingError, OSError) as error:
+            log.error(error)
+            return 1
+    return 0
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="nmt", description="Train a Transformer translation model, and translate with it."
+    )
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parsers = {}
+    for name, module in _COMMANDS.items():
+        parsers[name] = choices.add_parser(
+            name,
+            help=str(module.__doc__).splitlines()[0],
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # an abbreviation would break once a similar option arrives
+        )
+        module.add_arguments(parsers[name])
+        parsers[name].set_defaults(run=module.run)
+    if argv and argv[0] in parsers:
+        return parsers[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv or ["--help"])

@@ -1,0 +1,68 @@
+"""Score translations against references, with sacreBLEU and chrF.
+
+nmt evaluate --hypotheses output.en --reference test.en
+nmt evaluate --model runs/de-en --source test.de --reference test.en
+"""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from nmt.cli.console import visible
+from nmt.cli.options import add_translation_arguments, check_translation_arguments, load_translator
+from nmt.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    files = {"action": "extend", "nargs": "+", "metavar": "FILE"}
+    system = parser.add_mutually_exclusive_group(required=True)
+    system.add_argument("--hypotheses", **files, help="translations; one file for each system")
+    system.add_argument("--model", type=Path, help="translate --source with this model")
+    add = parser.add_argument
+    add("--source", metavar="FILE", help="the text for --model to translate")
+    add("--reference", **files, required=True, help="one file for each set of references")
+    add("--target-lang", metavar="LANG", help="picks the tokenizer (default: the model's language)")
+    add("--json", action="store_true", help="print one line of JSON for each system")
+    add_translation_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.metrics import Scorer
+
+    check_translation_arguments(arguments)
+    if bool(arguments.model) != bool(arguments.source):
+        raise UserError("--model and --source go together.")
+    names = arguments.hypotheses or [arguments.source]
+    texts = _read_aligned([*arguments.reference, *names], arguments.encoding)
+    systems, language = [(name, texts[name]) for name in names], arguments.target_lang
+    if arguments.model:
+        translate, model_language = load_translator(arguments, split=False)
+        systems = [(str(arguments.model), translate(texts[arguments.source]))]
+        language = language or model_language
+
+    scorer = Scorer([texts[name] for name in arguments.reference], language)
+    for name, hypotheses in systems:
+        scores = scorer.scores(hypotheses)
+        if arguments.json:
+            print(json.dumps({"system": name, **asdict(scores)}))
+        else:
+            print(f"{visible(name)}\n{scores}" if len(systems) > 1 else scores)
+
+
+def _read_aligned(names: list[str], encoding: str) -> dict[str, list[str]]:
+    """Each file's lines. They must be equally many, but for blank ones at the very end."""
+    from nmt.files import TextFile
+
+    texts = {name: list(TextFile(name, encoding)) for name in dict.fromkeys(names)}
+    shortest = min(texts, key=lambda name: len(texts[name]))
+    count = len(texts[shortest])
+    for name, lines in texts.items():
+        if any(line.strip() for line in lines[count:]):
+            raise UserError(
+                f"the files differ in length: {name} has {len(lines)} lines, and {shortest} has "
+                f"{count}."
+            )
+    if not any(line.strip() for line in texts[names[0]]):
+        raise UserError(f"there is nothing to score: {names[0]} is empty.")
+    return {name: lines[:count] for name, lines in texts.items()}

@@ -1,0 +1,66 @@
+"""The options that several commands share."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from nmt.errors import UserError
+
+# Each option is checked as the setting of the same meaning.
+_SETTING_OF = {
+    "beam": "search.beam",
+    "length_penalty": "search.length_penalty",
+    "device": "device",
+    "precision": "precision",
+    "encoding": "data.encoding",
+}
+
+
+def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="key=value", help="a setting, or a group's choice")
+    add("--config", type=Path, metavar="FILE", help="YAML settings, such as a run's config.yaml")
+    add("--dry-run", action="store_true", help="print the settings and the model's size, and stop")
+
+
+def add_translation_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
+    add("--length-penalty", type=float, metavar="A", help="its exponent (default: the model's)")
+    add("--batch-size", type=int, metavar="N", help="sentences at once (default: by their length)")
+    add("--device", default="auto", metavar="D", help="auto, cpu, cuda or another torch device")
+    add("--precision", default="auto", metavar="P", help="auto, fp32, bf16 or fp16")
+    add("--encoding", default="utf-8", metavar="E", help="of the input files (default: utf-8)")
+
+
+def check_translation_arguments(arguments: argparse.Namespace) -> None:
+    from nmt.config.values import check
+
+    if arguments.batch_size is not None and arguments.batch_size < 1:
+        raise UserError(f"--batch-size={arguments.batch_size}: should be 1 or more.")
+    for option, key in _SETTING_OF.items():
+        if (value := getattr(arguments, option)) is not None:
+            try:
+                check({key: value})
+            except UserError as error:
+                flag = f"--{option.replace('_', '-')}"
+                raise UserError(str(error).replace(key, flag, 1)) from None
+
+
+def load_translator(
+    arguments: argparse.Namespace, *, split: bool
+) -> tuple[Callable[[Sequence[str]], list[str]], str]:
+    """A function that translates lines as the options ask, and the language that it writes."""
+    from nmt.device import Runtime, tune_process
+    from nmt.model_dir import StoredModel
+    from nmt.translator import Translator
+
+    tune_process()
+    stored = StoredModel.load(arguments.model)
+    asked = {"beam": arguments.beam, "length_penalty": arguments.length_penalty}
+    changes = {name: value for name, value in asked.items() if value is not None}
+    search = stored.config.search.model_copy(update=changes)
+    translator = Translator(stored, Runtime.for_translating(arguments.device, arguments.precision))
+    options = {"search": search, "batch_size": arguments.batch_size, "split": split}
+    return partial(translator.translate, **options), stored.config.target_lang

@@ -1,0 +1,36 @@
+"""What a finished run tells its user."""
+
+import shlex
+from typing import Any
+
+from nmt.config.settings import Settings
+from nmt.files import TextFile
+from nmt.metrics import Scores
+from nmt.run_dir import RunDir
+from nmt.tokenizer import normalise
+
+_SAMPLES = 3
+
+
+def closing_report(run: RunDir, settings: Settings, results: dict[str, Any]) -> str:
+    test = results["test"]
+    scores = Scores(test["bleu"], test["chrf"], test["bleu_signature"], test["chrf_signature"])
+    origin = " held out from data.train" if test["held_out"] else ""
+    paragraphs = [
+        *_sample_translations(run),
+        f"Test score on {test['pairs']:,} pairs{origin} (weights: {results['weights']})\n{scores}",
+        f"To translate:\n  nmt translate {shlex.quote(str(run.path))} -i FILE",
+    ]
+    if settings.data.note:
+        paragraphs.append(settings.data.note.strip())
+    return "\n\n".join(paragraphs)
+
+
+def _sample_translations(run: RunDir) -> list[str]:
+    if not all(path.exists() for path in run.test_files):
+        return []
+    rows = list(zip(*(map(normalise, TextFile(path)) for path in run.test_files), strict=False))
+    return [
+        f"source:      {source}\nreference:   {reference}\ntranslation: {translation}"
+        for source, reference, translation in rows[:: len(rows) // _SAMPLES + 1]
+    ]

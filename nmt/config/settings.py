@@ -1,0 +1,154 @@
+"""Every setting, with its type and range.
+
+Where `recipe.py` chooses a value, the default here is the paper's and only holds its place.
+"""
+
+import io
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_BEAM = 256
+MAX_SEGMENT_TOKENS = 1024
+DEVICE_TYPES = ("auto", "cpu", "cuda", "mps", "xpu", "xla", "hpu", "mtia", "npu")
+
+
+def check_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise ValueError("not a known text encoding; try utf-8, utf-16 or cp1252") from None
+    return name
+
+
+def check_device(name: str) -> str:
+    kind, colon, index = name.partition(":")
+    if kind not in DEVICE_TYPES or (colon and (kind == "auto" or not index.isdecimal())):
+        raise ValueError("not a device; use auto, cpu, cuda, cuda:1, mps or another torch device")
+    return name
+
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Text = Annotated[str, Field(min_length=1)]
+Paths = Annotated[
+    list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])
+]
+# YAML reads Norwegian's code as false.
+Language = Annotated[Text, BeforeValidator(lambda value: "no" if value is False else value)]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(Section):
+    train: Paths = Field(default_factory=list)
+    valid: Paths = Field(default_factory=list)
+    test: Paths = Field(default_factory=list)
+    source_lang: Language = ""
+    target_lang: Language = ""
+    column_langs: list[Language] | None = None
+    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    cache_dir: Text | None = None
+    max_tokens: Annotated[int, Field(ge=1, le=MAX_SEGMENT_TOKENS)] = 256
+    max_length_ratio: Annotated[float, Field(gt=1)] | None = 3.0
+    drop_duplicates: bool = True
+    note: str | None = None
+
+    @model_validator(mode="after")
+    def _columns_hold_both_languages(self) -> Self:
+        for language in filter(None, (self.source_lang, self.target_lang)):
+            if self.column_langs is not None and self.column_langs.count(language) != 1:
+                raise ValueError(f"data.column_langs={self.column_langs} must name {language} once")
+        return self
+
+
+class TokenizerSettings(Section):
+    vocab_size: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+
+
+class TransformerSettings(Section):
+    name: Literal["transformer"] = "transformer"
+    d_model: Count = 512
+    d_ff: Count = 2048
+    heads: Count = 8
+    d_k: Count | None = None
+    d_v: Count | None = None
+    encoder_layers: Count = 6
+    decoder_layers: Count = 6
+    dropout: Fraction = 0.1
+    norm: Literal["pre", "post"] = "post"
+    positions: Literal["sinusoidal", "rotary"] = "sinusoidal"
+
+    @property
+    def key_size(self) -> int:
+        return self.d_k or self.d_model // self.heads
+
+    @property
+    def value_size(self) -> int:
+        return self.d_v or self.d_model // self.heads
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        # Where the width or the heads are left open, the recipe chooses them to fit.
+        both_given = {"d_model", "heads"} <= self.model_fields_set
+        if both_given and self.d_model % self.heads and not (self.d_k and self.d_v):
+            divisors = [n for n in range(1, 2 * self.heads) if self.d_model % n == 0]
+            nearest = min(divisors, key=lambda n: abs(n - self.heads))
+            raise ValueError(
+                f"model.heads={self.heads} does not divide model.d_model={self.d_model}; "
+                f"the nearest that does is model.heads={nearest}"
+            )
+        if self.positions == "rotary" and (both_given or self.d_k) and self.key_size % 2:
+            raise ValueError(
+                "model.positions=rotary turns pairs of numbers, so it needs an even model.d_k "
+                f"(model.d_model / model.heads), not {self.key_size}"
+            )
+        return self
+
+
+class OptimSettings(Section):
+    name: Literal["adam", "muon"] = "adam"
+    lr: Positive = 7e-4
+    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    warmup_steps: Annotated[int, Field(ge=0)] | None = None
+    betas: tuple[Fraction, Fraction] = (0.9, 0.98)
+    eps: Positive = 1e-9
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    clip_norm: Positive | None = 1.0
+
+
+class TrainSettings(Section):
+    max_steps: Count | None = None
+    max_minutes: Positive | None = None
+    batch_tokens: Count = 25_000
+    piece_tokens: Count | None = None
+    label_smoothing: Fraction = 0.1
+    valid_every: Count = 1000
+    patience: Count | None = 5
+    save_every: Count = 1000
+    log_every: Count = 50
+
+
+class SearchSettings(Section):
+    beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
+    length_penalty: Annotated[float, Field(ge=0, le=10)] = 0.6
+    max_length_ratio: Annotated[float, Field(gt=0, le=100)] = 1.0
+    max_extra_tokens: Annotated[int, Field(ge=2, le=MAX_SEGMENT_TOKENS)] = 50
+
+
+class Settings(Section):
+    experiment: str | None = None
+    run_dir: Text | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    device: Annotated[str, AfterValidator(check_device)] = "auto"
+    precision: Precision = "auto"
+    data: DataSettings = DataSettings()
+    tokenizer: TokenizerSettings = TokenizerSettings()
+    model: TransformerSettings = TransformerSettings()
+    optim: OptimSettings = OptimSettings()
+    train: TrainSettings = TrainSettings()
+    search: SearchSettings = SearchSettings()

@@ -1,0 +1,54 @@
+"""Folders that are built once, and found again by what went into them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from nmt.errors import UserError
+from nmt.files import PARTIAL_PREFIX, atomically, remove
+
+# Raise this when cleaning, the tokenizer or a cached format changes.
+_VERSION = 1
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def cache_root(setting: str | None) -> Path:
+    root = setting or os.environ.get("NMT_CACHE") or platformdirs.user_cache_dir("nmt")
+    return Path(root).expanduser()
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+    build_root: Path  # the same, except in a dry run
+
+    def folder(self, kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
+        """Two processes that want the same folder share one build."""
+        name = f"{kind}-{digest([_VERSION, inputs])}"
+        if (self.root / name).is_dir():
+            return self.root / name
+        try:
+            self.build_root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"cannot make the cache folder {self.build_root}: {error.strerror}. "
+                "Choose another with data.cache_dir."
+            ) from None
+        folder = self.build_root / name
+        with FileLock(self.build_root / f"{name}.lock"):
+            if not folder.is_dir():
+                for abandoned in self.build_root.glob(f"{PARTIAL_PREFIX}*-{name}"):
+                    remove(abandoned)
+                with atomically(folder) as partial:
+                    partial.mkdir()
+                    build(partial)
+        return folder

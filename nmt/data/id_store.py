@@ -1,0 +1,88 @@
+"""Sentence pairs as token ids: in memory, or on disk and memory-mapped."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt.data.table import Pair
+from nmt.files import read_json, write_json
+from nmt.tokenizer import EOS, Tokenizer
+
+Integers = NDArray[np.integer]
+
+_SIDES = ("source", "target")
+_PAIRS_AT_ONCE = 10_000
+
+
+class Side:
+    """One language's sentences end to end, each closed by EOS."""
+
+    def __init__(self, ids: Integers, lengths: Integers) -> None:
+        self.ids = ids
+        self.lengths = lengths
+        self._ends = np.cumsum(lengths, dtype=np.int64)
+
+    @classmethod
+    def of(cls, sentences: Sequence[list[int]]) -> "Side":
+        ids = np.fromiter(chain.from_iterable((*each, EOS) for each in sentences), dtype=np.int32)
+        return cls(ids, np.array([len(each) + 1 for each in sentences], dtype=np.int16))
+
+    def take(self, indices: Integers) -> tuple[Integers, Integers]:
+        """These sentences' ids, end to end, and their lengths."""
+        lengths = self.lengths[indices].astype(np.int64)
+        shifts = np.repeat(self._ends[indices] - lengths.cumsum(), lengths)
+        return self.ids[shifts + np.arange(len(shifts))], lengths
+
+
+@dataclass(frozen=True)
+class EncodedPairs:
+    source: Side
+    target: Side
+    too_long: int  # the pairs that were left out
+
+    def __len__(self) -> int:
+        return len(self.source.lengths)
+
+    @classmethod
+    def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int) -> "EncodedPairs":
+        sources = tokenizer.encode(source for source, _ in pairs)
+        targets = tokenizer.encode(target for _, target in pairs)
+        kept = [i for i in range(len(pairs)) if max(len(sources[i]), len(targets[i])) <= max_tokens]
+        sides = Side.of([sources[i] for i in kept]), Side.of([targets[i] for i in kept])
+        return cls(*sides, too_long=len(pairs) - len(kept))
+
+    @classmethod
+    def open(cls, folder: Path) -> "EncodedPairs":
+        summary = read_json(folder / "summary.json")
+        sides = []
+        for side in _SIDES:
+            lengths = np.fromfile(folder / f"{side}.lengths", dtype=np.int16)
+            path, dtype = folder / f"{side}.ids", summary["dtype"]
+            ids = np.memmap(path, dtype, mode="r") if len(lengths) else np.empty(0, dtype)
+            sides.append(Side(ids, lengths))
+        return cls(sides[0], sides[1], summary["too_long"])
+
+
+def write_id_store(
+    folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_tokens: int
+) -> None:
+    dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
+    too_long, remaining = 0, iter(pairs)
+    with ExitStack() as stack:
+        files = {
+            (side, kind): stack.enter_context((folder / f"{side}.{kind}").open("wb"))
+            for side in _SIDES
+            for kind in ("ids", "lengths")
+        }
+        while chunk := list(islice(remaining, _PAIRS_AT_ONCE)):
+            encoded = EncodedPairs.encode(chunk, tokenizer, max_tokens)
+            too_long += encoded.too_long
+            for name, side in zip(_SIDES, (encoded.source, encoded.target), strict=True):
+                files[name, "ids"].write(side.ids.astype(dtype).tobytes())
+                files[name, "lengths"].write(side.lengths.tobytes())
+    write_json(folder / "summary.json", {"dtype": dtype, "too_long": too_long})

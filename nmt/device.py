@@ -1,0 +1,115 @@
+"""All that differs between a CPU and a GPU."""
+
+import ctypes
+import platform
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from nmt.config.settings import Precision
+from nmt.errors import UserError
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# Not cuDNN: it plans anew for each shape, and ours change with every batch.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """A device, and the precision of the matrix products on it. Weights always stay in fp32."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def for_training(cls, device_name: str, precision: Precision) -> "Runtime":
+        device = _find_device(device_name)
+        dtype = _fastest_dtype(device) if precision == "auto" else _DTYPES[precision]
+        return cls(device, dtype)
+
+    @classmethod
+    def for_translating(cls, device_name: str, precision: Precision) -> "Runtime":
+        """As for training, but a CPU defaults to fp32, where a batch cannot sway a translation."""
+        runtime = cls.for_training(device_name, precision)
+        is_default_cpu = precision == "auto" and runtime.is_cpu
+        return cls(runtime.device, torch.float32) if is_default_cpu else runtime
+
+    def __str__(self) -> str:
+        precision = next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
+        if self.device.type == "cuda":
+            return f"{torch.cuda.get_device_name(self.device)}, {precision}"
+        if self.is_cpu:
+            return f"CPU, {torch.get_num_threads()} threads, {precision}"
+        return f"{self.device}, {precision}"
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.device.type == "cpu"
+
+    @property
+    def piece_tokens(self) -> int:
+        """How many tokens of one side, padding included, go through the model at once."""
+        return 4096 if self.is_cpu else 8192
+
+    @property
+    def loss_rows(self) -> int:
+        """How many rows of logits exist at once. On a CPU they should fit its cache."""
+        return 256 if self.is_cpu else 4096
+
+    @property
+    def search_sentences(self) -> int:
+        return 128 if self.is_cpu else 512
+
+    @property
+    def muon_dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.dtype == torch.bfloat16 else torch.float32
+
+    @property
+    def nominal_flops(self) -> float:
+        """A rough training speed. It is not measured, so the same command makes the same plan."""
+        half = self.dtype != torch.float32
+        if self.is_cpu:
+            return 35e9 * torch.get_num_threads() ** 0.9 * (1.5 if half else 1)
+        return 30e12 if half else 4e12
+
+    def computing(self) -> AbstractContextManager[object]:
+        """Enter mixed precision, and choose the attention kernels."""
+        stack = ExitStack()
+        if self.dtype != torch.float32:
+            stack.enter_context(torch.autocast(self.device.type, self.dtype))
+        if self.device.type == "cuda":
+            stack.enter_context(sdpa_kernel(_ATTENTION_KERNELS))
+        return stack
+
+
+def _find_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0]
+        raise UserError(f"device {name} cannot be used here: {reason}. Try auto or cpu.") from None
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if has_bf16 else torch.float16
+    # Without these instructions, bf16 is a hundred times slower than fp32.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    has_bf16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return torch.bfloat16 if device.type == "cpu" and has_bf16 else torch.float32
+
+
+def tune_process() -> None:
+    """Speed up CPU work. This changes the whole process, so only a command may call it."""
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # Keep freed blocks: taking them back from the kernel at every step costs page faults.
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**25)

@@ -1,0 +1,52 @@
+"""Our own search, on torch."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from nmt.batch import Packed
+from nmt.config.settings import SearchSettings
+from nmt.device import Runtime
+from nmt.models.interface import TranslationModel
+from nmt.search.beam import Hypothesis, beam_search, length_cap
+from nmt.search.rules import TokenRules
+from nmt.tokenizer import Tokenizer
+
+# Long sentences and wide beams get smaller batches, so that the cache stays bounded.
+_CACHED_TOKENS_PER_SENTENCE = 400
+
+
+class TorchEngine:
+    def __init__(self, model: TranslationModel, tokenizer: Tokenizer, runtime: Runtime) -> None:
+        self.model = model
+        self.runtime = runtime
+        banned = torch.tensor(tokenizer.unspeakable_ids, device=runtime.device)
+        self.rules = TokenRules(banned, tokenizer.space_id)
+
+    @torch.inference_mode()
+    def search(
+        self, sources: Sequence[list[int]], settings: SearchSettings, batch_size: int | None = None
+    ) -> list[list[Hypothesis]]:
+        """Each source's hypotheses, best first. The model should be in evaluation mode."""
+        found: dict[int, list[Hypothesis]] = {}
+        lengths = [len(source) for source in sources]
+        with self.runtime.computing():
+            for batch in self._batches(lengths, settings, batch_size):
+                source = Packed.from_sentences([sources[index] for index in batch])
+                state = self.model.start(source.to(self.runtime.device))
+                results = beam_search(state, [lengths[i] for i in batch], settings, self.rules)
+                found.update(zip(batch, results, strict=True))
+        return [found[index] for index in range(len(sources))]
+
+    def _batches(
+        self, lengths: list[int], settings: SearchSettings, batch_size: int | None
+    ) -> Iterator[list[int]]:
+        """The indices of sentences of like length, longest first."""
+        order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+        room = max(batch_size or 0, self.runtime.search_sentences) * _CACHED_TOKENS_PER_SENTENCE
+        start = 0
+        while start < len(order):
+            fitting = max(1, room // (settings.beam * length_cap(lengths[order[start]], settings)))
+            batch = order[start : start + min(fitting, batch_size or fitting)]
+            yield batch
+            start += len(batch)

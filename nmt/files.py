@@ -1,0 +1,156 @@
+"""The one text reader and the one atomic writer."""
+
+import json
+import lzma
+import os
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import regex
+from xopen import xopen
+
+from nmt.errors import UserError
+
+MAX_LINE_CHARACTERS = 1_000_000
+PARTIAL_PREFIX = ".partial-"
+
+# What the "surrogateescape" handler leaves in place of a byte that it cannot decode.
+_UNDECODED_BYTE = regex.compile("[\udc80-\udcff]")
+_DOCUMENT_SIGNATURES = ("%PDF-", "PK\x03\x04", "{\\rtf")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A plain or compressed text file, a pipe, or "-" for standard input."""
+
+    path: str | Path
+    encoding: str = "utf-8"
+    encoding_option: str = "--encoding"
+    label: str | None = None  # the user's name for it, where `path` is our copy
+
+    def __str__(self) -> str:
+        return self.label or ("standard input" if self.path == "-" else str(self.path))
+
+    def __iter__(self) -> Iterator[str]:
+        """Yield the lines without their ends. Only LF ends a line: corpora hold stray CRs."""
+        try:
+            with xopen(
+                self.path,
+                encoding=self.encoding,
+                errors="surrogateescape",
+                newline="\n",
+                threads=0,
+            ) as stream:
+                yield from self._lines(stream)
+        except UnicodeError as error:
+            raise self._not_text(f"{self}") from error
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise UserError(f"cannot read {self}: {reason}") from error
+
+    def _lines(self, stream: IO[str]) -> Iterator[str]:
+        raw_lines = iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 2), "")
+        for number, raw in enumerate(raw_lines, start=1):
+            line = raw.removesuffix("\n").removesuffix("\r")
+            self._check(line, number)
+            if number > 1:
+                yield line
+            elif raw.endswith("\n"):
+                yield line.removeprefix("\ufeff")
+            elif raw != "\ufeff":
+                yield from line.removeprefix("\ufeff").split("\r")  # no LF at all: an old Mac file
+
+    def _check(self, line: str, number: int) -> None:
+        if number == 1 and line.startswith(_DOCUMENT_SIGNATURES):
+            raise UserError(f"{self} is not text but a document or archive. Save it as plain text.")
+        if (not line.isascii() and _UNDECODED_BYTE.search(line)) or _is_full_of_nuls(line):
+            raise self._not_text(f"{self}, line {number},")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{self}, line {number}, is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                "Put each sentence or paragraph on a line of its own."
+            )
+
+    def _not_text(self, place: str) -> UserError:
+        return UserError(
+            f"{place} is not text in {self.encoding}. If the file has another encoding, such as "
+            f"cp1252 or utf-16, name it with {self.encoding_option}. A binary file cannot be read."
+        )
+
+
+def _is_full_of_nuls(line: str) -> bool:
+    """A stray NUL is harmless. Many mean binary data, or UTF-16 that happens to be valid UTF-8."""
+    return "\0" in line and line.rstrip("\0").count("\0") > max(1, len(line) // 5)
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yield a place to write a file or a new folder, which becomes `path` once it is whole."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        yield path  # a device or a pipe must not be replaced
+        return
+    path = path.resolve()
+    partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        for file in partial.iterdir() if partial.is_dir() else [partial]:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+        if path.is_file():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
+    finally:
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with atomically(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_lines(path, [json.dumps(content, indent=2)])
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from error
+
+
+def check_format_version(found: object, supported: int, path: Path) -> None:
+    if not isinstance(found, int):
+        raise UserError(f"{path} has no format_version, so nmt did not write it.")
+    if found > supported:
+        raise UserError(
+            f"{path} has format version {found}, which is newer than this nmt reads "
+            f"({supported}). Upgrade nmt."
+        )
+
+
+def bundled(folder: str) -> Path:
+    """Find `configs` or `data`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    in_wheel = package / "bundled" / folder
+    return in_wheel if in_wheel.is_dir() else package.parent / folder

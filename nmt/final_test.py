@@ -1,0 +1,31 @@
+"""The end of a run: translate the test set with the best weights, and score it."""
+
+import logging
+from dataclasses import asdict, replace
+from typing import Any
+
+from nmt.config.settings import Settings
+from nmt.data.text_store import TextStore
+from nmt.device import Runtime
+from nmt.files import write_json, write_lines
+from nmt.metrics import Scorer
+from nmt.model_dir import CONFIG, ModelConfig, StoredModel
+from nmt.run_dir import RunDir
+from nmt.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+def score_test_set(run: RunDir, settings: Settings, text: TextStore) -> dict[str, Any]:
+    """The search settings that it uses become the model's defaults."""
+    sources, references = zip(*text.evaluation_pairs("test"), strict=True)
+    log.info(f"Translating {len(sources):,} test sentences with beam {settings.search.beam}.")
+    stored = replace(StoredModel.load(run.model), config=ModelConfig.of(settings))
+    # The precision is the default of `nmt translate`, so that it gives these same lines.
+    translator = Translator(stored, Runtime.for_translating(settings.device, "auto"))
+    hypotheses = translator.translate(sources, split=False)
+    for path, lines in zip(run.test_files, (sources, references, hypotheses), strict=True):
+        write_lines(path, lines)
+    write_json(run.model / CONFIG, stored.config.model_dump(mode="json"))
+    scores = Scorer([references], settings.data.target_lang).scores(hypotheses)
+    return {**asdict(scores), "pairs": len(sources), "held_out": "test" in text.summary.held_out}

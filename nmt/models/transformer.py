@@ -1,0 +1,167 @@
+"""The Transformer of "Attention Is All You Need" (Vaswani and others, 2017), section 3.
+
+Every `x` is a packed matrix of (tokens, d_model), which holds no padding.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from nmt.batch import Packed
+from nmt.config.settings import TransformerSettings
+from nmt.models.attention import CrossAttention, SelfAttention
+from nmt.models.cache import BeamCache, Memory
+from nmt.models.dropout import Dropout
+from nmt.models.interface import DecodingState, TranslationModel
+from nmt.models.positions import rotations, sinusoids
+
+
+class FeedForward(nn.Module):
+    """Equation 2: max(0, xW₁ + b₁)W₂ + b₂."""
+
+    def __init__(self, shape: TransformerSettings) -> None:
+        super().__init__()
+        self.expand = nn.Linear(shape.d_model, shape.d_ff)
+        self.output = nn.Linear(shape.d_ff, shape.d_model)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.output(self.expand(x).relu_())
+
+
+class Residual(nn.Module):
+    """The connection around a sublayer. The paper normalises after it."""
+
+    def __init__(self, shape: TransformerSettings) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(shape.d_model)
+        self.dropout = Dropout(shape.dropout)
+        self.norm_first = shape.norm == "pre"
+
+    def forward(self, x: Tensor, sublayer: nn.Module, *context: object) -> Tensor:
+        if self.norm_first:
+            return x + self.dropout(sublayer(self.norm(x), *context))
+        return self.norm(x + self.dropout(sublayer(x, *context)))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: TransformerSettings) -> None:
+        super().__init__()
+        self.self_attention = SelfAttention(shape, causal=False)
+        self.self_attention_residual = Residual(shape)
+        self.feed_forward = FeedForward(shape)
+        self.feed_forward_residual = Residual(shape)
+
+    def forward(self, x: Tensor, source: Packed, rotation: Tensor | None) -> Tensor:
+        x = self.self_attention_residual(x, self.self_attention, source, rotation)
+        return self.feed_forward_residual(x, self.feed_forward)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, shape: TransformerSettings) -> None:
+        super().__init__()
+        self.self_attention = SelfAttention(shape, causal=True)
+        self.self_attention_residual = Residual(shape)
+        self.cross_attention = CrossAttention(shape)
+        self.cross_attention_residual = Residual(shape)
+        self.feed_forward = FeedForward(shape)
+        self.feed_forward_residual = Residual(shape)
+
+    def forward(
+        self,
+        x: Tensor,
+        target: Packed,
+        rotation: Tensor | None,
+        memory: Memory,
+        cache: BeamCache | None = None,
+    ) -> Tensor:
+        x = self.self_attention_residual(x, self.self_attention, target, rotation, cache)
+        x = self.cross_attention_residual(x, self.cross_attention, target, memory)
+        return self.feed_forward_residual(x, self.feed_forward)
+
+
+class Transformer(TranslationModel):
+    def __init__(self, shape: TransformerSettings, vocab_size: int) -> None:
+        super().__init__()
+        self.shape = shape
+        self.embedding = nn.Embedding(vocab_size, shape.d_model)
+        self.embedding_dropout = Dropout(shape.dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
+        # With post-norm, the last layer has already normalised its output.
+        final_norm = nn.LayerNorm if shape.norm == "pre" else nn.Identity
+        self.encoder_norm = final_norm(shape.d_model)
+        self.decoder_norm = final_norm(shape.d_model)
+        self._initialise()
+
+    def _initialise(self) -> None:
+        # Scaled by √d_model in `embed`, these have variance one.
+        nn.init.normal_(self.embedding.weight, std=self.shape.d_model**-0.5)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.xavier_uniform_(module.weight)
+                nn.init.zeros_(module.bias)
+
+    @property
+    def output_weight(self) -> Tensor:
+        """Section 3.4: one matrix serves both embeddings and the output."""
+        return self.embedding.weight
+
+    def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
+        return self.decode(decoder_input, self.encode(source), [None] * len(self.decoder))
+
+    def start(self, source: Packed) -> DecodingState:
+        return TransformerState(self, self.encode(source))
+
+    def embed(self, text: Packed) -> tuple[Tensor, Tensor | None]:
+        """The first layer's input, and with rotary positions, each token's rotation."""
+        x = self.embedding(text.ids) * math.sqrt(self.shape.d_model)
+        if self.shape.positions == "rotary":
+            return self.embedding_dropout(x), rotations(text.positions, self.shape.key_size)
+        return self.embedding_dropout(x + sinusoids(text.positions, self.shape.d_model)), None
+
+    def encode(self, source: Packed) -> list[Memory]:
+        """The source as each decoder layer's cross-attention will see it."""
+        x, rotation = self.embed(source)
+        for layer in self.encoder:
+            x = layer(x, source, rotation)
+        x = self.encoder_norm(x)
+        attentions = (each for each in self.decoder.modules() if isinstance(each, CrossAttention))
+        return [attention.remember(x, source) for attention in attentions]
+
+    def decode(
+        self, target: Packed, memories: Sequence[Memory], caches: Sequence[BeamCache | None]
+    ) -> Tensor:
+        x, rotation = self.embed(target)
+        for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
+            x = layer(x, target, rotation, memory, cache)
+        return self.decoder_norm(x)
+
+
+class TransformerState:
+    """Decodes one token at a time. A sentence's beams lie where its tokens lie in training."""
+
+    def __init__(self, model: Transformer, memories: list[Memory]) -> None:
+        self.model = model
+        self.memories = memories
+        self.caches = [BeamCache() for _ in memories]
+        self.position = 0
+
+    def step(self, tokens: Tensor) -> Tensor:
+        ids = tokens.flatten()
+        beams = Packed(
+            ids,
+            positions=torch.full_like(ids, self.position),
+            slots=torch.arange(len(ids), device=ids.device),
+            is_token=torch.ones_like(tokens, dtype=torch.bool),
+        )
+        self.position += 1
+        logits = self.model.decode(beams, self.memories, self.caches) @ self.model.output_weight.T
+        return beams.pad(logits.log_softmax(dim=-1, dtype=torch.float32))
+
+    def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
+        if kept_sentences is not None:
+            self.memories = [memory.select(kept_sentences) for memory in self.memories]
+        for cache in self.caches:
+            cache.reorder(kept_sentences, parents)

@@ -1,0 +1,63 @@
+"""Apply the recipe to a prepared corpus on this device, and tell the user what came of it."""
+
+import logging
+import textwrap
+
+import torch
+
+from nmt import recipe
+from nmt.config.settings import Settings
+from nmt.config.values import Request
+from nmt.device import Runtime
+from nmt.models import build_model
+from nmt.preparation import Prepared
+
+log = logging.getLogger(__name__)
+
+
+def plan(request: Request, prepared: Prepared) -> Settings:
+    chosen = recipe.complete(request, _facts(request.settings, prepared))
+    if chosen.choices:
+        listed = " ".join(f"{key}={value}" for key, value in chosen.choices.items())
+        log.info("Chosen from the corpus, the budget and the device:")
+        log.info(textwrap.indent(textwrap.fill(listed, width=96), "  "))
+    warmup = chosen.settings.optim.warmup_steps or 0
+    if warmup > chosen.steps:
+        log.warning(
+            f"optim.warmup_steps={warmup} is longer than the run, which has about "
+            f"{chosen.steps:,} steps. The learning rate will not reach its peak."
+        )
+    return chosen.settings
+
+
+def suggest_larger_model(
+    request: Request, stored: Settings, settings: Settings, prepared: Prepared
+) -> None:
+    """A run keeps its shape, even when its budget has outgrown it."""
+    budgets = {(each.train.max_steps, each.train.max_minutes) for each in (stored, settings)}
+    if len(budgets) == 1:
+        return
+    fresh = recipe.complete(request, _facts(settings, prepared)).settings.model
+    if fresh.d_model > stored.model.d_model:
+        log.info(
+            f"This budget would suit a larger model (model.d_model={fresh.d_model}), but a run "
+            "keeps its shape. To start afresh, set a new run_dir."
+        )
+
+
+def count_parameters(settings: Settings, vocab_size: int) -> int:
+    with torch.device("meta"):
+        return build_model(settings.model, vocab_size).count_parameters()
+
+
+def _facts(settings: Settings, prepared: Prepared) -> recipe.Facts:
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    return recipe.Facts(
+        pairs=len(prepared.train),
+        source_tokens=len(prepared.train.source.ids),
+        target_tokens=len(prepared.train.target.ids),
+        vocab_size=len(prepared.tokenizer),
+        vocab_limit=prepared.vocab_limit,
+        flops=runtime.nominal_flops,
+        on_cpu=runtime.is_cpu,
+    )

@@ -1,0 +1,108 @@
+"""From the user's files to a tokenizer and ids in the cache. This needs no torch."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt import recipe
+from nmt.config.settings import DataSettings, Settings
+from nmt.data.cache import Cache, cache_root, digest
+from nmt.data.cleaning import TOO_LONG
+from nmt.data.corpus import Corpus, find_corpus
+from nmt.data.id_store import EncodedPairs, write_id_store
+from nmt.data.report import check_losses, cleaning_table
+from nmt.data.text_store import TextStore, write_text_store
+from nmt.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+_TEXT_SETTINGS = {
+    "source_lang",
+    "target_lang",
+    "column_langs",
+    "encoding",
+    "max_length_ratio",
+    "drop_duplicates",
+}
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    corpora: dict[str, list[Corpus]]  # by split
+    fingerprints: dict[str, str]  # of what each split holds, wherever its files lie
+    cache: Cache
+
+
+@dataclass(frozen=True)
+class Prepared:
+    text: TextStore
+    tokenizer: Tokenizer
+    train: EncodedPairs
+    vocab_limit: int
+
+
+@contextmanager
+def found_files(settings: DataSettings, *, dry_run: bool = False) -> Iterator[SourceFiles]:
+    """A dry run reads the cache, and builds what that lacks in a folder that it then removes."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        corpora = {
+            split: [find_corpus(name, f"data.{split}", settings, Path(scratch)) for name in names]
+            for split, names in settings.model_dump(include={"train", "valid", "test"}).items()
+        }
+        fingerprints = {
+            split: digest([corpus.digests() for corpus in each]) for split, each in corpora.items()
+        }
+        root = cache_root(settings.cache_dir)
+        yield SourceFiles(corpora, fingerprints, Cache(root, Path(scratch) if dry_run else root))
+
+
+def prepare_corpus(
+    files: SourceFiles, settings: Settings, tokenizer: Tokenizer | None = None
+) -> Prepared:
+    """Clean, learn a tokenizer unless a run brings its own, and encode."""
+    text = _clean(files, settings.data)
+    limit = settings.tokenizer.vocab_size or recipe.vocab_size(text.summary)
+    tokenizer = tokenizer or _learn_tokenizer(files.cache, text, limit)
+    train = _encode(files.cache, text, tokenizer, settings.data.max_tokens)
+
+    summary = text.summary
+    dropped = summary.dropped | {TOO_LONG: train.too_long}
+    log.info(cleaning_table(summary.read, dropped, summary.held_out, len(train)))
+    check_losses(dropped, summary.read, len(train))
+    shrunk = f", shrunk from {limit:,} to fit the corpus" if len(tokenizer) < limit else ""
+    log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}. The first pair:")
+    languages = settings.data.source_lang, settings.data.target_lang
+    for language, sentence in zip(languages, next(text.training_pairs()), strict=True):
+        log.info(f"  {language}: {sentence[:200]}")
+    return Prepared(text, tokenizer, train, limit)
+
+
+def _clean(files: SourceFiles, settings: DataSettings) -> TextStore:
+    def build(folder: Path) -> None:
+        log.info("Reading and cleaning the corpus.")
+        write_text_store(folder, files.corpora, settings)
+
+    inputs = [files.fingerprints, settings.model_dump(include=_TEXT_SETTINGS)]
+    return TextStore(files.cache.folder("text", inputs, build))
+
+
+def _learn_tokenizer(cache: Cache, text: TextStore, limit: int) -> Tokenizer:
+    def build(folder: Path) -> None:
+        log.info("Learning the tokenizer.")
+        learnt = Tokenizer.learn(text.sample_sentences(), limit)
+        (folder / "tokenizer.model").write_bytes(learnt.model)
+
+    folder = cache.folder("tokenizer", [text.folder.name, limit], build)
+    return Tokenizer.load(folder / "tokenizer.model")
+
+
+def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> EncodedPairs:
+    def build(folder: Path) -> None:
+        log.info("Encoding the corpus.")
+        write_id_store(folder, text.training_pairs(), tokenizer, max_tokens)
+
+    inputs = [text.folder.name, tokenizer.model.hex(), max_tokens]
+    return EncodedPairs.open(cache.folder("ids", inputs, build))

@@ -1,0 +1,191 @@
+"""The settings for a corpus that has no preset. Each rule fills in only what was left open.
+
+The rules read the corpus's size, the budget and the device's nominal speed. They never read a
+clock, so the same command makes the same plan.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nmt.config.settings import Settings
+from nmt.config.values import Request, Values, check
+from nmt.data.text_store import TextSummary
+from nmt.tokenizer import RESERVED_PIECES
+
+# With no budget, train for this many epochs, or for as long as the device can be expected to run.
+DEFAULT_EPOCHS = 40
+DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
+# A GPU idles on small updates: launching the kernels takes this long, whatever their size.
+GPU_STEP_SECONDS = 0.025
+
+
+class Shape(NamedTuple):
+    d_model: int
+    encoder_layers: int
+    decoder_layers: int
+
+    @property
+    def layer_parameters(self) -> int:
+        return self.d_model**2 * (12 * self.encoder_layers + 16 * self.decoder_layers)
+
+
+SHAPES = [
+    Shape(64, 2, 2),
+    Shape(96, 2, 2),
+    Shape(128, 3, 2),
+    Shape(192, 4, 3),
+    Shape(256, 6, 3),
+    Shape(384, 6, 4),
+    Shape(512, 6, 6),
+    Shape(1024, 6, 6),
+]
+
+
+@dataclass(frozen=True)
+class Facts:
+    pairs: int
+    source_tokens: int
+    target_tokens: int
+    vocab_size: int
+    vocab_limit: int
+    flops: float  # the device's nominal speed
+    on_cpu: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    choices: Values  # the settings that the recipe chose
+    steps: int  # under a time budget, an estimate
+
+
+def vocab_size(text: TextSummary) -> int:
+    """A piece for each character, and merges by the square root of the text's size."""
+    merges = min(2 * math.sqrt(text.characters), 31_000)
+    return 64 * math.ceil((RESERVED_PIECES + text.alphabet + merges) / 64)
+
+
+def complete(request: Request, facts: Facts) -> Plan:
+    given = request.given
+    shape = _shape(given, facts)
+    batch_tokens = _batch_tokens(given, facts, shape)
+    tokens = _tokens_to_train_on(given, facts, shape)
+    steps = max(1, round(tokens / batch_tokens))
+    choices = {
+        **_model(given, shape),
+        **_regularisation(epochs=tokens / facts.target_tokens),
+        **_optimiser(given, shape, steps),
+        "train.batch_tokens": batch_tokens,
+        "train.valid_every": _validation_interval(steps, batch_tokens, facts),
+        "search.max_length_ratio": max(1.0, round(facts.target_tokens / facts.source_tokens, 1)),
+    }
+    choices = {key: value for key, value in choices.items() if key not in given}
+    if not (given.get("train.max_steps") or given.get("train.max_minutes")):
+        choices["train.max_steps"] = steps
+    if not given.get("tokenizer.vocab_size"):
+        choices["tokenizer.vocab_size"] = facts.vocab_limit
+    return Plan(check(given | choices), choices, steps)
+
+
+def _shape(given: Values, facts: Facts) -> Shape:
+    """The largest model that both the corpus and the budget can feed."""
+    shapes = [
+        Shape(*(given.get(f"model.{key}", value) for key, value in shape._asdict().items()))
+        for shape in SHAPES
+    ]
+    fed = [
+        shape
+        for shape in shapes
+        if shape.layer_parameters <= 10 * facts.target_tokens
+        and shape.layer_parameters <= _tokens_to_train_on(given, facts, shape)
+    ]
+    return fed[-1] if fed else shapes[0]
+
+
+def _tokens_to_train_on(given: Values, facts: Facts, shape: Shape) -> float:
+    tokens = _tokens_in_time(given, facts, shape)
+    if steps := given.get("train.max_steps"):
+        in_steps = steps * _batch_tokens(given, facts, shape)
+        return min(in_steps, tokens) if given.get("train.max_minutes") else in_steps
+    return tokens
+
+
+def _tokens_in_time(given: Values, facts: Facts, shape: Shape) -> float:
+    """The target tokens that fit in the time budget, or else in the default length of a run."""
+    flops_per_token = 6 * (shape.layer_parameters + shape.d_model * facts.vocab_size)
+    tokens_per_minute = 60 * facts.flops / flops_per_token
+    if not facts.on_cpu:
+        batch_tokens = given.get("train.batch_tokens") or _largest_batch(facts)
+        tokens_per_minute = min(tokens_per_minute, 60 * batch_tokens / GPU_STEP_SECONDS)
+    if minutes := given.get("train.max_minutes"):
+        return minutes * tokens_per_minute
+    minutes = DEFAULT_CPU_MINUTES if facts.on_cpu else DEFAULT_GPU_MINUTES
+    return min(DEFAULT_EPOCHS * facts.target_tokens, minutes * tokens_per_minute)
+
+
+def _batch_tokens(given: Values, facts: Facts, shape: Shape) -> int:
+    """On a CPU, updates grow with the square root of the run's length. A GPU takes the largest."""
+    if "train.batch_tokens" in given:
+        return given["train.batch_tokens"]
+    if not facts.on_cpu:
+        return _largest_batch(facts)
+    by_length = 0.75 * math.sqrt(_tokens_in_time(given, facts, shape))
+    sixteen_sentences = 16 * facts.target_tokens / facts.pairs
+    return min(_power_of_two(max(by_length, sixteen_sentences, 512)), _largest_batch(facts))
+
+
+def _largest_batch(facts: Facts) -> int:
+    """Enough updates in an epoch to learn from, and never more tokens than the paper's."""
+    return min(_power_of_two(max(5 * math.sqrt(facts.target_tokens), 256)), 25_000)
+
+
+def _power_of_two(number: float) -> int:
+    return 2 ** round(math.log2(number))
+
+
+def _model(given: Values, shape: Shape) -> Values:
+    """Pre-norm and rotary positions learn faster than the paper's choices."""
+    d_model = shape.d_model
+    if heads := given.get("model.heads"):
+        d_model = given.get("model.d_model", 2 * heads * math.ceil(d_model / (2 * heads)))
+    else:
+        wanted = max(4, d_model // 64)
+        heads = next((n for n in range(wanted, 0, -1) if d_model % (2 * n) == 0), 1)
+    can_rotate = (given.get("model.d_k") or d_model // heads) % 2 == 0
+    return {
+        "model.d_model": d_model,
+        "model.d_ff": 4 * d_model,
+        "model.heads": heads,
+        "model.encoder_layers": shape.encoder_layers,
+        "model.decoder_layers": shape.decoder_layers,
+        "model.norm": "pre",
+        "model.positions": "rotary" if can_rotate else "sinusoidal",
+    }
+
+
+def _regularisation(epochs: float) -> Values:
+    """The more often the model meets each pair, the more it is kept from memorising."""
+    dropout = 0.0 if epochs < 6 else 0.1 if epochs < 15 else 0.2 if epochs < 30 else 0.3
+    return {"model.dropout": dropout, "optim.weight_decay": 0.05}
+
+
+def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
+    """Muon, on a schedule that ends with the budget. Wider models take lower rates."""
+    name = given.get("optim.name", "muon")
+    narrowness = 128 / max(shape.d_model, 128)
+    rate = 6e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
+    choices: Values = {"optim.name": name, "optim.schedule": "linear"}
+    if given.get("optim.schedule") == "inverse_sqrt":
+        warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))
+        papers_peak = (shape.d_model * max(1, warmup or 4000)) ** -0.5
+        rate = papers_peak if "optim.warmup_steps" in given else min(rate, papers_peak)
+        choices["optim.warmup_steps"] = warmup
+    return choices | {"optim.lr": float(f"{rate:.4g}")}
+
+
+def _validation_interval(steps: int, batch_tokens: int, facts: Facts) -> int:
+    """From 3 to 20 validations, each after as much training as 400,000 tokens, or ten epochs."""
+    tokens_between = min(400_000, 10 * facts.target_tokens)
+    validations = min(max(3, round(steps * batch_tokens / tokens_between)), 20)
+    return max(50, math.ceil(steps / validations))

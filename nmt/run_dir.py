@@ -1,0 +1,109 @@
+"""The run directory: where its files lie, and the lock that keeps a second run out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from nmt.config.settings import Settings
+from nmt.config.stored import read_values, to_yaml
+from nmt.config.values import check
+from nmt.errors import UserError
+from nmt.files import (
+    PARTIAL_PREFIX,
+    check_format_version,
+    read_json,
+    remove,
+    write_bytes,
+    write_json,
+)
+from nmt.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+
+
+class RunDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.origin = path / "origin.json"
+        self.tokenizer = path / "tokenizer.model"
+        self.model = path / "model"
+        self.checkpoints = path / "checkpoints"
+        self.metrics = path / "metrics.jsonl"
+        self.tensorboard = path / "tensorboard"
+        self.results = path / "results.json"
+        self.test_files = [path / f"test.{suffix}" for suffix in ("src", "ref", "hyp")]
+
+    @classmethod
+    def of(cls, settings: Settings) -> "RunDir":
+        name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
+        return cls(Path(settings.run_dir).expanduser() if settings.run_dir else Path("runs") / name)
+
+    @property
+    def is_started(self) -> bool:
+        return self.config.exists() and self.origin.exists()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process dies. A refused run leaves no folder."""
+        made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+        lock = FileLock(self.path / ".lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise UserError(
+                f"another process is training in {self.path}. Wait for it, or set run_dir."
+            ) from None
+        except OSError as error:
+            raise UserError(f"run_dir: cannot write to {self.path}: {error.strerror}") from None
+        try:
+            self._check_is_ours()
+            for folder in (self.path, self.model, self.checkpoints):
+                for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
+                    remove(abandoned)
+            yield
+        finally:
+            lock.release()
+            if made and not self.origin.exists():
+                remove(Path(lock.lock_file))
+                for folder in made:
+                    if not any(folder.iterdir()):
+                        folder.rmdir()
+
+    def _check_is_ours(self) -> None:
+        """`origin.json` is written first, so without it these files are someone else's."""
+        names = [self.config, self.tokenizer, self.model, self.checkpoints, self.results]
+        taken = [path for path in (*names, *self.test_files) if path.exists()]
+        if taken and not self.origin.exists():
+            raise UserError(
+                f"{self.path} is not a run, and a run would overwrite its {taken[0].name}. "
+                "Choose another run_dir."
+            )
+
+    def start(self, settings: Settings, tokenizer: Tokenizer, origin: dict[str, Any]) -> None:
+        write_json(self.origin, {"format_version": FORMAT_VERSION, **origin})
+        write_bytes(self.tokenizer, tokenizer.model)
+        self.write_settings(settings)
+
+    def read_origin(self) -> dict[str, Any]:
+        """The keys that the first command named, and the fingerprints of its corpus."""
+        origin = read_json(self.origin)
+        check_format_version(origin.get("format_version"), FORMAT_VERSION, self.origin)
+        return origin
+
+    def read_settings(self) -> Settings:
+        return check(read_values(self.config))
+
+    def write_settings(self, settings: Settings) -> None:
+        write_bytes(self.config, to_yaml(settings).encode())
+
+    def read_results(self) -> dict[str, Any] | None:
+        return read_json(self.results) if self.results.exists() else None
+
+    def retire_results(self) -> None:
+        if results := self.read_results():
+            self.results.replace(self.path / f"results-step-{results['steps']}.json")

@@ -1,0 +1,30 @@
+"""Cutting a line into the segments that a model can translate, and joining them again."""
+
+from collections.abc import Iterable, Iterator
+
+import sentencex
+
+from nmt.languages import base_language, is_written_without_spaces
+from nmt.tokenizer import Tokenizer, normalise
+
+
+def split_sentences(line: str, language: str) -> list[str]:
+    return list(sentencex.segment(base_language(language), normalise(line)))
+
+
+def cut_between_words(ids: list[int], limit: int, tokenizer: Tokenizer) -> Iterator[list[int]]:
+    """Yield parts of at most `limit` tokens. Text without spaces is cut between characters."""
+    start = 0
+    while len(ids) - start > limit:
+        places = range(start + limit, start, -1)
+        between_words = (place for place in places if tokenizer.starts_word(ids[place]))
+        between_characters = (place for place in places if tokenizer.starts_character(ids[place]))
+        end = next(between_words, None) or next(between_characters, start + limit)
+        yield ids[start:end]
+        start = end
+    if start < len(ids):
+        yield ids[start:]
+
+
+def join_sentences(sentences: Iterable[str], language: str) -> str:
+    return ("" if is_written_without_spaces(language) else " ").join(sentences)

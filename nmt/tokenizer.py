@@ -1,0 +1,105 @@
+"""Text to ids and back: one SentencePiece BPE for both languages, which loses no character."""
+
+import io
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import regex
+import sentencepiece
+
+from nmt.errors import UserError
+
+PAD, UNK, BOS, EOS = range(4)
+RESERVED_PIECES = 4 + 256  # those four, and one for each byte
+
+_WORD_START = "▁"
+# SentencePiece would decode a literal ▁ as a space. U+FEFF can stand in: `normalise` drops it.
+_LITERAL_WORD_START = "\ufeff"
+
+
+def normalise(text: str) -> str:
+    """Compose accents, reduce white space to single spaces, and drop U+FEFF and NUL."""
+    text = text.replace("\ufeff", "").replace("\0", "")
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _escaped(text: str) -> str:
+    return normalise(text).replace(_WORD_START, _LITERAL_WORD_START)
+
+
+class Tokenizer:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._pieces = sentencepiece.SentencePieceProcessor()
+        self._pieces.load_from_serialized_proto(model)
+
+    @classmethod
+    def load(cls, path: Path) -> "Tokenizer":
+        try:
+            return cls(path.read_bytes())
+        except RuntimeError:
+            raise UserError(f"{path} is damaged: it is not a SentencePiece model.") from None
+
+    @classmethod
+    def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":
+        """Learn at most `vocab_size` pieces. The rarest characters are spelt as bytes."""
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=map(_escaped, sentences),
+                model_writer=model,
+                model_type="bpe",
+                # Below this, the trainer fails before it can tell how many pieces it needs.
+                vocab_size=max(vocab_size, RESERVED_PIECES),
+                hard_vocab_limit=False,
+                normalization_rule_name="identity",
+                byte_fallback=True,
+                character_coverage=0.99995,
+                pad_id=PAD,
+                unk_id=UNK,
+                bos_id=BOS,
+                eos_id=EOS,
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            needed = regex.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error))
+            if not needed:
+                raise
+            raise UserError(
+                f"tokenizer.vocab_size={vocab_size} is too small for this corpus's characters. "
+                f"The minimum is {needed[1]}."
+            ) from None
+        return cls(model.getvalue())
+
+    def __len__(self) -> int:
+        return self._pieces.vocab_size()
+
+    def encode(self, texts: Iterable[str]) -> list[list[int]]:
+        """The ids of each text, without BOS or EOS."""
+        return self._pieces.encode([_escaped(text) for text in texts])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        # Byte pieces can spell a line break, which `normalise` turns into a space.
+        return normalise(self._pieces.decode(list(ids)).replace(_LITERAL_WORD_START, _WORD_START))
+
+    def starts_word(self, token: int) -> bool:
+        return self._pieces.id_to_piece(token).startswith(_WORD_START)
+
+    def starts_character(self, token: int) -> bool:
+        """False for the later bytes of a character that is spelt as bytes."""
+        return not self._byte_id(0x80) <= token < self._byte_id(0xC0)
+
+    @property
+    def space_id(self) -> int:
+        """The piece that is a space and nothing else."""
+        return self._pieces.piece_to_id(_WORD_START)
+
+    @property
+    def unspeakable_ids(self) -> list[int]:
+        """The pieces that no translation holds, since no encoded text does."""
+        blank_bytes = [byte for byte in range(128) if not normalise(chr(byte))]
+        return [PAD, UNK, BOS, *map(self._byte_id, blank_bytes)]
+
+    def _byte_id(self, byte: int) -> int:
+        return self._pieces.piece_to_id(f"<0x{byte:02X}>")

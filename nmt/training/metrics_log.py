@@ -1,0 +1,76 @@
+"""A run's curves, in `metrics.jsonl` and in TensorBoard."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from nmt.data.table import Pair
+from nmt.files import write_lines
+from nmt.tokenizer import normalise
+from nmt.training.update import UpdateResult
+
+Row = dict[str, float]
+
+_SAMPLES = 5
+
+
+class Window:
+    """The updates since the last row of metrics."""
+
+    def __init__(self) -> None:
+        self.results: list[UpdateResult] = []
+        self.skipped = 0
+        self.seconds = 0.0
+
+    def add(self, result: UpdateResult | None, seconds: float) -> None:
+        self.seconds += seconds
+        if result is None:
+            self.skipped += 1
+        else:
+            self.results.append(result)
+
+    def summary(self) -> Row:
+        row: Row = {"skipped_updates": self.skipped} if self.skipped else {}
+        if tokens := sum(each.tokens for each in self.results):
+            row |= {
+                "loss": sum(each.loss for each in self.results) / tokens,
+                "cross_entropy": sum(each.cross_entropy for each in self.results) / tokens,
+                "gradient_norm": max(each.gradient_norm for each in self.results),
+                "tokens_per_second": tokens / max(self.seconds, 1e-9),
+            }
+        return row
+
+
+class MetricsLog:
+    def __init__(self, path: Path, tensorboard: Path, first_step: int) -> None:
+        """Forgets the steps from `first_step` on, which a resumed run is about to repeat."""
+        self._path = path
+        # What follows the last line end is empty, or a row that a kill cut short.
+        rows = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+        write_lines(path, [row for row in rows if json.loads(row)["step"] < first_step])
+        self._board = SummaryWriter(str(tensorboard), purge_step=first_step)
+
+    def write(self, step: int, row: Row) -> None:
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"step": step, **row}) + "\n")
+        for name, value in row.items():
+            tag = name.replace("_", "/", 1) if name.startswith("valid_") else f"train/{name}"
+            self._board.add_scalar(tag, value, step)
+
+    def write_samples(self, step: int, pairs: Sequence[Pair], translations: Sequence[str]) -> None:
+        # Indented, they are a Markdown code block, which shows any text as typed.
+        blocks = [
+            f"    source:      {normalise(source)}\n"
+            f"    reference:   {normalise(reference)}\n"
+            f"    translation: {translation}"
+            for (source, reference), translation in zip(
+                pairs[:_SAMPLES], translations, strict=False
+            )
+        ]
+        self._board.add_text("valid/samples", "\n\n".join(blocks), step)
+        self._board.flush()
+
+    def close(self) -> None:
+        self._board.close()

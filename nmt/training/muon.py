@@ -1,0 +1,59 @@
+"""Muon (Jordan and others, 2024): momentum, made orthogonal before it is applied."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring the singular values of (count, rows, columns), with rows <= columns, close to one."""
+    a, b, c = _NEWTON_SCHULZ
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(_ITERATIONS):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+class Muon(torch.optim.Optimizer):
+    """Unlike torch's, it iterates in any precision, and on all matrices of one shape at once."""
+
+    def __init__(
+        self, matrices: Iterable[nn.Parameter], weight_decay: float, dtype: torch.dtype
+    ) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        by_shape = defaultdict(list)
+        for matrix in group["params"]:
+            by_shape[_wide(matrix).shape].append(matrix)
+        for (_, columns), matrices in by_shape.items():
+            directions = torch.stack([_wide(self._direction(matrix)) for matrix in matrices])
+            updates = orthogonalise(directions.to(self.dtype))
+            # As large as an update of Adam's, so that one rate serves both (Liu and others, 2025).
+            size = 0.2 * math.sqrt(columns)
+            for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                _wide(matrix).add_(update, alpha=-group["lr"] * size)
+
+    def _direction(self, matrix: Tensor) -> Tensor:
+        """Nesterov momentum."""
+        assert matrix.grad is not None
+        state = self.state[matrix]
+        if not state:
+            state["momentum"] = torch.zeros_like(matrix)
+        return matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
+
+
+def _wide(matrix: Tensor) -> Tensor:
+    return matrix.T if matrix.size(0) > matrix.size(1) else matrix

@@ -1,0 +1,49 @@
+"""Adam on every parameter, or Muon on the layers' matrices and Adam on the rest."""
+
+import torch
+from torch import Tensor, nn
+
+from nmt.config.settings import OptimSettings
+from nmt.device import Runtime
+from nmt.training.muon import Muon
+
+
+class Optimisers:
+    def __init__(self, model: nn.Module, settings: OptimSettings, runtime: Runtime) -> None:
+        self._names = {parameter: name for name, parameter in model.named_parameters()}
+        tables = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
+        matrices = [each for each in model.parameters() if each.ndim > 1]
+        vectors = [each for each in model.parameters() if each.ndim <= 1]
+        self._parts: list[torch.optim.Optimizer] = []
+        if settings.name == "muon":
+            inner = [matrix for matrix in matrices if matrix not in tables]
+            self._parts.append(Muon(inner, settings.weight_decay, runtime.muon_dtype))
+            matrices = [matrix for matrix in matrices if matrix in tables]
+        adam = torch.optim.AdamW(
+            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            betas=settings.betas,
+            eps=settings.eps,
+            weight_decay=settings.weight_decay,
+            fused=runtime.device.type in ("cpu", "cuda"),
+        )
+        self._parts.append(adam)
+
+    def step(self, rate: float) -> None:
+        for part in self._parts:
+            for group in part.param_groups:
+                group["lr"] = rate
+            part.step()
+
+    def state_dict(self) -> dict[str, dict[str, Tensor]]:
+        """Keyed by parameter name, so that it does not depend on how we group them."""
+        return {
+            self._names[parameter]: state
+            for part in self._parts
+            for parameter, state in part.state.items()
+        }
+
+    def load_state_dict(self, by_name: dict[str, dict[str, Tensor]]) -> None:
+        for part in self._parts:
+            names = [self._names[each] for group in part.param_groups for each in group["params"]]
+            state = {index: by_name[name] for index, name in enumerate(names) if name in by_name}
+            part.load_state_dict(part.state_dict() | {"state": state})
