@@ -71,7 +71,7 @@ class Runtime:
         """A rough training speed. It is not measured, so the same command makes the same plan."""
         half = self.dtype != torch.float32
         if self.is_cpu:
-            return 35e9 * torch.get_num_threads() ** 0.9 * (1.5 if half else 1)
+            return 30e9 * torch.get_num_threads() ** 0.9 * (1.5 if half else 1)
         return 30e12 if half else 4e12
 
     def computing(self) -> AbstractContextManager[object]:
@@ -99,7 +99,7 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if has_bf16 else torch.float16
     # Without these instructions, bf16 is a hundred times slower than fp32.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
     has_bf16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
     return torch.bfloat16 if device.type == "cpu" and has_bf16 else torch.float32
 

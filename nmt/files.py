@@ -1,10 +1,8 @@
 """The one text reader and the one atomic writer."""
 
 import json
-import lzma
 import os
 import shutil
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,7 +47,9 @@ class TextFile:
                 yield from self._lines(stream)
         except UnicodeError as error:
             raise self._not_text(f"{self}") from error
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        except UserError:
+            raise
+        except Exception as error:  # each decompressor has errors of its own
             reason = getattr(error, "strerror", None) or error
             raise UserError(f"cannot read {self}: {reason}") from error
 

@@ -90,10 +90,8 @@ def complete(request: Request, facts: Facts) -> Plan:
 
 def _shape(given: Values, facts: Facts) -> Shape:
     """The largest model that both the corpus and the budget can feed."""
-    shapes = [
-        Shape(*(given.get(f"model.{key}", value) for key, value in shape._asdict().items()))
-        for shape in SHAPES
-    ]
+    fixed = {name: given[f"model.{name}"] for name in Shape._fields if f"model.{name}" in given}
+    shapes = [shape._replace(**fixed) for shape in SHAPES]
     fed = [
         shape
         for shape in shapes
@@ -130,7 +128,11 @@ def _batch_tokens(given: Values, facts: Facts, shape: Shape) -> int:
         return given["train.batch_tokens"]
     if not facts.on_cpu:
         return _largest_batch(facts)
-    by_length = 0.75 * math.sqrt(_tokens_in_time(given, facts, shape))
+    # A run of T tokens takes updates of 0.75 √T tokens. With S steps, that is 0.75² S.
+    by_time = 0.75 * math.sqrt(_tokens_in_time(given, facts, shape))
+    by_length = 0.75**2 * steps if (steps := given.get("train.max_steps")) else by_time
+    if given.get("train.max_minutes"):
+        by_length = min(by_length, by_time)
     sixteen_sentences = 16 * facts.target_tokens / facts.pairs
     return min(_power_of_two(max(by_length, sixteen_sentences, 512)), _largest_batch(facts))
 

@@ -105,7 +105,9 @@ def _parse_values(typed: dict[str, str]) -> Values:
             continue
         try:
             override = OverridesParser.create().parse_override(f"{key}={text}")
-            values[key] = text if override.is_sweep_override() else override.value()
+            # Left as text, `true` is refused where a number belongs.
+            is_plain = not override.is_sweep_override() and not isinstance(override.value(), bool)
+            values[key] = override.value() if is_plain else text
         except HydraException:
             values[key] = text  # the check of its type says what is wrong with it
     return values

@@ -8,6 +8,7 @@ import argparse
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from nmt.cli.console import visible
 from nmt.cli.options import add_translation_arguments, check_translation_arguments, load_translator
@@ -15,7 +16,7 @@ from nmt.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    files = {"action": "extend", "nargs": "+", "metavar": "FILE"}
+    files: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "FILE"}
     system = parser.add_mutually_exclusive_group(required=True)
     system.add_argument("--hypotheses", **files, help="translations; one file for each system")
     system.add_argument("--model", type=Path, help="translate --source with this model")

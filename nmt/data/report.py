@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 
-from nmt.data.cleaning import SETTING_BEHIND
+from nmt.data.cleaning import DUPLICATE, SETTING_BEHIND
 from nmt.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,9 @@ def check_losses(dropped: Mapping[str, int], read: int, kept: int) -> None:
     lost = sum(dropped.values())
     if kept and lost <= read * _WORRYING_SHARE:
         return
-    reason = max(dropped, key=dropped.__getitem__)
-    cause = f"The commonest reason: {reason}. Check {SETTING_BEHIND.get(reason, 'data.train')}."
+    # Dropping duplicates cannot be why nothing is left.
+    reason = max((each for each in dropped if kept or each != DUPLICATE), key=dropped.__getitem__)
+    cause = f"The main reason: {reason}. Check {SETTING_BEHIND.get(reason, 'data.train')}."
     if not kept:
         raise UserError(f"cleaning left none of the {read:,} pairs to train on. {cause}")
     log.warning(f"Cleaning dropped {lost / read:.0%} of the pairs. {cause}")

@@ -1,5 +1,7 @@
 """Adam on every parameter, or Muon on the layers' matrices and Adam on the rest."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +12,7 @@ from nmt.training.muon import Muon
 
 class Optimisers:
     def __init__(self, model: nn.Module, settings: OptimSettings, runtime: Runtime) -> None:
-        self._names = {parameter: name for name, parameter in model.named_parameters()}
+        self._names: dict[Tensor, str] = {each: name for name, each in model.named_parameters()}
         tables = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
         matrices = [each for each in model.parameters() if each.ndim > 1]
         vectors = [each for each in model.parameters() if each.ndim <= 1]
@@ -19,8 +21,12 @@ class Optimisers:
             inner = [matrix for matrix in matrices if matrix not in tables]
             self._parts.append(Muon(inner, settings.weight_decay, runtime.muon_dtype))
             matrices = [matrix for matrix in matrices if matrix in tables]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": vectors, "weight_decay": 0},
+        ]
         adam = torch.optim.AdamW(
-            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            groups,
             betas=settings.betas,
             eps=settings.eps,
             weight_decay=settings.weight_decay,

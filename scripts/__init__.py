@@ -1,0 +1,1 @@
+"""Tools for the project's maintainers. Run one as `python -m scripts.NAME`."""

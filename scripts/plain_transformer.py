@@ -1,0 +1,80 @@
+"""The peer of the training benchmark: `nn.Transformer` in the loop that a tutorial would write."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nmt.batch import Batch
+from nmt.config.settings import TransformerSettings
+from nmt.device import Runtime
+from nmt.models.positions import sinusoids
+from nmt.tokenizer import PAD
+
+
+class PlainTransformer(nn.Module):
+    def __init__(self, shape: TransformerSettings, vocab_size: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocab_size, shape.d_model)
+        nn.init.normal_(self.embedding.weight, std=shape.d_model**-0.5)
+        self.positions = nn.Buffer(sinusoids(torch.arange(1025), shape.d_model))
+        self.dropout = nn.Dropout(shape.dropout)
+        self.transformer = nn.Transformer(
+            shape.d_model,
+            shape.heads,
+            shape.encoder_layers,
+            shape.decoder_layers,
+            shape.d_ff,
+            shape.dropout,
+            batch_first=True,
+        )
+        # The paper has no dropout inside a sublayer. Without it, both do the same work.
+        for module in self.transformer.modules():
+            if isinstance(module, nn.MultiheadAttention):
+                module.dropout = 0.0
+            elif isinstance(module, nn.TransformerEncoderLayer | nn.TransformerDecoderLayer):
+                module.dropout.p = 0.0
+
+    def embed(self, ids: Tensor) -> Tensor:
+        x = self.embedding(ids) * math.sqrt(self.embedding.embedding_dim)
+        return self.dropout(x + self.positions[: ids.size(1)])
+
+    def forward(self, source: Tensor, decoder_input: Tensor) -> Tensor:
+        hidden = self.transformer(
+            self.embed(source),
+            self.embed(decoder_input),
+            tgt_mask=nn.Transformer.generate_square_subsequent_mask(
+                decoder_input.size(1), device=source.device
+            ),
+            tgt_is_causal=True,
+            src_key_padding_mask=source == PAD,
+            memory_key_padding_mask=source == PAD,
+        )
+        return hidden @ self.embedding.weight.T
+
+
+class PlainLoop:
+    def __init__(self, shape: TransformerSettings, vocab_size: int, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.model = PlainTransformer(shape, vocab_size).to(runtime.device)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), betas=(0.9, 0.98), eps=1e-9)
+
+    def update(self, pieces: Sequence[Batch], rate: float) -> None:
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.zero_grad()
+        tokens = sum(piece.target_tokens for piece in pieces)
+        for piece in pieces:
+            piece = piece.to(self.runtime.device)
+            source, decoder_input, labels = (
+                side.pad(side.ids) for side in (piece.source, piece.decoder_input, piece.target)
+            )
+            with self.runtime.computing():
+                logits = self.model(source, decoder_input).flatten(0, 1)
+                loss = functional.cross_entropy(
+                    logits, labels.flatten(), ignore_index=PAD, label_smoothing=0.1, reduction="sum"
+                )
+            (loss / tokens).backward()
+        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        self.optimiser.step()

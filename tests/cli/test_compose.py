@@ -1,0 +1,123 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nmt.cli.compose import compose_request
+from nmt.errors import UserError
+from tests.helpers import ROOT
+
+CORPUS = ["data.train=train", "data.source_lang=de", "data.target_lang=en"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["model.dropuot=0.1"], "Did you mean model.dropout?"),
+        (["+train.max_step=5"], "Did you mean train.max_steps?"),
+        (["train.dropout=0.1"], "Did you mean model.dropout?"),
+        (["lr=0.1"], "Did you mean optim.lr?"),
+        (["experimnt=demo"], "Did you mean experiment?"),
+        (["experiment=dmeo"], "Did you mean demo?"),
+        (["model=transformer_bsae"], "Did you mean transformer_base?"),
+        (["model.norm=pree"], "Did you mean pre?"),
+        (["model.dropout=2"], "model.dropout=2: should be at least 0 and under 1"),
+        (["model.d_model=128", "model.heads=5"], "the nearest that does is model.heads=4"),
+        (["model.d_model=6", "model.heads=2", "model.positions=rotary"], "even model.d_k"),
+        (["search.beam=257"], "at least 1 and at most 256"),
+        (["train.max_minutes=nan"], "train.max_minutes=nan"),
+        (["train.max_steps=1,2"], "train.max_steps=1,2"),
+        (["train.max_steps=true"], "train.max_steps=true"),
+        (["optim.lr={a:1}"], "optim.lr"),
+        (["device=gpu"], "device=gpu"),
+        (["data.encoding=utf-9"], "data.encoding=utf-9"),
+        (["data.column_langs=[en,fr]"], "must name de"),
+        (["data.train=[a,{b:c}]"], "data.train"),
+        (["corpus/train"], "key=value"),
+    ],
+)
+def test_a_wrong_setting_is_refused_with_the_nearest_right_one(overrides, message):
+    with pytest.raises(UserError) as refusal:
+        compose_request([*CORPUS, *overrides])
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "path", ["语料 (1)/träin", "a,b=c", "[x]y~#&'", "${oc.env:HOME}", "1.10", "no", "back\\slash"]
+)
+def test_a_path_stays_as_typed(path):
+    settings = compose_request([*CORPUS, f"data.train={path}", f"run_dir={path}"]).settings
+    assert settings.data.train == [str(Path.cwd() / path)]
+    assert settings.run_dir == path
+
+
+def test_lists_and_norwegian():
+    overrides = ["data.train=[größer, 'a,b']", "data.source_lang=no", "data.column_langs=[en,no]"]
+    data = compose_request([*CORPUS, *overrides]).settings.data
+    assert [Path(name).name for name in data.train] == ["größer", "a,b"]
+    assert (data.source_lang, data.column_langs) == ("no", ["en", "no"])
+
+
+def test_later_sources_win():
+    Path("mine.yaml").write_text(
+        "experiment: demo\nseed: 7\nmodel: {dropout: 0.2, heads: 2}\noptim:\n  lr: 1e-3\n"
+    )
+    overrides = ["model.heads=16", "model=transformer_base"]
+    settings = compose_request(overrides, Path("mine.yaml")).settings
+    assert (settings.data.source_lang, settings.seed, settings.optim.lr) == ("de", 7, 0.001)
+    assert (settings.model.dropout, settings.model.heads) == (0.1, 16)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("trian: {max_steps: 5}", "train.max_steps"),
+        ("seed: [", "not valid YAML"),
+        ("seed: !!python/object/apply:os.getpid []", "not valid YAML"),
+        ("- seed", "should hold settings"),
+        ("format_version: 99", "Upgrade"),
+    ],
+)
+def test_a_wrong_file_is_refused(text, message):
+    Path("mine.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        compose_request(CORPUS, Path("mine.yaml"))
+
+
+def test_no_corpus_means_the_demo_and_half_a_corpus_an_error():
+    assert compose_request(["seed=2"]).settings.experiment == "demo"
+    with pytest.raises(UserError, match=r"data\.source_lang and data\.target_lang must"):
+        compose_request(["data.train=train"])
+
+
+def test_a_corpus_replaces_all_of_a_presets():
+    data = compose_request(["experiment=demo", "data.train=mine"]).settings.data
+    assert (data.valid, data.test, data.note, data.source_lang) == ([], [], None, "de")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*/*.yaml")), ids=lambda path: path.stem)
+def test_every_preset_is_valid(path):
+    request = compose_request([*CORPUS, f"{path.parent.name}={path.stem}"])
+    assert len(request.given) > len(compose_request(CORPUS).given)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["--help"], 0),
+        (["translate", "--help"], 0),
+        (["train", "model.dropuot=1"], 2),
+        (["train", *CORPUS], 2),
+        (["translate", "run", "--beam", "0"], 2),
+        (["prepare", "experiment=demo"], 0),
+    ],
+)
+def test_help_refusals_and_preparing_import_no_torch(arguments, status):
+    command = [sys.executable, "-X", "importtime", "-m", "nmt", *arguments]
+    process = subprocess.run(command, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
+    assert process.returncode == status
+    assert "nmt.cli" in imported
+    assert "torch" not in imported
+    assert not list(Path().iterdir())

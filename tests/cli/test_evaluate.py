@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+def write(name, text):
+    Path(name).write_bytes(text.encode())
+    return name
+
+
+def test_each_system_gets_a_line_of_json(nmt):
+    reference = write("ref", "The dog runs over the meadow.\nIt rains on the hills.\n\n")
+    exact = write("exact", "\ufeffThe dog runs over the meadow.\r\nIt rains on the hills.")
+    half = write("half", "The dog runs over the meadow.\n\n")
+    systems = ["--hypotheses", exact, "--hypotheses", half]
+    out = nmt("evaluate", *systems, "--reference", reference, "--json").out
+    first, second = map(json.loads, out.splitlines())
+    assert (first["bleu"], first["chrf"]) == pytest.approx((100, 100))
+    assert 0 < second["bleu"] < 60
+
+
+def test_unequal_files_are_refused_with_both_counts(nmt):
+    files = ["--hypotheses", write("hyp", "a\nb\nc\n"), "--reference", write("ref", "a\n")]
+    assert "hyp has 3 lines, and ref has 1" in nmt("evaluate", *files, status=2).err
+
+
+def test_empty_references_are_refused(nmt):
+    files = ["--hypotheses", write("hyp", ""), "--reference", write("ref", "")]
+    assert "nothing to score" in nmt("evaluate", *files, status=2).err
+
+
+def test_both_signatures_are_printed(nmt):
+    files = ["--hypotheses", write("zh", "他喜欢喝绿茶。\n"), "--reference", "zh"]
+    bleu, chrf = nmt("evaluate", *files, "--target-lang", "zh-CN").out.splitlines()
+    assert bleu.startswith("BLEU 100.00  nrefs:1|case:mixed|eff:no|tok:zh|")
+    assert chrf.startswith("chrF 100.00  nrefs:1|")
+
+
+def test_a_model_gets_its_runs_score(nmt, trained):
+    files = ["--source", trained / "test.src", "--reference", trained / "test.ref"]
+    scores = json.loads(nmt("evaluate", "--model", trained, *files, "--json").out)
+    assert scores["bleu"] == json.loads((trained / "results.json").read_text())["test"]["bleu"]
+    assert "--source" in nmt("evaluate", "--model", trained, *files[2:], status=2).err

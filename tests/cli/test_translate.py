@@ -1,0 +1,119 @@
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from nmt.cli import streaming
+from tests.helpers import command_line, demo_lines, run_process
+
+SENTENCES = demo_lines("test.de", 20)
+
+
+@pytest.fixture
+def translate(nmt, trained):
+    def run(text, *options):
+        Path("in.txt").write_bytes(text.encode())
+        return nmt("translate", trained, "-i", "in.txt", *options).out.split("\n")[:-1]
+
+    return run
+
+
+def test_blank_lines_stay_and_an_empty_file_gives_nothing(translate):
+    assert [bool(line) for line in translate("a\n\n \nb")] == [True, False, False, True]
+    assert translate("") == []
+
+
+def test_lines_keep_their_order_in_any_batch_and_chunk(translate, monkeypatch):
+    alone = [translate(sentence)[0] for sentence in SENTENCES]
+    assert len(set(alone)) > 10
+    assert translate("\n".join(SENTENCES)) == alone
+    monkeypatch.setattr(streaming, "_CHUNK_LINES", 7)
+    assert translate("\n".join(SENTENCES), "--batch-size", 3) == alone
+
+
+def test_untidy_text_translates_as_clean_text(translate):
+    clean = "Die Königin hört die Vögel."
+    untidy = unicodedata.normalize("NFD", "\ufeffDie\xa0Königin\thört  die\rVögel. \0\r\n")
+    assert translate(untidy) == translate(clean)
+
+
+def test_each_sentence_of_a_line_is_translated(translate):
+    parts = translate("\n".join(SENTENCES[:3]))
+    assert translate(" ".join(SENTENCES[:3])) == [" ".join(parts)]
+    assert translate(" ".join(SENTENCES[:3]), "--no-split") != [" ".join(parts)]
+
+
+def test_an_endless_sentence_is_cut_and_stays_on_its_line(nmt, trained, translate):
+    Path("long.txt").write_text(f"Er lacht.\n{'der Hund ' * 1200}\nEr lacht.\n")
+    outcome = nmt("translate", trained, "-i", "long.txt", "--beam", 1)
+    first, long, last = outcome.out.splitlines()
+    assert first == last != long
+    assert "cut between words" in outcome.err
+
+
+def test_the_output_may_replace_the_input_but_only_when_whole(nmt, trained, translate):
+    expected = translate("Er lacht.\n")
+    nmt("translate", trained, "-i", "in.txt", "-o", "out.gz")
+    assert gzip.decompress(Path("out.gz").read_bytes()).decode().splitlines() == expected
+    nmt("translate", trained, "-i", "in.txt", "-o", "in.txt")
+    assert Path("in.txt").read_text(encoding="utf-8").splitlines() == expected
+    Path("in.txt").write_bytes(b"ok\ncaf\xe9\n")
+    assert "line 2" in nmt("translate", trained, "-i", "in.txt", "-o", "in.txt", status=2).err
+    assert Path("in.txt").read_bytes() == b"ok\ncaf\xe9\n"
+    assert nmt("translate", trained, "-i", "in.txt", "--encoding", "cp1252").out.count("\n") == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--beam", 0], "--beam=0: should be at least 1 and at most 256"),
+        (["--batch-size", 0], "--batch-size=0"),
+        (["--precision", "fp61"], "--precision=fp61"),
+        (["--encoding", "hex"], "--encoding=hex"),
+        (["-i", "absent.txt"], "absent.txt"),
+        (["-o", "absent/out.txt"], "absent/out.txt"),
+    ],
+)
+def test_a_wrong_option_is_named(nmt, trained, options, message):
+    assert message in nmt("translate", trained, *options, status=2).err
+
+
+def test_a_model_directory_moves_alone_and_says_what_is_wrong_with_it(nmt, trained, translate):
+    expected = translate("Er lacht.")
+    model = Path(shutil.copytree(trained / "model", "moved"))
+    assert nmt("translate", model, "-i", "in.txt").out.splitlines() == expected
+
+    def refusal():
+        return nmt("translate", model, "-i", "in.txt", status=2).err
+
+    (model / "model.safetensors").write_bytes(b"junk")
+    assert "model.safetensors is damaged" in refusal()
+    (model / "tokenizer.model").write_bytes(b"junk")
+    assert "tokenizer.model is damaged" in refusal()
+    (model / "config.json").write_text(json.dumps({"format_version": 2}))
+    assert "newer" in refusal()
+    (model / "tokenizer.model").unlink()
+    assert "incomplete: no tokenizer.model" in refusal()
+
+
+def test_an_open_pipe_is_answered_at_once_and_a_closed_one_ends_quietly(trained, translate):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command_line("translate", trained), bufsize=0, **pipes) as process:
+        process.stdin.write(b"Er lacht.\n")
+        assert process.stdout.readline().decode().splitlines() == translate("Er lacht.")
+        process.stdout.close()
+        process.stdin.write(b"Er singt.\n")
+        assert process.stderr.read() == b""
+        assert process.wait() == 141
+
+
+def test_the_locale_does_not_matter(trained, translate):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    text = "Die Königin hört 你好."
+    process = run_process("translate", trained, input=text.encode(), env=os.environ | ascii_only)
+    assert process.stdout.decode().splitlines() == translate(text)

@@ -1,0 +1,71 @@
+import os
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from nmt.cli import main
+from nmt.tokenizer import Tokenizer
+from tests.helpers import ROOT, TINY_RUN, demo_lines, write_sides
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    os.environ["NMT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def nmt(capsys):
+    """Run a command in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        outcome = Outcome(main([str(each) for each in arguments]), *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return Tokenizer.learn(demo_lines("train.de", 500) + demo_lines("train.en", 500), 600)
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """The settings of a run that takes a second or two, but for its budget and folder."""
+    folder, overrides = tmp_path_factory.mktemp("corpus"), []
+    for split, count in {"train": 300, "valid": 12, "test": 15}.items():
+        sides = demo_lines(f"{split}.de", count), demo_lines(f"{split}.en", count)
+        overrides.append(f"data.{split}={write_sides(folder / split, *sides)}")
+    return [*overrides, *TINY_RUN]
+
+
+@pytest.fixture(scope="session")
+def trained(tiny_run, tmp_path_factory):
+    """A finished run. Tests that change it copy it first."""
+    run = tmp_path_factory.mktemp("trained") / "run"
+    assert main(["train", *tiny_run, "train.max_steps=150", f"run_dir={run}"]) == 0
+    return run
+
+
+@pytest.fixture
+def corpora():
+    folder = ROOT.parent / "shared" / "corpora"
+    if not folder.is_dir():
+        pytest.skip("the real corpora are not beside the checkout")
+    return folder

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from nmt.batch import Batch, Packed
+from nmt.config.settings import TransformerSettings
+from nmt.device import Runtime
+from nmt.models import build_model
+from nmt.training.checkpoints import load_checkpoint
+
+ROOT = Path(__file__).parents[1]
+DEMO = ROOT / "data" / "demo"
+CPU = Runtime(torch.device("cpu"), torch.float32)
+VARIANTS = [
+    {"norm": "post", "positions": "sinusoidal"},
+    {"norm": "pre", "positions": "rotary"},
+    {"norm": "pre", "positions": "sinusoidal", "d_k": 6, "d_v": 10},
+]
+TINY_RUN = [
+    "data.source_lang=de",
+    "data.target_lang=en",
+    "model.d_model=32",
+    "model.encoder_layers=1",
+    "model.decoder_layers=1",
+    "model.dropout=0.1",
+    "train.batch_tokens=256",
+    "train.log_every=2",
+    "search.max_extra_tokens=4",
+    "device=cpu",
+    "precision=fp32",
+]
+
+
+def tiny_model(vocab_size=30, seed=0, **changes):
+    """Random in every parameter, so that a bias or a gain in the wrong place shows."""
+    torch.manual_seed(seed)
+    shape = {"d_model": 16, "d_ff": 24, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
+    model = build_model(TransformerSettings(**shape | {"dropout": 0.0} | changes), vocab_size)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(0.1 * torch.randn_like(parameter))
+    return model.eval()
+
+
+def random_sentences(lengths, vocab_size=30, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    return [torch.randint(4, vocab_size, (n,), generator=generator).tolist() for n in lengths]
+
+
+def batch_of(sources, targets):
+    return Batch(Packed.from_sentences(sources), Packed.from_sentences(targets))
+
+
+@torch.no_grad()
+def forced_log_probs(model, sources, targets):
+    """(sentences, longest target + 1, vocabulary), by the full forward pass."""
+    batch = batch_of(sources, targets)
+    logits = model(batch.source, batch.decoder_input) @ model.output_weight.T
+    return batch.target.pad(logits.log_softmax(-1))
+
+
+def forced_score(model, source, target):
+    labels = Packed.from_sentences([target]).ids
+    return forced_log_probs(model, [source], [target])[0].gather(1, labels[:, None]).sum().item()
+
+
+def demo_lines(name, count=None):
+    return (DEMO / name).read_text(encoding="utf-8").splitlines()[:count]
+
+
+def write_sides(prefix, sources, targets):
+    for language, lines in (("de", sources), ("en", targets)):
+        Path(f"{prefix}.{language}").write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return prefix
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "nmt", *map(str, arguments)]
+
+
+def run_process(*arguments, **options):
+    return subprocess.run(command_line(*arguments), capture_output=True, timeout=300, **options)
+
+
+def assert_same_last_weights(first_run, second_run):
+    first, second = (load_checkpoint(run / "checkpoints") for run in (first_run, second_run))
+    assert first["progress"]["step"] == second["progress"]["step"]
+    torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)

@@ -1,0 +1,128 @@
+import math
+
+import pytest
+import torch
+from torch import nn
+
+from nmt.batch import Packed
+from nmt.config.settings import TransformerSettings
+from nmt.models import build_model
+from nmt.tokenizer import BOS
+from tests.helpers import VARIANTS, forced_log_probs, random_sentences, tiny_model
+
+# Short sentences take the explicit equation, and long ones the fused kernel.
+LENGTHS = [[5, 1, 9], [120, 3, 40]]
+
+
+def torch_layer(kind, ours, norm):
+    theirs = kind(16, 2, 24, dropout=0.0, batch_first=True, norm_first=norm == "pre")
+    mine = ours.state_dict()
+    sources = {
+        "self_attn.in_proj_": ["self_attention.query_key_value"],
+        "self_attn.out_proj.": ["self_attention.output"],
+        "linear1.": ["feed_forward.expand"],
+        "linear2.": ["feed_forward.output"],
+    }
+    if kind is nn.TransformerDecoderLayer:
+        sources["multihead_attn.in_proj_"] = ["cross_attention.query", "cross_attention.key_value"]
+        sources["multihead_attn.out_proj."] = ["cross_attention.output"]
+    residuals = [name for name, _ in ours.named_children() if name.endswith("_residual")]
+    sources |= {f"norm{n}.": [f"{name}.norm"] for n, name in enumerate(residuals, 1)}
+    theirs.load_state_dict(
+        {
+            prefix + part: torch.cat([mine[f"{name}.{part}"] for name in names])
+            for prefix, names in sources.items()
+            for part in ("weight", "bias")
+        }
+    )
+    return theirs
+
+
+@pytest.mark.parametrize("lengths", LENGTHS)
+@pytest.mark.parametrize("norm", ["post", "pre"])
+def test_the_encoder_layer_equals_torchs(norm, lengths):
+    ours = tiny_model(norm=norm).encoder[0]
+    text = Packed.from_sentences(random_sentences(lengths))
+    x = torch.randn(len(text.ids), 16)
+    theirs = torch_layer(nn.TransformerEncoderLayer, ours, norm)
+    expected = theirs(text.pad(x), src_key_padding_mask=~text.is_token)
+    torch.testing.assert_close(ours(x, text, None), text.unpad(expected))
+
+
+@pytest.mark.parametrize("lengths", LENGTHS)
+@pytest.mark.parametrize("norm", ["post", "pre"])
+def test_the_decoder_layer_equals_torchs(norm, lengths):
+    ours = tiny_model(norm=norm).decoder[0]
+    source = Packed.from_sentences(random_sentences(lengths))
+    target = Packed.from_sentences(random_sentences(reversed(lengths)))
+    encoded, x = torch.randn(len(source.ids), 16), torch.randn(len(target.ids), 16)
+    expected = torch_layer(nn.TransformerDecoderLayer, ours, norm)(
+        target.pad(x),
+        source.pad(encoded),
+        tgt_mask=nn.Transformer.generate_square_subsequent_mask(max(lengths) + 1),
+        memory_key_padding_mask=~source.is_token,
+    )
+    result = ours(x, target, None, ours.cross_attention.remember(encoded, source))
+    torch.testing.assert_close(result, target.unpad(expected))
+
+
+def test_the_input_is_the_scaled_embedding_plus_the_papers_sinusoids():
+    model = tiny_model()
+    x, _ = model.embed(Packed.from_sentences([[7, 8], [9, 10, 11, 12]]))
+    angles = [3 / 10_000 ** (2 * i / 16) for i in range(8)]
+    waves = torch.tensor([wave(angle) for angle in angles for wave in (math.sin, math.cos)])
+    torch.testing.assert_close(x[6], 4 * model.output_weight[12] + waves)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_future_token_changes_no_earlier_output(variant):
+    model = tiny_model(**variant)
+    first, second = (forced_log_probs(model, [[5, 6]], [[7, 8, last]])[0] for last in (9, 20))
+    assert torch.equal(first[:3], second[:3])
+    assert not torch.allclose(first[3], second[3])
+
+
+@pytest.mark.parametrize("lengths", LENGTHS)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_padding_changes_no_output(variant, lengths):
+    model = tiny_model(**variant)
+    sources, targets = random_sentences(lengths), random_sentences(reversed(lengths), seed=1)
+    together = forced_log_probs(model, sources, targets)
+    for source, target, padded in zip(sources, targets, together, strict=True):
+        alone = forced_log_probs(model, [source], [target])[0]
+        torch.testing.assert_close(padded[: len(alone)], alone)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_word_order_matters(variant):
+    model = tiny_model(**variant)
+    first, second = (forced_log_probs(model, [source], [[7]]) for source in ([5, 6], [6, 5]))
+    assert not torch.allclose(first, second, atol=1e-3)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@torch.no_grad()
+def test_cached_decoding_equals_the_full_pass_while_beams_move_and_sentences_leave(variant):
+    model, sources = tiny_model(**variant), random_sentences([4, 9, 2])
+    state = model.start(Packed.from_sentences(sources))
+    tokens, written = torch.full((3, 4), BOS), torch.zeros(3, 4, 0, dtype=torch.long)
+    for step in range(30):
+        repeated = [source for source in sources for _ in range(4)]
+        expected = forced_log_probs(model, repeated, written.flatten(0, 1).tolist())[:, -1]
+        torch.testing.assert_close(state.step(tokens).flatten(0, 1), expected)
+        kept = torch.tensor([0, 2]) if step == 11 else None
+        if kept is not None:
+            sources, written = [sources[0], sources[2]], written[kept]
+        parents = torch.randint(4, (len(sources), 4))
+        state.reorder(kept, parents)
+        tokens = torch.randint(4, 30, parents.shape)
+        written = torch.cat([written.take_along_dim(parents[:, :, None], 1), tokens[:, :, None]], 2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "count"),
+    [({}, 63_082_496), ({"d_model": 1024, "d_ff": 4096, "heads": 16}, 214_245_376)],
+)
+def test_the_papers_models_have_their_size(shape, count):
+    with torch.device("meta"):
+        assert build_model(TransformerSettings(**shape), 37_000).count_parameters() == count

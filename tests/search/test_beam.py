@@ -1,0 +1,99 @@
+import itertools
+
+import pytest
+import torch
+
+from nmt.batch import Packed
+from nmt.config.settings import SearchSettings
+from nmt.search.beam import beam_search
+from nmt.search.rules import TokenRules
+from nmt.tokenizer import BOS, EOS, PAD, UNK
+from tests.helpers import VARIANTS, forced_log_probs, forced_score, random_sentences, tiny_model
+
+SPACE = 4
+RULES = TokenRules(torch.tensor([PAD, UNK, BOS]), SPACE)
+SOURCES = random_sentences([3, 8, 1, 5, 12], vocab_size=10)
+
+
+@torch.no_grad()
+def search(model, sources, **settings):
+    settings = SearchSettings(**{"max_extra_tokens": 6} | settings)
+    state = model.start(Packed.from_sentences(sources))
+    return beam_search(state, [len(source) for source in sources], settings, RULES)
+
+
+def leaning(model, token, amount):
+    """The model, made to favour a token wherever it is."""
+    with torch.no_grad():
+        row = model.output_weight[token]
+        model.decoder[-1].feed_forward_residual.norm.bias += amount * row / row.square().sum()
+    return model
+
+
+@pytest.mark.parametrize("beam", [1, 4, 20])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_hypothesis_has_its_teacher_forced_score(variant, beam):
+    model = tiny_model(10, **variant)
+    for source, hypotheses in zip(SOURCES, search(model, SOURCES, beam=beam), strict=True):
+        assert 1 <= len({tuple(each.ids) for each in hypotheses}) == len(hypotheses) <= beam
+        assert hypotheses == sorted(hypotheses, key=lambda each: -each.score)
+        for each in hypotheses:
+            forced = forced_score(model, source, each.ids)
+            assert each.log_probability == pytest.approx(forced, abs=1e-4)
+            assert each.score == pytest.approx(forced / ((6 + len(each.ids)) / 6) ** 0.6, abs=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [0.0, 0.6, 3.0])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_beam_equals_exhaustive_search(seed, alpha):
+    model, source = tiny_model(7, seed), [5, 6]
+    translations = [
+        list(ids)
+        for length in range(1, 5)
+        for ids in itertools.product([4, 5, 6], repeat=length)
+        if set(ids[:2]) != {SPACE}
+    ]
+    best = max(
+        translations,
+        key=lambda ids: forced_score(model, source, ids) / ((6 + len(ids)) / 6) ** alpha,
+    )
+    found = search(model, [source], beam=128, length_penalty=alpha, max_extra_tokens=2)
+    assert found[0][0].ids == best
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_beam_is_greedy_even_where_going_on_would_score_higher(seed):
+    model = leaning(tiny_model(10, seed), EOS, 2)
+    for source, (found,) in zip(
+        SOURCES, search(model, SOURCES, beam=1, length_penalty=5.0), strict=True
+    ):
+        ids = []
+        while len(ids) < len(source) + 6:
+            log_probs = forced_log_probs(model, [source], [ids])[0, -1]
+            ruled_out = {(): [EOS], (SPACE,): [EOS, SPACE]}.get(tuple(ids), [])
+            log_probs[[PAD, UNK, BOS, *ruled_out]] = -torch.inf
+            if log_probs.argmax() == EOS:
+                break
+            ids.append(log_probs.argmax().item())
+        assert found.ids == ids
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_sentence_translates_the_same_alone_and_in_a_batch(variant, beam):
+    model = tiny_model(10, **variant)
+    for source, together in zip(SOURCES, search(model, SOURCES, beam=beam), strict=True):
+        (alone,) = search(model, [source], beam=beam)
+        assert [each.ids for each in alone] == [each.ids for each in together]
+
+
+def test_each_sentence_has_its_own_cap():
+    found = search(leaning(tiny_model(10), 7, 30), SOURCES, beam=1)
+    assert [len(each[0].ids) for each in found] == [len(source) + 6 for source in SOURCES]
+
+
+@pytest.mark.parametrize("favoured", [PAD, UNK, BOS, EOS, SPACE])
+def test_a_translation_has_text_and_no_control_token(favoured):
+    for hypotheses in search(leaning(tiny_model(10), favoured, 30), SOURCES):
+        assert hypotheses
+        assert all(min(each.ids) >= SPACE and max(each.ids) > SPACE for each in hypotheses)

@@ -1,0 +1,118 @@
+import os
+import re
+import threading
+from pathlib import Path
+
+import pytest
+
+from nmt.cli.compose import compose_request
+from nmt.preparation import found_files, prepare_corpus
+from tests.helpers import demo_lines, write_sides
+
+LANGUAGES = ["data.source_lang=de", "data.target_lang=en"]
+SOURCES, TARGETS = demo_lines("train.de", 100), demo_lines("train.en", 100)
+
+
+def prepared(*overrides):
+    settings = compose_request([*LANGUAGES, *overrides]).settings
+    with found_files(settings.data) as files:
+        return prepare_corpus(files, settings)
+
+
+def test_the_table_counts_each_reason(nmt):
+    flawed = [("", "x"), (" ", "y"), ("Ja.", "word " * 30), (f" {SOURCES[0]}", TARGETS[0])]
+    flawed.append(("Hund " * 300, "a dog " * 300))
+    sources, targets = zip(*flawed, strict=True)
+    write_sides("train", [*sources, *SOURCES], [*targets, *TARGETS])
+    notices = nmt(
+        "prepare", "data.train=train", "data.valid=train", "data.test=train", *LANGUAGES
+    ).err
+    table = dict(re.findall(r"^  ([a-z: ]+?) +(\d+) +[\d.]+%$", notices, re.MULTILINE))
+    assert table == {
+        "pairs read": "105",
+        "dropped: one side is empty": "2",
+        "dropped: wild length ratio": "1",
+        "dropped: duplicate": "1",
+        "dropped: too long": "1",
+        "pairs to train on": "100",
+    }
+    assert not Path("runs").exists()
+
+
+def test_losing_many_pairs_is_a_warning_and_losing_all_an_error(nmt):
+    write_sides("train", SOURCES * 2, TARGETS * 2)
+    command = ["prepare", "data.train=train", *LANGUAGES]
+    assert re.search(r"warning: .*50%.*data\.drop_duplicates", nmt(*command).err)
+    assert "data.max_tokens" in nmt(*command, "data.max_tokens=1", status=2).err
+    write_sides("train", [], [])
+    assert "no sentence pairs" in nmt(*command, status=2).err
+
+
+def test_the_store_holds_the_text_and_the_held_out_sets_hold_the_rest():
+    write_sides("one", SOURCES[:40], TARGETS[:40])
+    write_sides("two", SOURCES[40:], TARGETS[40:])
+    corpus = prepared("data.train=[one,two]")
+    pairs = [
+        tuple(
+            corpus.tokenizer.decode(side.take([index])[0].tolist())
+            for side in (corpus.train.source, corpus.train.target)
+        )
+        for index in range(len(corpus.train))
+    ]
+    assert len(pairs) == 90
+    pairs += corpus.text.evaluation_pairs("valid") + corpus.text.evaluation_pairs("test")
+    assert sorted(pairs) == sorted(zip(SOURCES, TARGETS, strict=True))
+
+
+def test_splits_and_tokenizer_depend_on_neither_the_seed_nor_the_cache():
+    write_sides("train", SOURCES, TARGETS)
+    first, second = (
+        prepared("data.train=train", f"seed={n}", f"data.cache_dir={n}") for n in (1, 2)
+    )
+    assert first.tokenizer.model == second.tokenizer.model
+    assert first.text.evaluation_pairs("test") == second.text.evaluation_pairs("test")
+
+
+def test_a_test_set_stays_untouched():
+    write_sides("train", SOURCES, TARGETS)
+    pairs = [("a  b", "x\xa0y\rz "), ("", "lonely"), ("a  b", "x")]
+    write_sides("test", *zip(*pairs, strict=True))
+    assert prepared("data.train=train", "data.test=test").text.evaluation_pairs("test") == pairs
+
+
+def test_the_cache_goes_by_content(nmt):
+    def is_built(prefix):
+        return (
+            "Reading" in nmt("prepare", f"data.train={prefix}", "data.cache_dir=c", *LANGUAGES).err
+        )
+
+    assert is_built(write_sides("train", SOURCES, TARGETS))
+    assert not is_built(write_sides("moved", SOURCES, TARGETS))
+    assert is_built(write_sides("train", SOURCES, [TARGETS[0].swapcase(), *TARGETS[1:]]))
+
+
+def test_another_encoding_names_its_setting(nmt):
+    write_sides("train", SOURCES, TARGETS)
+    Path("train.de").write_text("\n".join(SOURCES), encoding="cp1252")
+    refusal = nmt("prepare", "data.train=train", *LANGUAGES, status=2).err
+    assert re.search(r"train\.de, line \d+.*data\.encoding", refusal)
+    text = prepared("data.train=train", "data.encoding=cp1252").text
+    assert {source for source, _ in text.training_pairs()} < set(SOURCES)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_corpus_may_be_a_pipe():
+    os.mkfifo("pipe")
+    table = "".join(f"{a}\t{b}\n" for a, b in zip(SOURCES, TARGETS, strict=True)).encode()
+    threading.Thread(target=Path("pipe").write_bytes, args=[table]).start()
+    assert len(prepared("data.train=pipe").train) == 90
+
+
+def test_chinese_is_kept_beside_english(corpora):
+    corpus = prepared(
+        f"data.train={corpora}/tatoeba-zh-en/train.tsv",
+        "data.source_lang=zh",
+        "data.column_langs=[en,zh]",
+    )
+    assert corpus.text.summary.read == 22_788
+    assert sum(corpus.text.summary.dropped.values()) < 20

@@ -1,0 +1,26 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt.sentences import cut_between_words, join_sentences, split_sentences
+
+
+@given(st.text(st.sampled_from("aB3.?!。 \"'()[]…@:/\n你")), st.sampled_from(["de", "zh", "x"]))
+def test_splitting_loses_no_character(line, language):
+    assert "".join("".join(split_sentences(line, language)).split()) == "".join(line.split())
+
+
+def test_abbreviations_and_dates_end_no_sentence():
+    sentences = split_sentences("Am 3. Mai kam Dr. Müller. Es regnet!", "de-AT")
+    assert [each.strip() for each in sentences] == ["Am 3. Mai kam Dr. Müller.", "Es regnet!"]
+
+
+def test_long_segments_are_cut_between_words_or_else_characters(tokenizer):
+    for text, joint in (("Zwiebelkuchen schmeckt " * 20, " "), ("你好" * 40, "")):
+        parts = list(cut_between_words(tokenizer.encode([text])[0], 20, tokenizer))
+        assert max(map(len, parts)) <= 20
+        assert joint.join(map(tokenizer.decode, parts)) == text.strip()
+
+
+def test_chinese_is_joined_without_spaces():
+    assert join_sentences(["好。", "不。"], "zh-TW") == "好。不。"
+    assert join_sentences(["Yes.", "No."], "en") == "Yes. No."

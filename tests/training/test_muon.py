@@ -1,0 +1,31 @@
+import torch
+from torch import nn
+
+from nmt.training.muon import Muon, orthogonalise
+
+
+def test_singular_values_come_close_to_one_and_directions_stay():
+    torch.manual_seed(0)
+    matrices = torch.randn(3, 16, 48) * torch.tensor([1e-3, 1, 50])[:, None, None]
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    inner = left.mT @ orthogonalise(matrices) @ right.mT
+    values = inner.diagonal(dim1=1, dim2=2)
+    assert values.min() > 0.6
+    assert values.max() < 1.3
+    torch.testing.assert_close(inner, values.diag_embed(), atol=1e-3, rtol=0)
+
+
+def test_the_steps_equal_torchs_within_its_bf16_rounding():
+    torch.manual_seed(0)
+    start = [0.1 * torch.randn(shape) for shape in [(8, 24), (24, 8), (8, 24), (12, 16)]]
+    ours, theirs = ([nn.Parameter(each.clone()) for each in start] for _ in range(2))
+    mine = Muon(ours, weight_decay=0.5, dtype=torch.float32)
+    mine.param_groups[0]["lr"] = 0.05
+    oracle = torch.optim.Muon(theirs, lr=0.05, weight_decay=0.5, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for first, second in zip(ours, theirs, strict=True):
+            first.grad = torch.randn_like(first)
+            second.grad = first.grad.clone()
+        mine.step()
+        oracle.step()
+    torch.testing.assert_close(ours, theirs, atol=3e-3, rtol=0)

@@ -1,0 +1,95 @@
+import copy
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from nmt.config.settings import OptimSettings
+from nmt.device import Runtime
+from nmt.errors import TrainingError
+from nmt.training.update import Updater, batch_loss
+from tests.helpers import CPU, VARIANTS, batch_of, random_sentences, tiny_model
+
+SOURCES, TARGETS = random_sentences([3, 9, 5, 2]), random_sentences([7, 4, 1, 8], seed=1)
+BATCH = batch_of(SOURCES, TARGETS)
+
+
+def updater(runtime=CPU, **settings):
+    return Updater(tiny_model().train(), OptimSettings(**settings), 0.1, runtime)
+
+
+def gradients(updater):
+    return torch.cat([parameter.grad.flatten() for parameter in updater.parameters])
+
+
+def test_pieces_add_up_to_the_gradient_of_the_whole():
+    whole, cut = updater(), updater()
+    first = whole.update([BATCH], 1e-3)
+    parts = [batch_of(SOURCES[:1], TARGETS[:1]), batch_of(SOURCES[1:], TARGETS[1:])]
+    assert cut.update(parts, 1e-3).loss == pytest.approx(first.loss)
+    torch.testing.assert_close(gradients(cut), gradients(whole))
+
+
+def test_the_gradient_is_clipped():
+    clipped = updater(clip_norm=0.01)
+    assert clipped.update([BATCH], 1e-3).gradient_norm > 0.1
+    assert gradients(clipped).norm().item() == pytest.approx(0.01, rel=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_gives_nearly_the_same_gradient(dtype):
+    exact, mixed = updater(clip_norm=None), updater(Runtime(CPU.device, dtype), clip_norm=None)
+    exact.update([BATCH], 1e-3)
+    mixed.update([BATCH], 1e-3)
+    assert 0 < (gradients(mixed) - gradients(exact)).norm() < 0.15 * gradients(exact).norm()
+
+
+def test_an_overflow_in_fp16_lowers_the_scale_until_a_step_fits():
+    half = updater(Runtime(CPU.device, torch.float16))
+    half.loss_scale = 2.0**30
+    results = [half.update([BATCH], 1e-3) for _ in range(20)]
+    assert results[0] is None
+    assert results[-1] is not None
+
+
+@pytest.mark.parametrize("name", ["adam", "muon"])
+def test_each_optimiser_moves_every_parameter_and_learns_a_batch(name):
+    learner, start = updater(name=name), tiny_model().state_dict()
+    losses = [learner.update([BATCH], 0.02).cross_entropy for _ in range(40)]
+    assert losses[-1] < losses[0] / 5
+    assert not any(torch.equal(now, start[key]) for key, now in learner.model.state_dict().items())
+
+
+def test_a_non_finite_gradient_changes_nothing_and_many_stop_the_run():
+    learner = updater(name="muon")
+    learner.update([BATCH], 1e-3)
+    before = copy.deepcopy([learner.state_dict()[key] for key in ("weights", "optimiser")])
+    learner.parameters[3].register_hook(lambda gradient: gradient * torch.nan)
+    assert learner.update([BATCH], 1e-3) is None
+    with pytest.raises(TrainingError, match=r"optim\.lr"):
+        for _ in range(100):
+            learner.update([BATCH], 1e-3)
+    after = [learner.state_dict()[key] for key in ("weights", "optimiser")]
+    torch.testing.assert_close(after, before, rtol=0, atol=0)
+
+
+class OneDevice(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        tensors = [each for each in tree_leaves((args, kwargs)) if torch.is_tensor(each)]
+        assert len({each.device for each in tensors if each.ndim}) <= 1, operation
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_no_tensor_is_left_on_the_host_and_no_value_is_read(variant):
+    runtime = Runtime(torch.device("meta"), torch.float32)
+    model = tiny_model(dropout=0.1, **variant).train().to(runtime.device)
+    with OneDevice():
+        batch_loss(model, BATCH, 0.1, runtime)[0].backward()
+        state = model.start(BATCH.source.to(runtime.device))
+        tokens = torch.zeros(4, 3, dtype=torch.long, device=runtime.device)
+        state.step(tokens)
+        state.reorder(tokens[0], tokens[:3])
+        assert state.step(tokens[:3]).shape == (3, 3, 30)
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
