@@ -56,7 +56,7 @@ class Runtime:
     @property
     def loss_rows(self) -> int:
         """How many rows of logits exist at once. On a CPU they should fit its cache."""
-        return 256 if self.is_cpu else 4096
+        return 512 if self.is_cpu else 4096
 
     @property
     def search_sentences(self) -> int:

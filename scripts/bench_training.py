@@ -2,7 +2,8 @@
 
     python -m scripts.bench_training data.train=corpus/train data.source_lang=de data.target_lang=en
 
-Both get the same updates in the same precision. They take turns, each in a fresh process.
+The trimmed peer lacks torch's dropout inside the sublayers, so it does exactly our arithmetic.
+All get the same updates in the same precision. They take turns, each in a fresh process.
 """
 
 import argparse
@@ -37,7 +38,7 @@ REFERENCE_SHAPE = [
     "tokenizer.vocab_size=8000",
     "train.batch_tokens=2048",
 ]
-OURS, PEER = "nmt", "nn.Transformer"
+OURS, PLAIN, TRIMMED = "nmt", "nn.Transformer", "nn.Transformer, trimmed"
 UNTIMED_UPDATES = 3
 RATE = 1e-4
 
@@ -62,6 +63,8 @@ def measure(system: str, settings: Settings, timed_updates: int) -> Measurement:
         loop = Updater(model, settings.optim, settings.train.label_smoothing, runtime)
     else:
         loop = PlainLoop(settings.model, len(corpus.tokenizer), runtime)
+        if system == TRIMMED:
+            loop.model.drop_inner_dropout()
 
     updates = endless_updates(corpus.train, settings.train.batch_tokens, settings.seed, Position())
 
@@ -91,7 +94,7 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = compose_request([*REFERENCE_SHAPE, *arguments.overrides]).settings
 
-    results: dict[str, list[Measurement]] = {OURS: [], PEER: []}
+    results: dict[str, list[Measurement]] = {OURS: [], PLAIN: [], TRIMMED: []}
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
@@ -110,11 +113,12 @@ def main() -> None:
         speeds = [each.tokens_per_second for each in measured]
         medians[system] = statistics.median(speeds)
         print(
-            f"{system:15} {medians[system]:8,.0f} target tokens/s "
+            f"{system:24} {medians[system]:8,.0f} target tokens/s "
             f"({min(speeds):,.0f} to {max(speeds):,.0f}), "
             f"peak host memory {max(each.peak_megabytes for each in measured):,.0f} MB"
         )
-    print(f"ratio: {medians[OURS] / medians[PEER]:.2f}")
+    for peer in (PLAIN, TRIMMED):
+        print(f"ratio to {peer}: {medians[OURS] / medians[peer]:.2f}")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ class PlainTransformer(nn.Module):
             shape.dropout,
             batch_first=True,
         )
-        # The paper has no dropout inside a sublayer. Without it, both do the same work.
+
+    def drop_inner_dropout(self) -> None:
+        """Torch also drops attention weights and hidden units. The paper does not, nor do we."""
         for module in self.transformer.modules():
             if isinstance(module, nn.MultiheadAttention):
                 module.dropout = 0.0

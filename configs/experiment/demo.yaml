@@ -22,3 +22,5 @@ train:
   max_steps: 600
   batch_tokens: 768
   valid_every: 200
+search:
+  max_length_ratio: 1.0
