@@ -149,6 +149,11 @@ def check_format_version(found: object, supported: int, path: Path) -> None:
         )
 
 
+def user_path(name: str) -> Path:
+    """Expand a leading ~, which a shell leaves alone after `key=`, unless it names no user."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def bundled(folder: str) -> Path:
     """Find `configs` or `data`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent

@@ -35,12 +35,13 @@ class Scorer:
 
     def __init__(self, references: Sequence[Sequence[str]], language: str | None) -> None:
         self._references = references
-        if language is None and _is_mostly_unspaced(references[0]):
+        language = base_language(language or "")
+        if language not in _TOKENIZERS and _is_mostly_unspaced(references[0]):
             log.warning(
                 "The references look Chinese or Japanese, and BLEU means little without their "
-                "tokenizer. Name the language with --target-lang."
+                "tokenizer. Give zh or ja as --target-lang, or as data.target_lang."
             )
-        self._bleu = _bleu_for(base_language(language or ""))
+        self._bleu = _bleu_for(language)
 
     def bleu(self, hypotheses: Sequence[str]) -> float:
         # sacreBLEU would score lists of unequal length without complaint.

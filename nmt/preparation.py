@@ -72,6 +72,9 @@ def prepare_corpus(
     dropped = summary.dropped | {TOO_LONG: train.too_long}
     log.info(cleaning_table(summary.read, dropped, summary.held_out, len(train)))
     check_losses(dropped, summary.read, len(train))
+    for split, reasons in summary.skipped.items():
+        for reason, count in reasons.items():
+            log.warning(f"data.{split}: {count} of its rows are not scored ({reason}).")
     shrunk = f", shrunk from {limit:,} to fit the corpus" if len(tokenizer) < limit else ""
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}. The first pair:")
     languages = settings.data.source_lang, settings.data.target_lang

@@ -16,6 +16,7 @@ from nmt.files import (
     check_format_version,
     read_json,
     remove,
+    user_path,
     write_bytes,
     write_json,
 )
@@ -40,7 +41,7 @@ class RunDir:
     @classmethod
     def of(cls, settings: Settings) -> "RunDir":
         name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
-        return cls(Path(settings.run_dir).expanduser() if settings.run_dir else Path("runs") / name)
+        return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
     @property
     def is_started(self) -> bool:
@@ -76,7 +77,14 @@ class RunDir:
 
     def _check_is_ours(self) -> None:
         """`origin.json` is written first, so without it these files are someone else's."""
-        names = [self.config, self.tokenizer, self.model, self.checkpoints, self.results]
+        names = [
+            self.config,
+            self.tokenizer,
+            self.model,
+            self.checkpoints,
+            self.results,
+            self.metrics,
+        ]
         taken = [path for path in (*names, *self.test_files) if path.exists()]
         if taken and not self.origin.exists():
             raise UserError(

@@ -13,6 +13,7 @@ from nmt.errors import UserError
 PAD, UNK, BOS, EOS = range(4)
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
 
+_LEARNT_CHARACTERS = 1000  # of a sentence: the trainer skips one over 4,192 bytes
 _WORD_START = "▁"
 # SentencePiece would decode a literal ▁ as a space. U+FEFF can stand in: `normalise` drops it.
 _LITERAL_WORD_START = "\ufeff"
@@ -44,10 +45,12 @@ class Tokenizer:
     @classmethod
     def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":
         """Learn at most `vocab_size` pieces. The rarest characters are spelt as bytes."""
+        # A list, since the trainer would swallow an exception, such as a stop signal's.
+        sample = [_escaped(sentence[:_LEARNT_CHARACTERS]) for sentence in sentences]
         model = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=map(_escaped, sentences),
+                sentence_iterator=iter(sample),
                 model_writer=model,
                 model_type="bpe",
                 # Below this, the trainer fails before it can tell how many pieces it needs.

@@ -31,8 +31,9 @@ def test_japanese_is_not_scored_by_spaces():
     assert re.search("tok:(ja-mecab|char)", signature)
 
 
-def test_chinese_without_a_language_is_a_warning(caplog):
-    Scorer([CHINESE], None)
+@pytest.mark.parametrize("language", [None, "cn"])
+def test_chinese_without_its_code_is_a_warning(caplog, language):
+    Scorer([CHINESE], language)
     assert "--target-lang" in caplog.text
 
 

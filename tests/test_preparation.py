@@ -116,3 +116,11 @@ def test_chinese_is_kept_beside_english(corpora):
     )
     assert corpus.text.summary.read == 22_788
     assert sum(corpus.text.summary.dropped.values()) < 20
+
+
+def test_a_test_row_that_cannot_be_read_is_reported_from_the_cache_too(nmt):
+    write_sides("train", SOURCES, TARGETS)
+    Path("test.tsv").write_text("Hund\tdog\nKatze\tcat\neine\tMaus\ta mouse\n")
+    for _ in range(2):
+        notices = nmt("prepare", "data.train=train", "data.test=test.tsv", *LANGUAGES).err
+        assert "data.test: 1 of its rows" in notices

@@ -50,3 +50,7 @@ def test_too_small_a_vocabulary_is_refused_with_the_minimum(size):
         Tokenizer.learn(sentences, size)
     minimum = int(re.search(r"minimum is (\d+)", str(refusal.value))[1])
     assert len(Tokenizer.learn(sentences, minimum)) == minimum
+
+
+def test_it_learns_from_very_long_lines():
+    assert len(Tokenizer.learn(["ein langer Satz " * 500], 400).encode(["langer"])[0]) == 1

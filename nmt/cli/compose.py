@@ -19,7 +19,7 @@ from nmt.config.stored import read_values
 from nmt.config.values import Request, Values, check, check_key, flatten, nearest
 from nmt.data.corpus import BUNDLED
 from nmt.errors import UserError
-from nmt.files import bundled
+from nmt.files import bundled, user_path
 
 log = logging.getLogger(__name__)
 
@@ -128,4 +128,4 @@ def _parse_text(key: str, text: str) -> Any:
 
 def _absolute(name: str) -> str:
     """So that a run's config.yaml works from any folder."""
-    return name if name.startswith(BUNDLED) else str(Path(name).expanduser().absolute())
+    return name if name.startswith(BUNDLED) else str(user_path(name).absolute())

@@ -5,7 +5,9 @@ nmt evaluate --model runs/de-en --source test.de --reference test.en
 """
 
 import argparse
+import codecs
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from typing import Any
 from nmt.cli.console import visible
 from nmt.cli.options import add_translation_arguments, check_translation_arguments, load_translator
 from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_translation_arguments(arguments)
     if bool(arguments.model) != bool(arguments.source):
         raise UserError("--model and --source go together.")
+    if arguments.hypotheses and not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
+        log.warning("--encoding applies to the hypotheses too, but nmt translate writes UTF-8.")
     names = arguments.hypotheses or [arguments.source]
     texts = _read_aligned([*arguments.reference, *names], arguments.encoding)
     systems, language = [(name, texts[name]) for name in names], arguments.target_lang

@@ -8,21 +8,26 @@ from nmt.config.values import Request, check, values_of
 from nmt.errors import UserError
 
 _BUDGET = ("train.max_steps", "train.max_minutes")
-_MAY_CHANGE = (
-    *_BUDGET,
+# Where and how this command runs. The corpus is compared by its content instead.
+_ALWAYS_NEW = (
     "device",
     "precision",
     "run_dir",
     "train.piece_tokens",
+    "data.cache_dir",
+    "data.train",
+    "data.valid",
+    "data.test",
+)
+_MAY_CHANGE = (
+    *_BUDGET,
     "train.log_every",
     "train.save_every",
     "train.valid_every",
     "train.patience",
-    "data.cache_dir",
     "data.note",
     "search.",
 )
-_CORPUS_PATHS = ("data.train", "data.valid", "data.test")  # compared by content instead
 
 
 def continued_settings(
@@ -35,7 +40,7 @@ def continued_settings(
     """
     old, new, given = values_of(stored), values_of(request.settings), request.given
     compared = {"experiment", *first_named, *request.named} & old.keys()
-    changed = {key for key in compared if old[key] != new[key]} - {*_CORPUS_PATHS}
+    changed = {key for key in compared if old[key] != new[key]} - {*_ALWAYS_NEW}
     if refused := sorted(key for key in changed if not key.startswith(_MAY_CHANGE)):
         changes = ", ".join(
             f"{key} (was {old[key]}, now {given.get(key, 'left out')})" for key in refused
@@ -44,11 +49,11 @@ def continued_settings(
             f"the run in {run_name} started with other settings: {changes}. "
             "Repeat them to resume it, or set run_dir to start a new run."
         )
-    if changed & {*_BUDGET}:
-        # The two limits are one budget, and naming neither keeps the old one.
-        has_budget = any(new[key] for key in _BUDGET)
-        changed = changed | {*_BUDGET} if has_budget else changed - {*_BUDGET}
-    return check(old | {key: new[key] for key in (*changed, *_CORPUS_PATHS)})
+    budget_changed = changed & {*_BUDGET} and any(new[key] for key in _BUDGET)
+    changed = (changed - {*_BUDGET}) & given.keys()  # what is left out stays as it was
+    if budget_changed:  # its two limits change as one
+        changed |= {*_BUDGET}
+    return check(old | {key: new[key] for key in (*changed, *_ALWAYS_NEW)})
 
 
 def extends_budget(old: TrainSettings, new: TrainSettings, steps: int, seconds: float) -> bool:

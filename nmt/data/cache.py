@@ -11,7 +11,7 @@ import platformdirs
 from filelock import FileLock
 
 from nmt.errors import UserError
-from nmt.files import PARTIAL_PREFIX, atomically, remove
+from nmt.files import PARTIAL_PREFIX, atomically, remove, user_path
 
 # Raise this when cleaning, the tokenizer or a cached format changes.
 _VERSION = 1
@@ -23,7 +23,7 @@ def digest(content: object) -> str:
 
 def cache_root(setting: str | None) -> Path:
     root = setting or os.environ.get("NMT_CACHE") or platformdirs.user_cache_dir("nmt")
-    return Path(root).expanduser()
+    return user_path(root)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,11 @@ def find_corpus(name: str, key: str, settings: DataSettings, scratch: Path) -> C
     path = bundled("data") / name.removeprefix(BUNDLED) if is_bundled else Path(name)
     if path.exists() and not path.is_dir():
         paths = [path]
+    elif settings.source_lang.casefold() == settings.target_lang.casefold():
+        raise UserError(
+            f"data.source_lang and data.target_lang are both {settings.source_lang}, so the prefix "
+            f"in {key} would name one file twice."
+        )
     else:
         paths = [_side(path, lang, key) for lang in (settings.source_lang, settings.target_lang)]
     return Corpus(

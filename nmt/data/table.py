@@ -31,14 +31,15 @@ def table_pairs(
         return
     widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
     width = max(sorted(widths), key=widths.__getitem__)
-    languages = settings.column_langs or [settings.source_lang, settings.target_lang]
-    columns = languages.index(settings.source_lang), languages.index(settings.target_lang)
+    columns = _stated_columns(settings)
     for index, (_, cells) in enumerate(head[:_HEADER_ROWS]):
         if named_columns := _header_columns(cells, name, settings):
             columns, width, head = named_columns, max(width, len(cells)), head[index + 1 :]
             if index:
                 skipped["above the header"] += index
             break
+    else:
+        _check_first_row(head[0][1], columns, name, settings)
     if max(columns) >= width:
         raise UserError(f"{name} has {width} columns, but data.column_langs names more.")
 
@@ -57,6 +58,26 @@ def table_pairs(
         )
 
 
+def _stated_columns(settings: DataSettings) -> tuple[int, int]:
+    if (languages := settings.column_langs) is None:
+        return 0, 1
+    return languages.index(settings.source_lang), languages.index(settings.target_lang)
+
+
+def _check_first_row(
+    cells: list[str], columns: tuple[int, int], name: str, settings: DataSettings
+) -> None:
+    """A header that is only half understood must not swap the languages unnoticed."""
+    headings = [cell.strip().casefold() for cell in cells]
+    for language, column in zip((settings.source_lang, settings.target_lang), columns, strict=True):
+        found = _columns_for(headings, language)
+        if found and column not in found and settings.column_langs is None:
+            raise UserError(
+                f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
+                "the other language. Use the two codes as headings, or give data.column_langs."
+            )
+
+
 def _header_columns(cells: list[str], name: str, settings: DataSettings) -> tuple[int, int] | None:
     headings = [cell.strip().casefold() for cell in cells]
     sources = _columns_for(headings, settings.source_lang)
@@ -64,8 +85,10 @@ def _header_columns(cells: list[str], name: str, settings: DataSettings) -> tupl
     if not (sources and targets):
         sources = [index for index, text in enumerate(headings) if text in _SOURCE_HEADINGS]
         targets = [index for index, text in enumerate(headings) if text in _TARGET_HEADINGS]
-    if not (sources and targets):
-        return None
+        if not (sources and targets):
+            return None
+        if settings.column_langs:  # these headings do not say which language is which
+            return _stated_columns(settings)
     if len(sources) > 1 or len(targets) > 1 or sources == targets:
         fitting = ", ".join(cells[index] for index in sorted({*sources, *targets}))
         raise UserError(

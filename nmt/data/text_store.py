@@ -29,6 +29,7 @@ class TextSummary:
     read: int
     dropped: dict[str, int]
     held_out: dict[str, int]
+    skipped: dict[str, dict[str, int]]  # the rows of the validation and test sets that hold no pair
     characters: int
     alphabet: int
 
@@ -55,7 +56,8 @@ def write_text_store(
 ) -> None:
     """Read the corpora once into a spool, judge the pairs, then deal them out to the splits."""
     missing = [split for split in EVALUATION_SPLITS if not corpora[split]]
-    evaluation = {split: _read_whole(corpora[split], settings) for split in EVALUATION_SPLITS}
+    skipped = {split: Counter[str]() for split in EVALUATION_SPLITS}
+    evaluation = {split: _read_whole(corpora[split], settings, skipped[split]) for split in skipped}
 
     spool, dropped = folder / "spool.tsv", Counter[str]()
     cleaner, families = Cleaner(settings), array("Q")
@@ -86,7 +88,10 @@ def write_text_store(
     for split, pairs in evaluation.items():
         write_json(folder / f"{split}.json", pairs)
     held_counts = {split: len(evaluation[split]) for split in missing}
-    summary = TextSummary(read, dict(+dropped), held_counts, characters, len(alphabet))
+    skipped_rows = {split: dict(counts) for split, counts in skipped.items()}
+    summary = TextSummary(
+        read, dict(+dropped), held_counts, skipped_rows, characters, len(alphabet)
+    )
     write_json(folder / "summary.json", asdict(summary))
 
 
@@ -102,9 +107,11 @@ def _normalised_pairs(
                 dropped[EMPTY] += 1
 
 
-def _read_whole(corpora: Sequence[Corpus], settings: DataSettings) -> list[Pair]:
+def _read_whole(
+    corpora: Sequence[Corpus], settings: DataSettings, skipped: Counter[str]
+) -> list[Pair]:
     """A set that is scored is neither cleaned nor normalised."""
-    pairs = [pair for corpus in corpora for pair in corpus.pairs(settings, Counter())]
+    pairs = [pair for corpus in corpora for pair in corpus.pairs(settings, skipped)]
     if corpora and not any(all(map(normalise, pair)) for pair in pairs):
         raise UserError(f"there are no sentence pairs in {corpora[0]}.")
     return pairs

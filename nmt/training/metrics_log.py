@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import regex
 from torch.utils.tensorboard import SummaryWriter
 
 from nmt.data.table import Pair
@@ -14,6 +15,7 @@ from nmt.training.update import UpdateResult
 Row = dict[str, float]
 
 _SAMPLES = 5
+_WHOLE_ROW = regex.compile(r'^\{"step": (\d+),.*\}$', regex.MULTILINE)
 
 
 class Window:
@@ -47,9 +49,9 @@ class MetricsLog:
     def __init__(self, path: Path, tensorboard: Path, first_step: int) -> None:
         """Forgets the steps from `first_step` on, which a resumed run is about to repeat."""
         self._path = path
-        # What follows the last line end is empty, or a row that a kill cut short.
-        rows = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
-        write_lines(path, [row for row in rows if json.loads(row)["step"] < first_step])
+        # A kill can leave a row unfinished.
+        rows = _WHOLE_ROW.finditer(path.read_text("ascii", "replace") if path.exists() else "")
+        write_lines(path, [row[0] for row in rows if int(row[1]) < first_step])
         self._board = SummaryWriter(str(tensorboard), purge_step=first_step)
 
     def write(self, step: int, row: Row) -> None:

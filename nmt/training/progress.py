@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from nmt.data.batching import Position
-from nmt.training.schedule import Leg
+from nmt.training.schedule import DECAY_SHARE, Leg
 
 
 class Validation(BaseModel):
@@ -51,14 +51,17 @@ class Progress(BaseModel):
             self.best = validation
         if is_lowest:
             self.lowest_perplexity = validation.perplexity
-        self.stale_validations = 0 if is_best or is_lowest else self.stale_validations + 1
+        # Once its rate has risen again, a continued run is bound to fall behind for a while.
+        is_excused = self.leg.first_step > 0 and self.share_done < 1 - DECAY_SHARE
+        is_stale = not (is_best or is_lowest or is_excused)
+        self.stale_validations = self.stale_validations + 1 if is_stale else 0
         self.validated_step = validation.step
         return is_best
 
     def set_budget(self, max_steps: int | None, max_minutes: float | None) -> None:
         if (max_steps, max_minutes) != (self.leg.max_steps, self.leg.max_minutes):
             self.leg = Leg(max_steps, max_minutes, self.step, self.seconds, self.rate)
-            self.stale_validations = 0
+            self.stale_validations, self.lowest_perplexity = 0, None
 
     def results(self) -> dict[str, Any]:
         """A finished run's part of `results.json`."""

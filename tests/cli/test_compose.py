@@ -44,7 +44,17 @@ def test_a_wrong_setting_is_refused_with_the_nearest_right_one(overrides, messag
 
 
 @pytest.mark.parametrize(
-    "path", ["语料 (1)/träin", "a,b=c", "[x]y~#&'", "${oc.env:HOME}", "1.10", "no", "back\\slash"]
+    "path",
+    [
+        "语料 (1)/träin",
+        "a,b=c",
+        "[x]y~#&'",
+        "${oc.env:HOME}",
+        "1.10",
+        "~no one/x",
+        "no",
+        "back\\slash",
+    ],
 )
 def test_a_path_stays_as_typed(path):
     settings = compose_request([*CORPUS, f"data.train={path}", f"run_dir={path}"]).settings

@@ -97,3 +97,15 @@ def test_a_header_with_two_variants_of_a_language_needs_the_exact_code():
 def test_a_file_without_tabs_is_refused():
     with pytest.raises(UserError, match="tab-separated"):
         read_tsv("Hund;dog\nKatze;cat\n")
+
+
+def test_a_header_never_swaps_the_languages_unnoticed():
+    with pytest.raises(UserError, match=r"headed English.*data\.column_langs"):
+        read_tsv("English\tStandard German\ndog\tHund\n")
+    assert read_tsv("source\ttarget\ndog\tHund\ncat\tKatze\n", column_langs=["en", "de"]) == PAIRS
+
+
+def test_one_language_on_both_sides_reads_two_columns_but_no_prefix():
+    assert read_tsv("big\tlarge\n", source_lang="en") == [("big", "large")]
+    with pytest.raises(UserError, match="both en"):
+        read(str(write_sides("train", ["Hund"], ["dog"])), source_lang="en")

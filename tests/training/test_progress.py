@@ -9,3 +9,13 @@ def test_bleu_picks_the_weights_and_either_measure_renews_the_patience():
         seen.append((is_best, progress.stale_validations))
     assert seen == [(True, 0), (False, 0), (False, 1), (True, 0), (False, 1)]
     assert progress.best.step == 4
+
+
+def test_a_continued_run_is_not_judged_against_its_decayed_self():
+    progress = Progress(leg=Leg(100, None), step=100)
+    progress.note_validation(Validation(step=100, bleu=30, perplexity=5))
+    progress.set_budget(200, None)
+    for step, perplexity in {110: 8, 120: 9, 130: 9, 160: 7, 190: 6}.items():
+        progress.step = step
+        assert not progress.note_validation(Validation(step=step, bleu=25, perplexity=perplexity))
+        assert progress.stale_validations == 0
