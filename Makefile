@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow lint
+.PHONY: install demo test test-slow gpu-check lint
 
 install: $(INSTALLED)
 
@@ -24,6 +24,9 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+gpu-check: install
+	$(BIN)/python -m scripts.gpu_check
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,3 +4,4 @@ defaults:
   - model: null
   - optim: null
   - experiment: null
+  - table3: null

@@ -1,6 +1,6 @@
 """Sentences packed end to end, so that no layer but attention ever computes on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,8 +47,11 @@ class Packed:
         x = x.flatten(0, 1)
         return x.index_select(0, self.slots) if len(self.slots) < len(x) else x
 
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
+        return Packed(*map(change, vars(self).values()))
+
     def to(self, device: torch.device) -> "Packed":
-        return Packed(*(tensor.to(device, non_blocking=True) for tensor in vars(self).values()))
+        return self.map(lambda tensor: tensor.to(device, non_blocking=True))
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,9 @@ class Batch:
     @property
     def target_tokens(self) -> int:
         return len(self.target.ids)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch(self.source.map(change), self.target.map(change))
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(self.source.to(device), self.target.to(device))

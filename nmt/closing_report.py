@@ -5,7 +5,7 @@ from typing import Any
 
 from nmt.config.settings import Settings
 from nmt.files import TextFile
-from nmt.metrics import Scores
+from nmt.metrics import SCORING_LABELS, Scores
 from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise
 
@@ -14,8 +14,12 @@ _SAMPLES = 3
 
 def closing_report(run: RunDir, settings: Settings, results: dict[str, Any]) -> str:
     test = results["test"]
-    scores = Scores(test["bleu"], test["chrf"], test["bleu_signature"], test["chrf_signature"])
-    origin = " held out from data.train" if test["held_out"] else ""
+    scores = str(Scores.from_dict(test))
+    if "published_bleu" in test:
+        counted = SCORING_LABELS.get(test.get("scoring"), "sacreBLEU")
+        scores += f"\nBLEU {test['published_bleu']:>6}  published ({counted})"
+        scores += f" for {test['published_for']}" if "published_for" in test else ""
+    origin = " held out from the training text" if test["held_out"] else ""
     paragraphs = [
         *_sample_translations(run),
         f"Test score on {test['pairs']:,} pairs{origin} (weights: {results['weights']})\n{scores}",

@@ -2,10 +2,12 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt.config.settings import Precision
@@ -38,7 +40,7 @@ class Runtime:
 
     def __str__(self) -> str:
         precision = next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
-        if self.device.type == "cuda":
+        if self.is_cuda:
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         if self.is_cpu:
             return f"CPU, {torch.get_num_threads()} threads, {precision}"
@@ -49,9 +51,8 @@ class Runtime:
         return self.device.type == "cpu"
 
     @property
-    def piece_tokens(self) -> int:
-        """How many tokens of one side, padding included, go through the model at once."""
-        return 4096 if self.is_cpu else 8192
+    def is_cuda(self) -> bool:
+        return self.device.type == "cuda"
 
     @property
     def loss_rows(self) -> int:
@@ -79,14 +80,54 @@ class Runtime:
         stack = ExitStack()
         if self.dtype != torch.float32:
             stack.enter_context(torch.autocast(self.device.type, self.dtype))
-        if self.device.type == "cuda":
+        if self.is_cuda:
             stack.enter_context(sdpa_kernel(_ATTENTION_KERNELS))
         return stack
+
+    def make_current(self) -> None:
+        """Each thread has its own current GPU."""
+        if self.is_cuda:
+            torch.cuda.set_device(self.device)
+
+    def free_bytes(self) -> int | None:
+        if not self.is_cuda:
+            return None
+        torch.cuda.empty_cache()
+        return torch.cuda.mem_get_info(self.device)[0]
+
+    def pinned(self, tensor: Tensor) -> Tensor:
+        """From pinned memory, a copy to the GPU does not hold up the host."""
+        return tensor.pin_memory() if self.is_cuda else tensor
+
+    def fetch(self, tensor: Tensor) -> Callable[[], list[float]]:
+        """Start copying to the host. The returned function waits for that, but no later work."""
+        if not self.is_cuda:
+            return tensor.tolist
+        on_host, copied = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
+        copied.record(torch.cuda.current_stream(self.device))
+
+        def values() -> list[float]:
+            copied.synchronize()
+            return on_host.tolist()
+
+        return values
+
+
+def claim_gpu(device_name: str, local_rank: int) -> None:
+    """Make `cuda` mean this process's own card."""
+    if not device_name.startswith(("auto", "cuda")) or not torch.cuda.is_available():
+        return
+    if ":" in device_name or local_rank >= torch.cuda.device_count():
+        raise UserError(
+            f"each process needs a GPU of its own, but device={device_name} has none for process "
+            f"{local_rank} of this machine. Choose the cards with CUDA_VISIBLE_DEVICES."
+        )
+    torch.cuda.set_device(local_rank)
 
 
 def _find_device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         return torch.empty(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

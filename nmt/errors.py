@@ -5,8 +5,8 @@ class UserError(Exception):
     """The input or the configuration is wrong. The message names the cause and the remedy."""
 
 
-class TrainingError(Exception):
-    """Training cannot go on, although its input looked right."""
+class RunError(Exception):
+    """The work cannot go on, although its input looked right."""
 
 
 class Stopped(BaseException):

@@ -1,7 +1,7 @@
 """The end of a run: translate the test set with the best weights, and score it."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from nmt.config.settings import Settings
@@ -27,5 +27,9 @@ def score_test_set(run: RunDir, settings: Settings, text: TextStore) -> dict[str
     for path, lines in zip(run.test_files, (sources, references, hypotheses), strict=True):
         write_lines(path, lines)
     write_json(run.model / CONFIG, stored.config.model_dump(mode="json"))
-    scores = Scorer([references], settings.data.target_lang).scores(hypotheses)
-    return {**asdict(scores), "pairs": len(sources), "held_out": "test" in text.summary.held_out}
+    scores = Scorer([references], settings.data.target_lang).scores(
+        hypotheses, settings.score.tokenized
+    )
+    published = settings.score.model_dump(exclude={"tokenized"}, exclude_none=True)
+    held_out = "test" in text.summary.held_out
+    return {**scores.as_dict(), **published, "pairs": len(sources), "held_out": held_out}

@@ -2,16 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 import regex
-from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
+from nmt.config.settings import Scoring
 from nmt.languages import base_language
+from nmt.moses import lowercase_tokenized, paper_tokenized
 
 log = logging.getLogger(__name__)
 
+SCORING_LABELS = {
+    "paper": "tokenised, with compounds split, as in the paper",
+    "lowercase-tokenized": "lower-cased and tokenised",
+}
+_SCORING_TOKENIZERS = {"paper": paper_tokenized, "lowercase-tokenized": lowercase_tokenized}
 _TOKENIZERS = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 _UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
@@ -22,12 +30,24 @@ class Scores:
     chrf: float
     bleu_signature: str
     chrf_signature: str
+    tokenized_bleu: float | None = None
+    scoring: Scoring | None = None  # how that was counted
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Scores":
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     def __str__(self) -> str:
-        return (
-            f"BLEU {self.bleu:6.2f}  {self.bleu_signature}\n"
-            f"chrF {self.chrf:6.2f}  {self.chrf_signature}"
-        )
+        lines = [
+            f"BLEU {self.bleu:6.2f}  sacreBLEU {self.bleu_signature}",
+            f"chrF {self.chrf:6.2f}  sacreBLEU {self.chrf_signature}",
+        ]
+        if self.scoring:
+            lines.append(f"BLEU {self.tokenized_bleu:6.2f}  {SCORING_LABELS[self.scoring]}")
+        return "\n".join(lines)
 
 
 class Scorer:
@@ -35,7 +55,7 @@ class Scorer:
 
     def __init__(self, references: Sequence[Sequence[str]], language: str | None) -> None:
         self._references = references
-        language = base_language(language or "")
+        self._language = language = base_language(language or "")
         if language not in _TOKENIZERS and _is_mostly_unspaced(references[0]):
             log.warning(
                 "The references look Chinese or Japanese, and BLEU means little without their "
@@ -49,13 +69,24 @@ class Scorer:
             raise ValueError("hypotheses and references differ in number")
         return self._bleu.corpus_score(hypotheses, self._references).score
 
-    def scores(self, hypotheses: Sequence[str]) -> Scores:
+    def tokenized_bleu(self, hypotheses: Sequence[str], scoring: Scoring) -> BLEUScore:
+        """BLEU as older papers counted it. It compares only with scores counted the same way."""
+        tokenize = _SCORING_TOKENIZERS[scoring]
+        output, *references = (
+            [tokenize(line, self._language) for line in lines]
+            for lines in (hypotheses, *self._references)
+        )
+        return BLEU(tokenize="none", force=True).corpus_score(output, references)
+
+    def scores(self, hypotheses: Sequence[str], scoring: Scoring | None = None) -> Scores:
         chrf = CHRF()
         return Scores(
             bleu=self.bleu(hypotheses),
             chrf=chrf.corpus_score(hypotheses, self._references).score,
             bleu_signature=str(self._bleu.get_signature()),
             chrf_signature=str(chrf.get_signature()),
+            tokenized_bleu=self.tokenized_bleu(hypotheses, scoring).score if scoring else None,
+            scoring=scoring,
         )
 
 

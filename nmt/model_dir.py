@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import safetensors.torch
 import torch
 from pydantic import ValidationError
 
-from nmt.config.settings import SearchSettings, Section, Settings, TransformerSettings
+from nmt.config.settings import (
+    Preprocessing,
+    SearchSettings,
+    Section,
+    Settings,
+    TransformerSettings,
+)
 from nmt.config.values import describe_problem
 from nmt.errors import UserError
 from nmt.files import atomically, check_format_version, read_json, write_bytes, write_json
@@ -25,7 +30,7 @@ class ModelConfig(Section):
     source_lang: str
     target_lang: str
     architecture: TransformerSettings
-    preprocessing: list[Literal["normalise"]]
+    preprocessing: Preprocessing  # besides `normalise`, which all text passes
     search: SearchSettings
 
     @classmethod
@@ -34,7 +39,7 @@ class ModelConfig(Section):
             source_lang=settings.data.source_lang,
             target_lang=settings.data.target_lang,
             architecture=settings.model,
-            preprocessing=["normalise"],
+            preprocessing=settings.data.preprocessing,
             search=settings.search,
         )
 
@@ -47,7 +52,7 @@ class StoredModel:
 
     def save(self, folder: Path) -> None:
         """The folder appears whole, and later saves replace each file whole."""
-        if folder.exists():
+        if (folder / CONFIG).exists():
             self._write(folder)
             return
         with atomically(folder) as partial:
@@ -55,8 +60,7 @@ class StoredModel:
             self._write(partial)
 
     def _write(self, folder: Path) -> None:
-        weights = {name: tensor.cpu() for name, tensor in self.model.state_dict().items()}
-        write_bytes(folder / WEIGHTS, safetensors.torch.save(weights))
+        write_weights(folder / WEIGHTS, self.model)
         write_bytes(folder / TOKENIZER, self.tokenizer.model)
         write_json(folder / CONFIG, self.config.model_dump(mode="json"))
 
@@ -69,14 +73,24 @@ class StoredModel:
         with torch.random.fork_rng(devices=[]):
             model = build_model(config.architecture, len(tokenizer))
         try:
-            model.load_state_dict(safetensors.torch.load((folder / WEIGHTS).read_bytes()))
-        except safetensors.SafetensorError as error:
-            raise UserError(f"{folder / WEIGHTS} is damaged: {error}") from None
+            model.load_state_dict(read_weights(folder / WEIGHTS))
         except RuntimeError:
             raise UserError(f"{folder / WEIGHTS} does not fit {CONFIG} and {TOKENIZER}.") from None
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise UserError(f"{folder / WEIGHTS} is damaged: some weights are not numbers.")
         return cls(config, model.eval(), tokenizer)
+
+
+def write_weights(path: Path, model: TranslationModel) -> None:
+    weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
+    write_bytes(path, safetensors.torch.save(weights))
+
+
+def read_weights(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError as error:
+        raise UserError(f"{path} is damaged: {error}") from None
 
 
 def _find_model_folder(path: Path) -> Path:

@@ -1,10 +1,10 @@
-"""The whole job: prepare, choose the settings, train, test.
+"""The whole job: prepare, choose the settings, train, average, test.
 
 Torch takes seconds to import, so it comes in only once the input has passed its checks.
 """
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nmt.closing_report import closing_report
 from nmt.config.resuming import continued_settings, extends_budget
@@ -13,9 +13,12 @@ from nmt.config.stored import to_yaml
 from nmt.config.values import Request
 from nmt.errors import UserError
 from nmt.files import write_json
-from nmt.preparation import Prepared, SourceFiles, found_files, prepare_corpus
+from nmt.preparation import Prepared, SourceFiles, awaits_download, found_files, prepare_corpus
 from nmt.run_dir import RunDir
 from nmt.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nmt.fitting import Followers
 
 log = logging.getLogger(__name__)
 
@@ -27,84 +30,42 @@ def prepare(request: Request) -> None:
         log.info(f"The corpus is ready in {files.cache.root}.")
 
 
-def dry_run(request: Request) -> str:
-    """The settings that `train` would use, and the model's size."""
-    run = RunDir.of(request.settings)
-    with found_files(request.settings.data, dry_run=True) as files:
-        if run.is_started:
-            settings, tokenizer = _continued(run, request, files), Tokenizer.load(run.tokenizer)
-        else:
-            settings, prepared = _planned(request, files)
-            tokenizer = prepared.tokenizer
-    from nmt.planning import count_parameters
-
-    return f"{to_yaml(settings)}parameters: {count_parameters(settings, len(tokenizer)):,}"
-
-
-def train(request: Request) -> str:
+def train(request: Request, followers: "Followers | None" = None) -> str:
     """Start the run, resume it, or find it finished. Returns the report for the user."""
     run = RunDir.of(request.settings)
-    with run.locked(), found_files(request.settings.data) as files:
+    with run.locked():
         if run.is_started:
-            return _resume(run, request, files)
-        settings, prepared = _planned(request, files)
+            return _resume(run, request, followers)
+        with found_files(request.settings.data) as files:
+            prepared = prepare_corpus(files, request.settings)
+        from nmt.fitting import fit
+        from nmt.planning import plan
+
+        settings = plan(request, prepared)
         origin = {"named": sorted(request.named), "corpus": files.fingerprints}
         run.start(settings, prepared.tokenizer, origin)
-        return _test(run, settings, prepared, _fit(run, settings, prepared))
+        return _test(run, settings, prepared, fit(run, settings, prepared, followers))
 
 
-def _resume(run: RunDir, request: Request, files: SourceFiles) -> str:
-    stored, settings = run.read_settings(), _continued(run, request, files)
-    results = run.read_results()
+def _resume(run: RunDir, request: Request, followers: "Followers | None") -> str:
+    stored, settings, results = run.read_settings(), _continued(run, request), run.read_results()
     if results and extends_budget(
         stored.train, settings.train, results["steps"], results["seconds"]
     ):
         results = None
-    if results and settings.search == stored.search:
-        log.info(f"The run in {run.path} is finished. A larger budget continues it.")
-        return closing_report(run, settings, results)
-
-    prepared = prepare_corpus(files, settings, Tokenizer.load(run.tokenizer))
+    with found_files(settings.data) as files:
+        _check_corpus_is_unchanged(run, files)
+        if results and (settings.search, settings.score) == (stored.search, stored.score):
+            log.info(f"The run in {run.path} is finished. A larger budget continues it.")
+            return closing_report(run, settings, results)
+        prepared = prepare_corpus(files, settings, Tokenizer.load(run.tokenizer))
     if results:  # new search settings redo only the test
         return _test(run, settings.model_copy(update={"train": stored.train}), prepared, results)
+    from nmt.fitting import fit
     from nmt.planning import suggest_larger_model
 
     suggest_larger_model(request, stored, settings, prepared)
-    return _test(run, settings, prepared, _fit(run, settings, prepared))
-
-
-def _planned(request: Request, files: SourceFiles) -> tuple[Settings, Prepared]:
-    prepared = prepare_corpus(files, request.settings)
-    from nmt.planning import plan
-
-    return plan(request, prepared), prepared
-
-
-def _continued(run: RunDir, request: Request, files: SourceFiles) -> Settings:
-    origin = run.read_origin()
-    settings = continued_settings(run.read_settings(), origin["named"], request, str(run.path))
-    if changed := [key for key, was in origin["corpus"].items() if files.fingerprints[key] != was]:
-        raise UserError(
-            f"the run in {run.path} started with other text in data.{', data.'.join(changed)}. "
-            "Restore that to resume it, or set run_dir to start a new run."
-        )
-    return settings
-
-
-def _fit(run: RunDir, settings: Settings, prepared: Prepared) -> dict[str, Any]:
-    from nmt.device import Runtime, tune_process
-    from nmt.training.loop import Trainer
-
-    tune_process()
-    runtime = Runtime.for_training(settings.device, settings.precision)
-    valid = prepared.text.evaluation_pairs("valid")
-    trainer = Trainer(settings, run, prepared.tokenizer, prepared.train, valid, runtime)
-    # Only now is it sure that the run can go on.
-    run.retire_results()
-    run.write_settings(settings)
-    results = trainer.train().results()
-    results["valid"]["held_out"] = "valid" in prepared.text.summary.held_out
-    return results
+    return _test(run, settings, prepared, fit(run, settings, prepared, followers))
 
 
 def _test(run: RunDir, settings: Settings, prepared: Prepared, results: dict[str, Any]) -> str:
@@ -114,3 +75,36 @@ def _test(run: RunDir, settings: Settings, prepared: Prepared, results: dict[str
     write_json(run.results, results)
     run.write_settings(settings)
     return closing_report(run, settings, results)
+
+
+def dry_run(request: Request) -> str:
+    """The settings that `train` would use, and the model's size. It downloads nothing."""
+    run, asked = RunDir.of(request.settings), request.settings
+    if run.is_started:
+        settings, vocab_size = _continued(run, request), len(Tokenizer.load(run.tokenizer))
+    else:
+        prepared = None
+        if not (awaits_download(asked.data) or (asked.data.is_download and asked.experiment)):
+            with found_files(asked.data, dry_run=True) as files:
+                prepared = prepare_corpus(files, asked)
+        from nmt.planning import plan
+
+        settings = plan(request, prepared)
+        vocab_size = len(prepared.tokenizer) if prepared else settings.tokenizer.vocab_size or 0
+    from nmt.planning import count_parameters
+
+    return f"{to_yaml(settings)}parameters: {count_parameters(settings, vocab_size):,}"
+
+
+def _continued(run: RunDir, request: Request) -> Settings:
+    first_named = run.read_origin()["named"]
+    return continued_settings(run.read_settings(), first_named, request, str(run.path))
+
+
+def _check_corpus_is_unchanged(run: RunDir, files: SourceFiles) -> None:
+    first = run.read_origin()["corpus"]
+    if changed := [split for split in first if files.fingerprints[split] != first[split]]:
+        raise UserError(
+            f"the run in {run.path} started with other text in data.{', data.'.join(changed)}. "
+            "Restore that to resume it, or set run_dir to start a new run."
+        )

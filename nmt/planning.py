@@ -11,11 +11,18 @@ from nmt.config.values import Request
 from nmt.device import Runtime
 from nmt.models import build_model
 from nmt.preparation import Prepared
+from nmt.training.launch import count_processes
 
 log = logging.getLogger(__name__)
 
 
-def plan(request: Request, prepared: Prepared) -> Settings:
+# What a dry run takes a corpus to be, since it may not download it.
+_ASSUMED_PAIRS, _ASSUMED_LENGTH, _ASSUMED_VOCABULARY = 1_000_000, 25, 32_000
+
+
+def plan(request: Request, prepared: Prepared | None) -> Settings:
+    if prepared is None and not request.settings.experiment:
+        log.info(f"The corpus is not downloaded, so this assumes {_ASSUMED_PAIRS:,} pairs.")
     chosen = recipe.complete(request, _facts(request.settings, prepared))
     if chosen.choices:
         listed = " ".join(f"{key}={value}" for key, value in chosen.choices.items())
@@ -50,14 +57,24 @@ def count_parameters(settings: Settings, vocab_size: int) -> int:
         return build_model(settings.model, vocab_size).count_parameters()
 
 
-def _facts(settings: Settings, prepared: Prepared) -> recipe.Facts:
+def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     runtime = Runtime.for_training(settings.device, settings.precision)
-    return recipe.Facts(
-        pairs=len(prepared.train),
-        source_tokens=len(prepared.train.source.ids),
-        target_tokens=len(prepared.train.target.ids),
-        vocab_size=len(prepared.tokenizer),
-        vocab_limit=prepared.vocab_limit,
-        flops=runtime.nominal_flops,
-        on_cpu=runtime.is_cpu,
-    )
+    processes = count_processes(settings)
+    # More GPUs get through more in a given time. They change no other plan.
+    gpus = processes if settings.train.max_minutes and not runtime.is_cpu else 1
+    if prepared is None:
+        tokens, size = (
+            _ASSUMED_PAIRS * _ASSUMED_LENGTH,
+            settings.tokenizer.vocab_size or _ASSUMED_VOCABULARY,
+        )
+        corpus = _ASSUMED_PAIRS, tokens, tokens, size, size
+    else:
+        train, size = prepared.train, len(prepared.tokenizer)
+        corpus = (
+            len(train),
+            len(train.source.ids),
+            len(train.target.ids),
+            size,
+            prepared.vocab_limit,
+        )
+    return recipe.Facts(*corpus, flops=runtime.nominal_flops * gpus, on_cpu=runtime.is_cpu)

@@ -12,6 +12,7 @@ from nmt.config.settings import DataSettings, Settings
 from nmt.data.cache import Cache, cache_root, digest
 from nmt.data.cleaning import TOO_LONG
 from nmt.data.corpus import Corpus, find_corpus
+from nmt.data.downloads import downloaded_splits, is_downloaded
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.data.report import check_losses, cleaning_table
 from nmt.data.text_store import TextStore, write_text_store
@@ -26,6 +27,7 @@ _TEXT_SETTINGS = {
     "encoding",
     "max_length_ratio",
     "drop_duplicates",
+    "preprocessing",
 }
 
 
@@ -40,6 +42,7 @@ class SourceFiles:
 class Prepared:
     text: TextStore
     tokenizer: Tokenizer
+    ids_folder: Path
     train: EncodedPairs
     vocab_limit: int
 
@@ -52,11 +55,20 @@ def found_files(settings: DataSettings, *, dry_run: bool = False) -> Iterator[So
             split: [find_corpus(name, f"data.{split}", settings, Path(scratch)) for name in names]
             for split, names in settings.model_dump(include={"train", "valid", "test"}).items()
         }
+        root = cache_root(settings.cache_dir)
+        cache = Cache(root, Path(scratch) if dry_run else root)
+        if settings.is_download:
+            for split, corpus in downloaded_splits(settings, cache).items():
+                corpora[split] = corpora[split] or [corpus]
         fingerprints = {
             split: digest([corpus.digests() for corpus in each]) for split, each in corpora.items()
         }
-        root = cache_root(settings.cache_dir)
-        yield SourceFiles(corpora, fingerprints, Cache(root, Path(scratch) if dry_run else root))
+        yield SourceFiles(corpora, fingerprints, cache)
+
+
+def awaits_download(settings: DataSettings) -> bool:
+    root = cache_root(settings.cache_dir)
+    return settings.is_download and not is_downloaded(settings, Cache(root, root))
 
 
 def prepare_corpus(
@@ -66,7 +78,8 @@ def prepare_corpus(
     text = _clean(files, settings.data)
     limit = settings.tokenizer.vocab_size or recipe.vocab_size(text.summary)
     tokenizer = tokenizer or _learn_tokenizer(files.cache, text, limit)
-    train = _encode(files.cache, text, tokenizer, settings.data.max_tokens)
+    ids_folder = _encode(files.cache, text, tokenizer, settings.data.max_tokens)
+    train = EncodedPairs.open(ids_folder)
 
     summary = text.summary
     dropped = summary.dropped | {TOO_LONG: train.too_long}
@@ -80,7 +93,7 @@ def prepare_corpus(
     languages = settings.data.source_lang, settings.data.target_lang
     for language, sentence in zip(languages, next(text.training_pairs()), strict=True):
         log.info(f"  {language}: {sentence[:200]}")
-    return Prepared(text, tokenizer, train, limit)
+    return Prepared(text, tokenizer, ids_folder, train, limit)
 
 
 def _clean(files: SourceFiles, settings: DataSettings) -> TextStore:
@@ -102,10 +115,10 @@ def _learn_tokenizer(cache: Cache, text: TextStore, limit: int) -> Tokenizer:
     return Tokenizer.load(folder / "tokenizer.model")
 
 
-def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> EncodedPairs:
+def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:
     def build(folder: Path) -> None:
         log.info("Encoding the corpus.")
         write_id_store(folder, text.training_pairs(), tokenizer, max_tokens)
 
     inputs = [text.folder.name, tokenizer.model.hex(), max_tokens]
-    return EncodedPairs.open(cache.folder("ids", inputs, build))
+    return cache.folder("ids", inputs, build)

@@ -181,8 +181,9 @@ def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
     if given.get("optim.schedule") == "inverse_sqrt":
         warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))
         papers_peak = (shape.d_model * max(1, warmup or 4000)) ** -0.5
-        rate = papers_peak if "optim.warmup_steps" in given else min(rate, papers_peak)
-        choices["optim.warmup_steps"] = warmup
+        if "optim.warmup_steps" in given:
+            return choices | {"optim.lr": papers_peak}
+        rate, choices["optim.warmup_steps"] = min(rate, papers_peak), warmup
     return choices | {"optim.lr": float(f"{rate:.4g}")}
 
 

@@ -33,6 +33,7 @@ class RunDir:
         self.tokenizer = path / "tokenizer.model"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
+        self.snapshots = path / "snapshots"
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
@@ -41,6 +42,7 @@ class RunDir:
     @classmethod
     def of(cls, settings: Settings) -> "RunDir":
         name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
+        name += f"-{settings.variant}" if settings.variant else ""
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
     @property
@@ -63,7 +65,7 @@ class RunDir:
             raise UserError(f"run_dir: cannot write to {self.path}: {error.strerror}") from None
         try:
             self._check_is_ours()
-            for folder in (self.path, self.model, self.checkpoints):
+            for folder in (self.path, self.model, self.checkpoints, self.snapshots):
                 for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
                     remove(abandoned)
             yield

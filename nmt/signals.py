@@ -19,7 +19,7 @@ class StopSignals:
 
     def __init__(self, *, deferred: bool) -> None:
         self._deferred = deferred
-        self._received: int | None = None
+        self.received = 0
 
     def __enter__(self) -> "StopSignals":
         # nohup ignores SIGHUP so that the program outlives its terminal.
@@ -35,8 +35,8 @@ class StopSignals:
             signal.signal(number, handler)
 
     def check(self) -> None:
-        if self._received is not None:
-            raise Stopped(self._received)
+        if self.received:
+            raise Stopped(self.received)
 
     @contextmanager
     def at_once(self) -> Iterator[None]:
@@ -49,6 +49,6 @@ class StopSignals:
             self._deferred = deferred
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
-        self._received = number
+        self.received = number
         if not self._deferred:
             self.check()

@@ -35,6 +35,9 @@ class Tokenizer:
         self._pieces = sentencepiece.SentencePieceProcessor()
         self._pieces.load_from_serialized_proto(model)
 
+    def __reduce__(self) -> tuple[type["Tokenizer"], tuple[bytes]]:
+        return Tokenizer, (self.model,)
+
     @classmethod
     def load(cls, path: Path) -> "Tokenizer":
         try:
@@ -80,7 +83,7 @@ class Tokenizer:
 
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """The ids of each text, without BOS or EOS."""
-        return self._pieces.encode([_escaped(text) for text in texts])
+        return self._pieces.encode([_escaped(text) for text in texts], num_threads=1)
 
     def decode(self, ids: Sequence[int]) -> str:
         # Byte pieces can spell a line break, which `normalise` turns into a space.

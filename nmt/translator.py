@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from nmt.config.settings import MAX_SEGMENT_TOKENS, SearchSettings
 from nmt.device import Runtime
 from nmt.engines.torch_engine import TorchEngine
-from nmt.errors import TrainingError
+from nmt.errors import RunError
 from nmt.model_dir import StoredModel
+from nmt.moses import postprocess, preprocess
 from nmt.sentences import cut_between_words, join_sentences, split_sentences
+from nmt.tokenizer import normalise
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +35,11 @@ class Translator:
         parts: list[list[str]] = [[] for _ in lines]
         for owner, hypotheses in zip(owners, found, strict=True):
             if not hypotheses:
-                raise TrainingError("the model's scores are not numbers. Try precision fp32.")
-            parts[owner].append(self.tokenizer.decode(hypotheses[0].ids))
+                raise RunError("the model's scores are not numbers. Try precision fp32.")
+            text = self.tokenizer.decode(hypotheses[0].ids)
+            parts[owner].append(
+                postprocess(text, self.config.target_lang, self.config.preprocessing)
+            )
         return [join_sentences(sentences, self.config.target_lang) for sentences in parts]
 
     def _segments(self, lines: Sequence[str], split: bool) -> tuple[list[int], list[list[int]]]:
@@ -45,7 +50,10 @@ class Translator:
             for sentence in (split_sentences(line, self.config.source_lang) if split else [line])
         ]
         owners, segments = [], []
-        encoded = self.tokenizer.encode(sentence for _, sentence in sentences)
+        encoded = self.tokenizer.encode(
+            preprocess(normalise(sentence), self.config.source_lang, self.config.preprocessing)
+            for _, sentence in sentences
+        )
         for (index, sentence), ids in zip(sentences, encoded, strict=True):
             if len(ids) > MAX_SEGMENT_TOKENS:
                 log.warning(

@@ -25,6 +25,8 @@ from nmt.data.batching import Position, endless_updates, pieces
 from nmt.device import Runtime, tune_process
 from nmt.models import build_model
 from nmt.preparation import Prepared, found_files, prepare_corpus
+from nmt.training.feed import Share
+from nmt.training.team import Team
 from nmt.training.update import Updater
 from scripts.plain_transformer import PlainLoop
 
@@ -37,6 +39,7 @@ REFERENCE_SHAPE = [
     "model.dropout=0.1",
     "tokenizer.vocab_size=8000",
     "train.batch_tokens=2048",
+    "train.piece_tokens=4096",
 ]
 OURS, PLAIN, TRIMMED = "nmt", "nn.Transformer", "nn.Transformer, trimmed"
 UNTIMED_UPDATES = 3
@@ -60,7 +63,7 @@ def measure(system: str, settings: Settings, timed_updates: int) -> Measurement:
     if system == OURS:
         tune_process()
         model = build_model(settings.model, len(corpus.tokenizer)).to(runtime.device)
-        loop = Updater(model, settings.optim, settings.train.label_smoothing, runtime)
+        loop = Updater(model, settings.optim, settings.train.label_smoothing, runtime, Team())
     else:
         loop = PlainLoop(settings.model, len(corpus.tokenizer), runtime)
         if system == TRIMMED:
@@ -71,9 +74,10 @@ def measure(system: str, settings: Settings, timed_updates: int) -> Measurement:
     def train(count: int) -> float:
         tokens, started = 0, time.perf_counter()
         for indices, _ in islice(updates, count):
-            batches = list(pieces(corpus.train, indices, runtime.piece_tokens))
-            loop.update(batches, RATE)
-            tokens += sum(batch.target_tokens for batch in batches)
+            batches = list(pieces(corpus.train, indices, settings.train.piece_tokens))
+            share = Share(batches, sum(batch.target_tokens for batch in batches))
+            loop.update(share, RATE)
+            tokens += share.update_tokens
         if not runtime.is_cpu:
             torch.accelerator.synchronize()
         return tokens / (time.perf_counter() - started)

@@ -1,17 +1,16 @@
 """The peer of the training benchmark: `nn.Transformer` in the loop that a tutorial would write."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nmt.batch import Batch
 from nmt.config.settings import TransformerSettings
 from nmt.device import Runtime
 from nmt.models.positions import sinusoids
 from nmt.tokenizer import PAD
+from nmt.training.feed import Share
 
 
 class PlainTransformer(nn.Module):
@@ -63,11 +62,10 @@ class PlainLoop:
         self.model = PlainTransformer(shape, vocab_size).to(runtime.device)
         self.optimiser = torch.optim.Adam(self.model.parameters(), betas=(0.9, 0.98), eps=1e-9)
 
-    def update(self, pieces: Sequence[Batch], rate: float) -> None:
+    def update(self, share: Share, rate: float) -> None:
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.zero_grad()
-        tokens = sum(piece.target_tokens for piece in pieces)
-        for piece in pieces:
+        for piece in share.pieces:
             piece = piece.to(self.runtime.device)
             source, decoder_input, labels = (
                 side.pad(side.ids) for side in (piece.source, piece.decoder_input, piece.target)
@@ -77,6 +75,6 @@ class PlainLoop:
                 loss = functional.cross_entropy(
                     logits, labels.flatten(), ignore_index=PAD, label_smoothing=0.1, reduction="sum"
                 )
-            (loss / tokens).backward()
+            (loss / share.update_tokens).backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimiser.step()

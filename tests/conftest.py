@@ -7,6 +7,7 @@ from hypothesis import settings
 from nmt.cli import main
 from nmt.tokenizer import Tokenizer
 from tests.helpers import ROOT, TINY_RUN, demo_lines, write_sides
+from tests.loopback_hub import LoopbackHub
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,3 +70,15 @@ def corpora():
     if not folder.is_dir():
         pytest.skip("the real corpora are not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The loopback hub, with an empty cache."""
+    server = LoopbackHub()
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf-home"))
+    monkeypatch.setenv("NMT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    yield server
+    server.stop()

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ CPU = Runtime(torch.device("cpu"), torch.float32)
 VARIANTS = [
     {"norm": "post", "positions": "sinusoidal"},
     {"norm": "pre", "positions": "rotary"},
-    {"norm": "pre", "positions": "sinusoidal", "d_k": 6, "d_v": 10},
+    {"norm": "pre", "positions": "learned", "d_k": 6, "d_v": 10},
 ]
 TINY_RUN = [
     "data.source_lang=de",
@@ -88,3 +89,15 @@ def assert_same_last_weights(first_run, second_run):
     first, second = (load_checkpoint(run / "checkpoints") for run in (first_run, second_run))
     assert first["progress"]["step"] == second["progress"]["step"]
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
+
+
+def interrupt(monkeypatch, owner, method, call):
+    original, calls = getattr(owner, method), []
+
+    def signalling(*arguments):
+        calls.append(None)
+        if len(calls) == call:
+            signal.raise_signal(signal.SIGTERM)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, method, signalling)

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 from tests.helpers import DEMO, ROOT
 
@@ -42,12 +41,3 @@ def test_the_recipe_learns_real_text(nmt, corpora):
     ]
     nmt("train", *splits, "data.source_lang=de", "data.target_lang=en", "train.max_steps=800")
     assert bleu_of("runs/de-en") > 20
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
-def test_a_gpu_learns_the_demo_and_a_cpu_reads_its_model(nmt, precision):
-    nmt("train", "experiment=demo", "device=cuda", f"precision={precision}")
-    files = ["--source", DEMO / "test.de", "--reference", DEMO / "test.en"]
-    on_cpu = nmt("evaluate", "--model", "runs/demo", *files, "--device", "cpu", "--json").out
-    assert min(bleu_of("runs/demo"), json.loads(on_cpu)["bleu"]) > 90

@@ -41,4 +41,7 @@ def test_a_real_system_gets_its_known_score(corpora):
     sgml = (corpora / "newstest2014/newstest2014-deen-ref.de.sgm").read_text(encoding="utf-8")
     references = [html.unescape(text) for text in re.findall(r"<seg [^>]*>(.*)</seg>", sgml)]
     hypotheses = list(TextFile(corpora / "newstest2014/system.de.gz"))
-    assert Scorer([references], "de").bleu(hypotheses) == pytest.approx(23.82, abs=0.01)
+    scorer = Scorer([references], "de")
+    assert scorer.bleu(hypotheses) == pytest.approx(23.82, abs=0.01)
+    as_in_the_paper = scorer.tokenized_bleu(hypotheses, "paper")
+    assert (round(as_in_the_paper.score, 2), as_in_the_paper.ref_len) == (25.16, 64_496)

@@ -124,3 +124,21 @@ def test_a_test_row_that_cannot_be_read_is_reported_from_the_cache_too(nmt):
     for _ in range(2):
         notices = nmt("prepare", "data.train=train", "data.test=test.tsv", *LANGUAGES).err
         assert "data.test: 1 of its rows" in notices
+
+
+def test_all_cores_prepare_what_one_does(monkeypatch):
+    write_sides("train", SOURCES + SOURCES[:9], TARGETS + TARGETS[:9])
+    alone = prepared("data.train=train", "data.cache_dir=one")
+    for module in ("text_store", "id_store"):
+        monkeypatch.setattr(f"nmt.data.{module}.PAIRS_AT_ONCE", 7)
+    together = prepared("data.train=train", "data.cache_dir=all")
+    assert together.text.summary == alone.text.summary
+    assert together.train.target.ids.tolist() == alone.train.target.ids.tolist()
+
+
+def test_a_lower_cased_model_reads_and_writes_ordinary_text(nmt, tiny_run):
+    nmt("train", *tiny_run, "data.preprocessing=lowercase-tokenized", "train.max_steps=60")
+    Path("in.txt").write_text("Der Hund lacht, weil er singt.\nDER HUND LACHT , weil er singt .\n")
+    first, second = nmt("translate", "runs/de-en", "-i", "in.txt").out.splitlines()
+    assert first == second == first.capitalize()
+    assert not re.search(" [.,?]", first)

@@ -6,14 +6,20 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nmt.cli import evaluate, prepare, train, translate
-from nmt.cli.console import console_output
-from nmt.errors import Stopped, TrainingError, UserError
+from nmt.cli import average, evaluate, prepare, train, translate
+from nmt.console import console_output
+from nmt.errors import RunError, Stopped, UserError
 from nmt.signals import StopSignals
 
 log = logging.getLogger(__name__)
 
-_COMMANDS = {"train": train, "prepare": prepare, "translate": translate, "evaluate": evaluate}
+_COMMANDS = {
+    "train": train,
+    "prepare": prepare,
+    "translate": translate,
+    "evaluate": evaluate,
+    "average": average,
+}
 _BROKEN_PIPE_STATUS = 128 + 13
 
 
@@ -33,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # The reader has left, as `head` does. Python would complain when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return _BROKEN_PIPE_STATUS
-        except (TrainingError, OSError) as error:
+        except (RunError, OSError) as error:
             log.error(error)
             return 1
     return 0

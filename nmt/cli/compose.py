@@ -4,10 +4,12 @@ Later sources win: the experiment, the --config file, groups such as `model=NAME
 Nothing is interpolated, so `${...}` in a value stays as it is typed.
 """
 
+import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import hydra
 import yaml
@@ -20,10 +22,11 @@ from nmt.config.values import Request, Values, check, check_key, flatten, neares
 from nmt.data.corpus import BUNDLED
 from nmt.errors import UserError
 from nmt.files import bundled, user_path
+from nmt.run_dir import RunDir
 
 log = logging.getLogger(__name__)
 
-_GROUPS = ("experiment", "data", "model", "optim")
+_GROUPS = ("experiment", "data", "model", "optim", "table3")
 _CORPUS_KEYS = ("data.train", "data.valid", "data.test")
 # Hydra's grammar rejects most scripts and much punctuation, so text goes around it.
 _LIST_KEYS = (*_CORPUS_KEYS, "data.column_langs")
@@ -35,6 +38,24 @@ _TEXT_KEYS = (
     "data.target_lang",
     "data.encoding",
     "data.note",
+    "data.hub",
+    "data.hub_config",
+    "data.hub_revision",
+    "data.hub_files",
+    "data.archive",
+    "data.archive_sha256",
+    "score.published_for",
+    "variant",
+)
+# What describes a preset's corpus, and so goes with it when the user names another.
+_PRESET_CORPUS = (
+    *_LIST_KEYS,
+    "data.hub",
+    "data.archive",
+    "data.decode_entities",
+    "data.test_on_valid",
+    "data.note",
+    "score.published",
 )
 
 
@@ -48,19 +69,20 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
     named |= _parse_values(typed)
 
     describes_corpus = any(key.startswith("data.") and key != "data.cache_dir" for key in named)
+    if "table3" in groups and not experiment:
+        raise UserError("table3 varies the paper's base run: add experiment=wmt14_en_de_base.")
     if not experiment and not describes_corpus:
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
-    if "data.train" in named:
-        replaced = (*_CORPUS_KEYS, "data.column_langs", "data.note")
-        preset = {key: value for key, value in preset.items() if key not in replaced}
-    values = preset | named | {"experiment": experiment}
+    if _names_another_corpus(named, preset):
+        preset = {key: value for key, value in preset.items() if not key.startswith(_PRESET_CORPUS)}
+    values: Values = preset | named | {"experiment": experiment}
 
     data = check(values).data
-    needed = [
-        f"data.{key}" for key in ("train", "source_lang", "target_lang") if not getattr(data, key)
-    ]
+    needed = [f"data.{key}" for key in ("source_lang", "target_lang") if not getattr(data, key)]
+    if not (data.train or data.is_download):
+        needed.insert(0, "data.train")
     if needed:
         raise UserError(
             f"{' and '.join(needed)} must be given, as in: "
@@ -68,7 +90,50 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         )
     for key in _CORPUS_KEYS:
         values[key] = [_absolute(name) for name in getattr(data, key.removeprefix("data."))]
+    for key in ("data.hub", "data.archive"):
+        if values.get(key) and user_path(values[key]).exists():
+            values[key] = _absolute(values[key])
     return Request(check(values), frozenset(named))
+
+
+def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> list[Request]:
+    """One request for each combination of the values, all checked before the first one runs."""
+    choices = {key: _swept_values(key, text) for key, text in map(_split, overrides)}
+    swept = [key for key, values in choices.items() if len(values) > 1]
+    requests = []
+    for combination in itertools.product(*choices.values()):
+        chosen = dict(zip(choices, combination, strict=True))
+        single = [f"{key}={text}" for key, text in chosen.items()]
+        request = compose_request(single, config_file)
+        folder, is_default = RunDir.of(request.settings).path, request.settings.run_dir is None
+        # These two are in a default folder's name already.
+        keys = [key for key in swept if not (is_default and key in ("experiment", "table3"))]
+        label = "-".join(f"{key}={quote(chosen[key], safe='[],')}" for key in keys)
+        if label:
+            folder = folder.with_name(f"{folder.name}-{label}") if is_default else folder / label
+        requests.append(compose_request([*single, f"run_dir='{folder}'"], config_file))
+    return requests
+
+
+def _swept_values(key: str, text: str) -> list[str]:
+    """Paths are never swept, since a comma may be part of one."""
+    if key in _TEXT_KEYS and key not in ("data.source_lang", "data.target_lang", "data.hub_config"):
+        return [text]
+    try:
+        override = OverridesParser.create().parse_override(f"{key}={text}")
+        return list(override.sweep_string_iterator()) if override.is_sweep_override() else [text]
+    except HydraException:
+        return [text]
+
+
+def _names_another_corpus(named: Values, preset: Values) -> bool:
+    """A folder in `data.hub`, or any `data.archive`, is a copy of the preset's own download."""
+    if hub := named.get("data.hub"):
+        is_copy = "data.hub" in preset and user_path(str(hub)).is_dir()
+        return hub != preset.get("data.hub") and not is_copy
+    if named.get("data.archive"):
+        return "data.archive" not in preset
+    return bool(named.get("data.train"))
 
 
 def _split(override: str) -> tuple[str, str]:
@@ -105,9 +170,10 @@ def _parse_values(typed: dict[str, str]) -> Values:
             continue
         try:
             override = OverridesParser.create().parse_override(f"{key}={text}")
+            if override.is_sweep_override():
+                raise UserError(f"{key}={text} has several values. To try each, add --multirun.")
             # Left as text, `true` is refused where a number belongs.
-            is_plain = not override.is_sweep_override() and not isinstance(override.value(), bool)
-            values[key] = override.value() if is_plain else text
+            values[key] = text if isinstance(override.value(), bool) else override.value()
         except HydraException:
             values[key] = text  # the check of its type says what is wrong with it
     return values

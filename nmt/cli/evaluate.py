@@ -8,12 +8,11 @@ import argparse
 import codecs
 import json
 import logging
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nmt.cli.console import visible
 from nmt.cli.options import add_translation_arguments, check_translation_arguments, load_translator
+from nmt.console import visible
 from nmt.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -28,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--source", metavar="FILE", help="the text for --model to translate")
     add("--reference", **files, required=True, help="one file for each set of references")
     add("--target-lang", metavar="LANG", help="picks the tokenizer (default: the model's language)")
+    add(
+        "--scoring",
+        choices=["paper", "lowercase-tokenized"],
+        help="add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do",
+    )
     add("--json", action="store_true", help="print one line of JSON for each system")
     add_translation_arguments(parser)
 
@@ -48,11 +52,15 @@ def run(arguments: argparse.Namespace) -> None:
         systems = [(str(arguments.model), translate(texts[arguments.source]))]
         language = language or model_language
 
+    if arguments.scoring and not language:
+        raise UserError(
+            "--scoring needs --target-lang, since Moses tokenises each language its way."
+        )
     scorer = Scorer([texts[name] for name in arguments.reference], language)
     for name, hypotheses in systems:
-        scores = scorer.scores(hypotheses)
+        scores = scorer.scores(hypotheses, arguments.scoring)
         if arguments.json:
-            print(json.dumps({"system": name, **asdict(scores)}))
+            print(json.dumps({"system": name, **scores.as_dict()}))
         else:
             print(f"{visible(name)}\n{scores}" if len(systems) > 1 else scores)
 

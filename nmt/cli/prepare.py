@@ -6,7 +6,7 @@ It takes the settings of `nmt train`, and fills the cache that `nmt train` reads
 import argparse
 
 from nmt.cli import train
-from nmt.cli.options import add_settings_arguments
+from nmt.cli.options import add_settings_arguments, requests_of
 
 add_arguments = add_settings_arguments
 
@@ -16,10 +16,9 @@ def run(arguments: argparse.Namespace) -> None:
         train.run(arguments)
         return
 
-    from nmt.cli.compose import compose_request
-
-    request = compose_request(arguments.overrides, arguments.config)
+    requests = requests_of(arguments)
 
     from nmt import pipeline
 
-    pipeline.prepare(request)
+    for request in requests:
+        pipeline.prepare(request)

@@ -18,6 +18,10 @@ _ALWAYS_NEW = (
     "data.train",
     "data.valid",
     "data.test",
+    "data.hub",
+    "data.archive",
+    "data.archive_sha256",
+    "train.processes",
 )
 _MAY_CHANGE = (
     *_BUDGET,
@@ -27,6 +31,7 @@ _MAY_CHANGE = (
     "train.patience",
     "data.note",
     "search.",
+    "score.",
 )
 
 

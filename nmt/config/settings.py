@@ -38,6 +38,8 @@ Paths = Annotated[
 # YAML reads Norwegian's code as false.
 Language = Annotated[Text, BeforeValidator(lambda value: "no" if value is False else value)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+Preprocessing = Literal["none", "lowercase-tokenized"]
+Scoring = Literal["paper", "lowercase-tokenized"]
 
 
 class Section(BaseModel):
@@ -48,6 +50,14 @@ class DataSettings(Section):
     train: Paths = Field(default_factory=list)
     valid: Paths = Field(default_factory=list)
     test: Paths = Field(default_factory=list)
+    hub: Text | None = None
+    hub_config: Text | None = None
+    hub_revision: Text | None = None
+    hub_files: Text | None = None
+    decode_entities: bool = False
+    archive: Text | None = None
+    archive_sha256: Text | None = None
+    test_on_valid: bool = False
     source_lang: Language = ""
     target_lang: Language = ""
     column_langs: list[Language] | None = None
@@ -56,7 +66,21 @@ class DataSettings(Section):
     max_tokens: Annotated[int, Field(ge=1, le=MAX_SEGMENT_TOKENS)] = 256
     max_length_ratio: Annotated[float, Field(gt=1)] | None = 3.0
     drop_duplicates: bool = True
+    preprocessing: Preprocessing = "none"
     note: str | None = None
+
+    @property
+    def is_download(self) -> bool:
+        return bool(self.hub or self.archive)
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        origins = [f"data.{key}" for key in ("train", "hub", "archive") if getattr(self, key)]
+        if len(origins) > 1:
+            raise ValueError(f"{' and '.join(origins)} each name a corpus; give only one")
+        if self.is_download and self.source_lang and self.source_lang == self.target_lang:
+            raise ValueError(f"data.source_lang and data.target_lang are both {self.source_lang}")
+        return self
 
     @model_validator(mode="after")
     def _columns_hold_both_languages(self) -> Self:
@@ -81,7 +105,7 @@ class TransformerSettings(Section):
     decoder_layers: Count = 6
     dropout: Fraction = 0.1
     norm: Literal["pre", "post"] = "post"
-    positions: Literal["sinusoidal", "rotary"] = "sinusoidal"
+    positions: Literal["sinusoidal", "rotary", "learned"] = "sinusoidal"
 
     @property
     def key_size(self) -> int:
@@ -131,6 +155,8 @@ class TrainSettings(Section):
     patience: Count | None = 5
     save_every: Count = 1000
     log_every: Count = 50
+    average_last: Annotated[int, Field(ge=0)] = 0
+    processes: Annotated[int, Field(ge=1, le=256)] | None = None
 
 
 class SearchSettings(Section):
@@ -140,8 +166,15 @@ class SearchSettings(Section):
     max_extra_tokens: Annotated[int, Field(ge=2, le=MAX_SEGMENT_TOKENS)] = 50
 
 
+class ScoreSettings(Section):
+    tokenized: Scoring | None = None
+    published_bleu: Annotated[float, Field(ge=0, le=100)] | None = None
+    published_for: Text | None = None
+
+
 class Settings(Section):
     experiment: str | None = None
+    variant: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = None
     run_dir: Text | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
     device: Annotated[str, AfterValidator(check_device)] = "auto"
@@ -152,3 +185,4 @@ class Settings(Section):
     optim: OptimSettings = OptimSettings()
     train: TrainSettings = TrainSettings()
     search: SearchSettings = SearchSettings()
+    score: ScoreSettings = ScoreSettings()

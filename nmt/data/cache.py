@@ -31,10 +31,13 @@ class Cache:
     root: Path
     build_root: Path  # the same, except in a dry run
 
+    def holds(self, kind: str, inputs: object) -> bool:
+        return (self.root / _name(kind, inputs)).is_dir()
+
     def folder(self, kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
         """Two processes that want the same folder share one build."""
-        name = f"{kind}-{digest([_VERSION, inputs])}"
-        if (self.root / name).is_dir():
+        name = _name(kind, inputs)
+        if self.holds(kind, inputs):
             return self.root / name
         try:
             self.build_root.mkdir(parents=True, exist_ok=True)
@@ -52,3 +55,7 @@ class Cache:
                     partial.mkdir()
                     build(partial)
         return folder
+
+
+def _name(kind: str, inputs: object) -> str:
+    return f"{kind}-{digest([_VERSION, inputs])}"

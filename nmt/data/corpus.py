@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Protocol
 
 from nmt.config.settings import DataSettings
 from nmt.data.table import Pair, table_pairs
@@ -21,8 +22,16 @@ BUNDLED = "bundled:"  # starts the path of a corpus that ships with nmt
 _COMPRESSIONS = ("", ".gz", ".bz2", ".xz", ".zst")
 
 
+class Corpus(Protocol):
+    def digests(self) -> list[str]:
+        """Checksums of its content."""
+
+    def pairs(self, settings: DataSettings, skipped: Counter[str]) -> Iterator[Pair]:
+        """Yield the pairs as they are written. Rows that hold none are counted in `skipped`."""
+
+
 @dataclass(frozen=True)
-class Corpus:
+class LocalCorpus:
     files: tuple[TextFile, ...]  # a source and a target file, or one table
 
     def __str__(self) -> str:
@@ -36,7 +45,6 @@ class Corpus:
         return digests
 
     def pairs(self, settings: DataSettings, skipped: Counter[str]) -> Iterator[Pair]:
-        """Yield the pairs as they are written. Rows that hold none are counted in `skipped`."""
         if len(self.files) == 2:
             return _aligned_pairs(*self.files)
         return table_pairs(tsv_rows(self.files[0]), str(self), settings, skipped)
@@ -55,7 +63,7 @@ def find_corpus(name: str, key: str, settings: DataSettings, scratch: Path) -> C
         )
     else:
         paths = [_side(path, lang, key) for lang in (settings.source_lang, settings.target_lang)]
-    return Corpus(
+    return LocalCorpus(
         tuple(
             TextFile(_rereadable(each, scratch), settings.encoding, "data.encoding", str(each))
             for each in paths

@@ -3,30 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
-from nmt.data.cleaning import fingerprint
 from nmt.errors import UserError
 
 MAX_PAIRS = 2000
 MAX_SHARE = 0.05
 
-_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
-
-
-def family_of(source: str) -> int:
-    """The same for sources that differ only in case, digits or punctuation.
-
-    A family stays in one split, or a translation memory's repeats would inflate the score.
-    """
-    return fingerprint(_NOT_LETTERS.sub("", source.casefold()))
-
 
 def hold_out(families: NDArray[np.uint64], splits: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
     """For each split, which pairs it takes.
 
-    Families are taken in the order of their fingerprints, which is random and needs no seed.
+    A family of like sources stays in one split, or a translation memory's repeats would inflate
+    the score. Families are taken in the order of their fingerprints: random, but with no seed.
     """
     size = max(1, min(MAX_PAIRS, int(len(families) * MAX_SHARE)))
     names, counts = np.unique(families, return_counts=True)

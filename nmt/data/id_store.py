@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.data.table import Pair
+from nmt.data.table import PAIRS_AT_ONCE, Pair
 from nmt.files import read_json, write_json
 from nmt.tokenizer import EOS, Tokenizer
+from nmt.workers import chunked, parallel_map
 
 Integers = NDArray[np.integer]
 
 _SIDES = ("source", "target")
-_PAIRS_AT_ONCE = 10_000
 
 
 class Side:
@@ -72,15 +73,15 @@ def write_id_store(
     folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_tokens: int
 ) -> None:
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
-    too_long, remaining = 0, iter(pairs)
+    encode = partial(EncodedPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens)
+    too_long = 0
     with ExitStack() as stack:
         files = {
             (side, kind): stack.enter_context((folder / f"{side}.{kind}").open("wb"))
             for side in _SIDES
             for kind in ("ids", "lengths")
         }
-        while chunk := list(islice(remaining, _PAIRS_AT_ONCE)):
-            encoded = EncodedPairs.encode(chunk, tokenizer, max_tokens)
+        for encoded in parallel_map(encode, chunked(pairs, PAIRS_AT_ONCE)):
             too_long += encoded.too_long
             for name, side in zip(_SIDES, (encoded.source, encoded.target), strict=True):
                 files[name, "ids"].write(side.ids.astype(dtype).tobytes())

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 Pair = tuple[str, str]
 Row = tuple[int, list[str]]  # its line number, and its cells
 
+PAIRS_AT_ONCE = 10_000  # what a worker process gets at a time
 HEAD_ROWS = 200  # the rows that show a table's shape
 _HEADER_ROWS = 10  # a header may lie below a title
 _LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4})*")
@@ -70,7 +71,7 @@ def _check_first_row(
     """A header that is only half understood must not swap the languages unnoticed."""
     headings = [cell.strip().casefold() for cell in cells]
     for language, column in zip((settings.source_lang, settings.target_lang), columns, strict=True):
-        found = _columns_for(headings, language)
+        found = columns_for(headings, language)
         if found and column not in found and settings.column_langs is None:
             raise UserError(
                 f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
@@ -80,8 +81,8 @@ def _check_first_row(
 
 def _header_columns(cells: list[str], name: str, settings: DataSettings) -> tuple[int, int] | None:
     headings = [cell.strip().casefold() for cell in cells]
-    sources = _columns_for(headings, settings.source_lang)
-    targets = _columns_for(headings, settings.target_lang)
+    sources = columns_for(headings, settings.source_lang)
+    targets = columns_for(headings, settings.target_lang)
     if not (sources and targets):
         sources = [index for index, text in enumerate(headings) if text in _SOURCE_HEADINGS]
         targets = [index for index, text in enumerate(headings) if text in _TARGET_HEADINGS]
@@ -98,7 +99,7 @@ def _header_columns(cells: list[str], name: str, settings: DataSettings) -> tupl
     return sources[0], targets[0]
 
 
-def _columns_for(headings: list[str], language: str) -> list[int]:
+def columns_for(headings: list[str], language: str) -> list[int]:
     """The columns headed by exactly this code, or else by a variant or a name of it."""
     names = language_names(language)
     exact = [index for index, text in enumerate(headings) if text == language.casefold()]

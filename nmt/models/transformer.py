@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.batch import Packed
-from nmt.config.settings import TransformerSettings
+from nmt.config.settings import MAX_SEGMENT_TOKENS, TransformerSettings
 from nmt.models.attention import CrossAttention, SelfAttention
 from nmt.models.cache import BeamCache, Memory
 from nmt.models.dropout import Dropout
@@ -86,6 +86,8 @@ class Transformer(TranslationModel):
         super().__init__()
         self.shape = shape
         self.embedding = nn.Embedding(vocab_size, shape.d_model)
+        if shape.positions == "learned":
+            self.position_table = nn.Embedding(MAX_SEGMENT_TOKENS + 1, shape.d_model)
         self.embedding_dropout = Dropout(shape.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
@@ -96,10 +98,11 @@ class Transformer(TranslationModel):
         self._initialise()
 
     def _initialise(self) -> None:
-        # Scaled by √d_model in `embed`, these have variance one.
-        nn.init.normal_(self.embedding.weight, std=self.shape.d_model**-0.5)
         for module in self.modules():
-            if isinstance(module, nn.Linear):
+            if isinstance(module, nn.Embedding):
+                # Scaled by √d_model in `embed`, these have variance one.
+                nn.init.normal_(module.weight, std=self.shape.d_model**-0.5)
+            elif isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
                 nn.init.zeros_(module.bias)
 
@@ -116,10 +119,15 @@ class Transformer(TranslationModel):
 
     def embed(self, text: Packed) -> tuple[Tensor, Tensor | None]:
         """The first layer's input, and with rotary positions, each token's rotation."""
-        x = self.embedding(text.ids) * math.sqrt(self.shape.d_model)
-        if self.shape.positions == "rotary":
-            return self.embedding_dropout(x), rotations(text.positions, self.shape.key_size)
-        return self.embedding_dropout(x + sinusoids(text.positions, self.shape.d_model)), None
+        scale, rotation = math.sqrt(self.shape.d_model), None
+        x = self.embedding(text.ids) * scale
+        if self.shape.positions == "sinusoidal":
+            x = x + sinusoids(text.positions, self.shape.d_model)
+        elif self.shape.positions == "learned":
+            x = x + self.position_table(text.positions.clamp(max=MAX_SEGMENT_TOKENS)) * scale
+        else:
+            rotation = rotations(text.positions, self.shape.key_size)
+        return self.embedding_dropout(x), rotation
 
     def encode(self, source: Packed) -> list[Memory]:
         """The source as each decoder layer's cross-attention will see it."""

@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 20
 
 
 class Display:
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, *, is_silent: bool) -> None:
         self._progress = progress
         self._first_share, self._started = progress.share_done, time.monotonic()
         self._last_line = self._started - _SECONDS_BETWEEN_LINES / 2
@@ -26,7 +26,7 @@ class Display:
             bars.BarColumn(bar_width=16),
             bars.TextColumn("{task.description}", markup=False),
             console=Console(stderr=True, soft_wrap=True),
-            disable=not sys.stderr.isatty(),
+            disable=is_silent or not sys.stderr.isatty(),
             transient=True,
             redirect_stdout=False,
             refresh_per_second=2,

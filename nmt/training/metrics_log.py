@@ -1,14 +1,15 @@
 """A run's curves, in `metrics.jsonl` and in TensorBoard."""
 
 import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import regex
 from torch.utils.tensorboard import SummaryWriter
 
 from nmt.data.table import Pair
 from nmt.files import write_lines
+from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise
 from nmt.training.update import UpdateResult
 
@@ -25,13 +26,13 @@ class Window:
         self.results: list[UpdateResult] = []
         self.skipped = 0
         self.seconds = 0.0
+        self.tokens = 0  # of all updates, including one whose result is still on its way
 
-    def add(self, result: UpdateResult | None, seconds: float) -> None:
+    def add(self, results: Sequence[UpdateResult], tokens: int, seconds: float) -> None:
+        self.results += [each for each in results if not each.was_skipped]
+        self.skipped += sum(each.was_skipped for each in results)
+        self.tokens += tokens
         self.seconds += seconds
-        if result is None:
-            self.skipped += 1
-        else:
-            self.results.append(result)
 
     def summary(self) -> Row:
         row: Row = {"skipped_updates": self.skipped} if self.skipped else {}
@@ -40,28 +41,42 @@ class Window:
                 "loss": sum(each.loss for each in self.results) / tokens,
                 "cross_entropy": sum(each.cross_entropy for each in self.results) / tokens,
                 "gradient_norm": max(each.gradient_norm for each in self.results),
-                "tokens_per_second": tokens / max(self.seconds, 1e-9),
+                "tokens_per_second": self.tokens / max(self.seconds, 1e-9),
             }
         return row
 
 
 class MetricsLog:
-    def __init__(self, path: Path, tensorboard: Path, first_step: int) -> None:
+    def __init__(self, run: RunDir, *, is_silent: bool) -> None:
+        self._run = run
+        self._is_silent = is_silent
+        self._board: SummaryWriter | None = None
+
+    @contextmanager
+    def opened(self, first_step: int) -> Iterator[None]:
         """Forgets the steps from `first_step` on, which a resumed run is about to repeat."""
-        self._path = path
+        if self._is_silent:
+            yield
+            return
+        path = self._run.metrics
         # A kill can leave a row unfinished.
         rows = _WHOLE_ROW.finditer(path.read_text("ascii", "replace") if path.exists() else "")
         write_lines(path, [row[0] for row in rows if int(row[1]) < first_step])
-        self._board = SummaryWriter(str(tensorboard), purge_step=first_step)
+        with SummaryWriter(str(self._run.tensorboard), purge_step=first_step) as self._board:
+            yield
 
     def write(self, step: int, row: Row) -> None:
-        with self._path.open("a", encoding="utf-8") as file:
+        if self._board is None:
+            return
+        with self._run.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"step": step, **row}) + "\n")
         for name, value in row.items():
             tag = name.replace("_", "/", 1) if name.startswith("valid_") else f"train/{name}"
             self._board.add_scalar(tag, value, step)
 
     def write_samples(self, step: int, pairs: Sequence[Pair], translations: Sequence[str]) -> None:
+        if self._board is None:
+            return
         # Indented, they are a Markdown code block, which shows any text as typed.
         blocks = [
             f"    source:      {normalise(source)}\n"
@@ -73,6 +88,3 @@ class MetricsLog:
         ]
         self._board.add_text("valid/samples", "\n\n".join(blocks), step)
         self._board.flush()
-
-    def close(self) -> None:
-        self._board.close()

@@ -30,29 +30,35 @@ class Muon(torch.optim.Optimizer):
     ) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
         self.dtype = dtype
+        self.found_inf = torch.tensor(0.0)  # 1 skips the step, as in torch's fused optimisers
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        rate = group["lr"] * (1 - self.found_inf)
+        decay = 1 - rate * group["weight_decay"]
+        forgetting = (1 - _MOMENTUM) * (1 - self.found_inf)
         by_shape = defaultdict(list)
         for matrix in group["params"]:
             by_shape[_wide(matrix).shape].append(matrix)
         for (_, columns), matrices in by_shape.items():
-            directions = torch.stack([_wide(self._direction(matrix)) for matrix in matrices])
+            directions = torch.stack(
+                [_wide(self._direction(each, forgetting)) for each in matrices]
+            )
             updates = orthogonalise(directions.to(self.dtype))
             # As large as an update of Adam's, so that one rate serves both (Liu and others, 2025).
             size = 0.2 * math.sqrt(columns)
             for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                _wide(matrix).add_(update, alpha=-group["lr"] * size)
+                _wide(matrix).mul_(decay).addcmul_(update, rate, value=-size)
 
-    def _direction(self, matrix: Tensor) -> Tensor:
+    def _direction(self, matrix: Tensor, forgetting: Tensor) -> Tensor:
         """Nesterov momentum."""
         assert matrix.grad is not None
         state = self.state[matrix]
         if not state:
             state["momentum"] = torch.zeros_like(matrix)
-        return matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
+        gradient = matrix.grad.nan_to_num_(0, 0, 0)
+        return gradient.lerp(state["momentum"].lerp_(gradient, forgetting), _MOMENTUM)
 
 
 def _wide(matrix: Tensor) -> Tensor:

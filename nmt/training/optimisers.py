@@ -16,6 +16,7 @@ class Optimisers:
         tables = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
         matrices = [each for each in model.parameters() if each.ndim > 1]
         vectors = [each for each in model.parameters() if each.ndim <= 1]
+        self._is_fused = runtime.is_cpu or runtime.is_cuda
         self._parts: list[torch.optim.Optimizer] = []
         if settings.name == "muon":
             inner = [matrix for matrix in matrices if matrix not in tables]
@@ -30,14 +31,19 @@ class Optimisers:
             betas=settings.betas,
             eps=settings.eps,
             weight_decay=settings.weight_decay,
-            fused=runtime.device.type in ("cpu", "cuda"),
+            fused=self._is_fused,
         )
         self._parts.append(adam)
 
-    def step(self, rate: float) -> None:
+    def step(self, rate: float, is_finite: Tensor) -> None:
+        """Muon and fused Adam skip a bad gradient on the device. For plain Adam we must look."""
+        if not self._is_fused and not is_finite:
+            return
         for part in self._parts:
             for group in part.param_groups:
                 group["lr"] = rate
+            if self._is_fused:
+                part.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
             part.step()
 
     def state_dict(self) -> dict[str, dict[str, Tensor]]:

@@ -71,7 +71,6 @@ class Progress(BaseModel):
             "target_tokens": self.target_tokens,
             "seconds": round(self.seconds, 2),
             "train_seconds": round(self.train_seconds, 2),
-            "processes": 1,
             "resumed_from": self.resumed_from,
             "weights": f"best validation BLEU, step {self.best.step}",
             "valid": {"bleu": self.best.bleu, "perplexity": self.best.perplexity},

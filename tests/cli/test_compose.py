@@ -27,7 +27,8 @@ CORPUS = ["data.train=train", "data.source_lang=de", "data.target_lang=en"]
         (["model.d_model=6", "model.heads=2", "model.positions=rotary"], "even model.d_k"),
         (["search.beam=257"], "at least 1 and at most 256"),
         (["train.max_minutes=nan"], "train.max_minutes=nan"),
-        (["train.max_steps=1,2"], "train.max_steps=1,2"),
+        (["train.max_steps=1,2"], "add --multirun"),
+        (["data.hub=wmt/wmt14"], "give only one"),
         (["train.max_steps=true"], "train.max_steps=true"),
         (["optim.lr={a:1}"], "optim.lr"),
         (["device=gpu"], "device=gpu"),
@@ -108,8 +109,11 @@ def test_a_corpus_replaces_all_of_a_presets():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*/*.yaml")), ids=lambda path: path.stem)
 def test_every_preset_is_valid(path):
-    request = compose_request([*CORPUS, f"{path.parent.name}={path.stem}"])
-    assert len(request.given) > len(compose_request(CORPUS).given)
+    choice = f"{path.parent.name}={path.stem}"
+    request = compose_request(
+        [choice] if path.parent.name == "data" else ["experiment=demo", choice]
+    )
+    assert request.given.keys() > {"data.source_lang", "data.target_lang"}
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,8 @@ def test_empty_references_are_refused(nmt):
 def test_both_signatures_are_printed(nmt):
     files = ["--hypotheses", write("zh", "他喜欢喝绿茶。\n"), "--reference", "zh"]
     bleu, chrf = nmt("evaluate", *files, "--target-lang", "zh-CN").out.splitlines()
-    assert bleu.startswith("BLEU 100.00  nrefs:1|case:mixed|eff:no|tok:zh|")
-    assert chrf.startswith("chrF 100.00  nrefs:1|")
+    assert bleu.startswith("BLEU 100.00  sacreBLEU nrefs:1|case:mixed|eff:no|tok:zh|")
+    assert chrf.startswith("chrF 100.00  sacreBLEU nrefs:1|")
 
 
 def test_a_model_gets_its_runs_score(nmt, trained):
@@ -42,3 +42,17 @@ def test_a_model_gets_its_runs_score(nmt, trained):
     scores = json.loads(nmt("evaluate", "--model", trained, *files, "--json").out)
     assert scores["bleu"] == json.loads((trained / "results.json").read_text())["test"]["bleu"]
     assert "--source" in nmt("evaluate", "--model", trained, *files[2:], status=2).err
+
+
+def test_a_tokenised_score_is_added_and_labelled(nmt):
+    files = [
+        "--hypotheses",
+        write("hyp", "the DOG runs, fast.\n"),
+        "--reference",
+        write("ref", "The dog runs, fast.\n"),
+    ]
+    command = ["evaluate", *files, "--scoring", "lowercase-tokenized"]
+    assert "--target-lang" in nmt(*command, status=2).err
+    assert "100.00  lower-cased and tokenised" in nmt(*command, "--target-lang", "en").out
+    scores = json.loads(nmt(*command, "--target-lang", "en", "--json").out)
+    assert scores["bleu"] < 60 < scores["tokenized_bleu"]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from nmt.data.held_out import family_of, hold_out
+from nmt.data.cleaning import family_of
+from nmt.data.held_out import hold_out
 from nmt.errors import UserError
 
 

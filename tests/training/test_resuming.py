@@ -10,22 +10,10 @@ import pytest
 
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
-from tests.helpers import assert_same_last_weights, command_line
+from tests.helpers import assert_same_last_weights, command_line, interrupt
 
 # An epoch has about 16 updates, so these runs cross into their second.
 BUDGET = ["train.max_steps=24", "train.valid_every=10", "train.save_every=4"]
-
-
-def interrupt(monkeypatch, owner, method, call):
-    original, calls = getattr(owner, method), []
-
-    def signalling(*arguments):
-        calls.append(None)
-        if len(calls) == call:
-            signal.raise_signal(signal.SIGTERM)
-        return original(*arguments)
-
-    monkeypatch.setattr(owner, method, signalling)
 
 
 def logged(run, key):
@@ -44,9 +32,13 @@ def assert_same_run(first, second):
     ("recipe", "where", "stopped_at"),
     [
         ([], (Updater, "update", 7), 7),
-        (["optim=paper", "train.piece_tokens=100"], (Updater, "update", 19), 19),
-        ([], (Validator, "validate", 1), 10),
-        ([], (Validator, "validate", 3), 24),
+        (
+            ["optim=paper", "train.average_last=3", "train.piece_tokens=100"],
+            (Updater, "update", 19),
+            19,
+        ),
+        ([], (Validator, "examine_share", 1), 10),
+        ([], (Validator, "examine_share", 3), 24),
     ],
 )
 def test_a_stopped_run_ends_as_an_unbroken_one(

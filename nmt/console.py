@@ -26,12 +26,12 @@ class _NoticeHandler(logging.Handler):
 
 
 @contextmanager
-def console_output() -> Iterator[None]:
+def console_output(*, quiet: bool = False) -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger, handler = logging.getLogger("nmt"), _NoticeHandler()
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if quiet else logging.INFO)
     logger.addHandler(handler)
     try:
         yield

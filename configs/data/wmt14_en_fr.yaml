@@ -1,0 +1,5 @@
+# WMT14 (Bojar and others, 2014). Validation is newstest2013, and the test newstest2014.
+hub: wmt/wmt14
+hub_config: fr-en
+source_lang: en
+target_lang: fr

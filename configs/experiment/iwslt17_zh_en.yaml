@@ -1,0 +1,11 @@
+# @package _global_
+# The same, with room in the vocabulary for Chinese characters.
+defaults:
+  - iwslt17_de_en
+  - override /data: iwslt17_zh_en
+  - _self_
+
+tokenizer:
+  vocab_size: 20000
+search:
+  max_length_ratio: 1.5

@@ -1,0 +1,49 @@
+"""Average a run's last snapshots into a new model directory.
+
+nmt average runs/wmt14_en_de_base --last 3 -o averaged
+
+A run keeps as many snapshots as train.average_last says.
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run_dir", type=Path, metavar="RUN", help="a run directory")
+    add("--last", type=int, required=True, metavar="N", help="how many snapshots to average")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the new model directory")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.run_dir import RunDir
+
+    source, output, count = RunDir(arguments.run_dir), arguments.output, arguments.last
+    if count < 1:
+        raise UserError(f"--last={count}: should be 1 or more.")
+    if not source.is_started:
+        raise UserError(f"there is no run at {source.path}.")
+    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+        raise UserError(f"{output} exists already. Name a new folder.")
+
+    from nmt.model_dir import StoredModel
+    from nmt.training.snapshots import Snapshots, describe_average
+
+    snapshots = Snapshots(source.snapshots)
+    steps = snapshots.steps()[-count:]
+    if len(steps) < count:
+        raise UserError(
+            f"--last={count}, but the run has {len(steps)} snapshots. It takes one every "
+            "train.save_every steps, and keeps train.average_last of them."
+        )
+    stored = StoredModel.load(source.path)
+    snapshots.load_average(steps, stored)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    stored.save(output)
+    log.info(f"Wrote {output}: {describe_average(steps)}.")

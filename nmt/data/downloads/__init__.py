@@ -1,0 +1,49 @@
+"""Corpora that are fetched once, and then lie in the cache as plain aligned text."""
+
+from pathlib import Path
+
+from nmt.config.settings import DataSettings
+from nmt.data.cache import Cache, digest
+from nmt.data.downloads.hub import write_hub_corpus
+from nmt.data.downloads.iwslt14 import write_iwslt14
+from nmt.data.downloads.stored import DownloadedCorpus, open_splits
+from nmt.errors import UserError
+
+
+def downloaded_splits(settings: DataSettings, cache: Cache) -> dict[str, DownloadedCorpus]:
+    """The splits that the download has. Both directions of a language pair share one."""
+
+    def build(folder: Path) -> None:
+        if settings.hub:
+            # The name lasts beyond this process, so that a broken download goes on where it was.
+            unfinished = cache.build_root / f"unfinished-{digest(_identity(settings))}"
+            write_hub_corpus(folder, settings, unfinished)
+        else:
+            write_iwslt14(folder, settings)
+
+    splits = open_splits(cache.folder("download", _identity(settings), build), settings)
+    if settings.test_on_valid:
+        if "valid" not in splits:
+            raise UserError("data.test_on_valid needs a download with a validation split.")
+        splits["test"] = splits["valid"]
+    return splits
+
+
+def is_downloaded(settings: DataSettings, cache: Cache) -> bool:
+    return cache.holds("download", _identity(settings))
+
+
+def _identity(settings: DataSettings) -> object:
+    named = {"hub", "hub_config", "hub_revision", "hub_files", "decode_entities", "archive"}
+    local = Path(settings.hub or settings.archive or "")
+    files = [local] if local.is_file() else sorted(local.rglob("*")) if local.is_dir() else []
+    return [
+        settings.model_dump(include=named),
+        sorted([settings.source_lang, settings.target_lang]),
+        # An edited local copy is read again.
+        [
+            (str(each), each.stat().st_size, each.stat().st_mtime)
+            for each in files
+            if each.is_file()
+        ],
+    ]

@@ -1,0 +1,128 @@
+"""Training a prepared run: in this process, in one for each GPU, or as a rank under torchrun."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from nmt.config.settings import Settings
+from nmt.data.id_store import EncodedPairs
+from nmt.data.table import Pair
+from nmt.device import Runtime, claim_gpu, tune_process
+from nmt.model_dir import StoredModel
+from nmt.preparation import Prepared, found_files, prepare_corpus
+from nmt.run_dir import RunDir
+from nmt.tokenizer import Tokenizer
+from nmt.training.launch import count_processes, run_as_team
+from nmt.training.loop import Trainer
+from nmt.training.progress import Progress
+from nmt.training.snapshots import Snapshots, describe_average
+from nmt.training.team import Team
+from nmt.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a training process needs to be told."""
+
+    settings: Settings
+    run: RunDir
+    tokenizer: Tokenizer
+    ids_folder: Path
+    valid: list[Pair]
+
+
+class Followers:
+    """The other ranks under torchrun, which wait for the leader's job."""
+
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self.are_waiting = True
+
+    def send(self, job: Job | None) -> None:
+        if self.are_waiting:
+            self.are_waiting = False
+            self.team.from_leader(job)
+
+
+@contextmanager
+def leading(team: Team) -> Iterator[Followers]:
+    """If the run is finished or refused, the followers are sent home."""
+    followers = Followers(team)
+    try:
+        yield followers
+    finally:
+        followers.send(None)
+
+
+def follow(team: Team) -> None:
+    job: Job | None = team.from_leader(None)
+    if job is None:
+        return
+    if not job.ids_folder.is_dir():  # this machine has a cache of its own
+        with found_files(job.settings.data) as files:
+            prepared = prepare_corpus(files, job.settings, job.tokenizer)
+        job = replace(job, ids_folder=prepared.ids_folder)
+    _train(job, team)
+
+
+def fit(
+    run: RunDir, settings: Settings, prepared: Prepared, followers: Followers | None
+) -> dict[str, Any]:
+    """Train to the end of the budget, leave the final weights in `model/`, and report on them."""
+    valid = prepared.text.evaluation_pairs("valid")
+    job = Job(settings, run, prepared.tokenizer, prepared.ids_folder, valid)
+    processes = count_processes(settings)
+    if followers:
+        followers.send(job)
+        progress = _train(job, followers.team)
+    elif processes > 1:
+        progress = run_as_team(partial(_train, job), processes)
+    else:
+        progress = _train(job, Team())
+    results = progress.results() | _average(job, progress.step)
+    results["processes"] = processes
+    results["valid"]["held_out"] = "valid" in prepared.text.summary.held_out
+    return results
+
+
+def _train(job: Job, team: Team) -> Progress:
+    settings = job.settings
+    tune_process()
+    if team.size > 1:
+        claim_gpu(settings.device, team.local_rank)
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    pairs = EncodedPairs.open(job.ids_folder)
+    team.start_training(runtime.device)
+    trainer = Trainer(settings, job.run, job.tokenizer, pairs, job.valid, runtime, team)
+    if team.is_leader:  # only now is it sure that the run can go on
+        job.run.retire_results()
+        job.run.write_settings(settings)
+    return trainer.train()
+
+
+def _average(job: Job, last_step: int) -> dict[str, Any]:
+    """Replace the best weights with the snapshots' mean, if the run asks for that."""
+    settings, snapshots = job.settings, Snapshots(job.run.snapshots)
+    steps = [step for step in snapshots.steps() if step <= last_step]
+    if len(steps) < settings.train.average_last:
+        log.warning(
+            f"train.average_last={settings.train.average_last}, but the run took {len(steps)} "
+            f"snapshots: one every train.save_every={settings.train.save_every} steps."
+        )
+    if not (steps and settings.train.average_last):
+        return {}
+    stored = StoredModel.load(job.run.model)
+    snapshots.load_average(steps, stored)
+    stored.save(job.run.model)
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    validator = Validator(stored, job.valid, settings.data, runtime, Team())
+    scores, _ = validator.score(last_step, validator.examine_share())
+    weights = describe_average(steps)
+    log.info(f"Validation of {weights}: BLEU {scores.bleu:.2f}, perplexity {scores.perplexity:.2f}")
+    return {"weights": weights, "valid": scores.model_dump(exclude={"step"})}

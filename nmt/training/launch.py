@@ -1,0 +1,96 @@
+"""Starting one training process for each GPU of this machine.
+
+Torch's elastic launcher would kill its workers 30 seconds after a signal, in the middle of saving
+a large model, and would bury a short error in its own report. So this uses the layer below it.
+"""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.queues import SimpleQueue
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch.multiprocessing.spawn import ProcessException, start_processes
+
+from nmt.config.settings import Settings
+from nmt.console import console_output
+from nmt.device import Runtime
+from nmt.errors import RunError, Stopped, UserError
+from nmt.signals import StopSignals
+from nmt.training.team import Team
+from nmt.workers import exit_with_parent, torchrun_processes
+
+Result = TypeVar("Result")
+
+
+def count_processes(settings: Settings) -> int:
+    if torchrun_processes() > 1:
+        return torchrun_processes()
+    asked = settings.train.processes
+    if Runtime.for_training(settings.device, settings.precision).device.type != "cuda":
+        return asked or 1
+    gpus = 1 if ":" in settings.device else torch.cuda.device_count()
+    if asked and asked > gpus:
+        raise UserError(f"train.processes={asked} needs as many GPUs, and there are {gpus}.")
+    return asked or gpus
+
+
+def run_as_team(work: Callable[[Team], Result], size: int) -> Result:
+    """Do the work in `size` new processes, and return the leader's result."""
+    outcomes = multiprocessing.get_context("spawn").SimpleQueue()
+    threads = max(1, torch.get_num_threads() // size)
+    with tempfile.TemporaryDirectory() as scratch, StopSignals(deferred=True) as signals:
+        arguments = (work, size, threads, Path(scratch, "meeting").as_uri(), outcomes)
+        members = start_processes(_member, arguments, size, join=False)
+        assert members is not None
+        passed_on, crash = False, None
+        try:
+            while not members.join(timeout=0.1):
+                if signals.received and not passed_on:
+                    passed_on = True
+                    for pid in members.pids():
+                        with suppress(ProcessLookupError):
+                            os.kill(pid, signals.received)
+        except ProcessException as error:
+            crash = error
+        # The first outcome is the cause. The others only say that they lost contact.
+        outcome = None if outcomes.empty() else outcomes.get()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        signals.check()
+        if outcome is None:
+            raise RunError(f"a training process died. The same command resumes the run. {crash}")
+        return outcome
+
+
+def _member(
+    rank: int,
+    work: Callable[[Team], object],
+    size: int,
+    threads: int,
+    meeting_place: str,
+    outcomes: "SimpleQueue[Any]",
+) -> None:
+    exit_with_parent()
+    torch.set_num_threads(threads)
+    team = Team(rank, size, local_rank=rank)
+    with (
+        console_output(quiet=not team.is_leader),
+        StopSignals(deferred=False),
+        team.joined(meeting_place),
+    ):
+        try:
+            result = work(team)
+        except Stopped as stop:
+            outcomes.put(stop)
+        except (UserError, RunError, OSError) as error:
+            outcomes.put(error)
+            sys.exit(1)
+        else:
+            if team.is_leader:
+                outcomes.put(result)

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Train under Slurm, through time limits and pre-emption. With `nmt` on the PATH:
+#
+#   nmt prepare experiment=wmt14_en_de_base            # on a node with a network
+#   sbatch scripts/train.slurm experiment=wmt14_en_de_base
+#   sbatch --nodes=2 scripts/train.slurm experiment=wmt14_en_de_big
+#
+#SBATCH --job-name=nmt
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=1
+#SBATCH --gpus-per-node=8
+#SBATCH --cpus-per-task=32
+#SBATCH --time=24:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@180
+set -u
+
+if [ "${SLURM_JOB_NUM_NODES:-1}" -gt 1 ]; then
+    first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+    srun torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=gpu \
+        --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" \
+        --rdzv-endpoint="$first_node:$((20000 + SLURM_JOB_ID % 10000))" \
+        -m nmt train "$@" &
+    # srun answers SIGTERM by killing its tasks, so Slurm must deliver the signal itself.
+    stop() { scancel --signal=TERM "$SLURM_JOB_ID"; }
+else
+    nmt train "$@" &
+    stop() { kill -TERM "$launcher"; }
+fi
+launcher=$!
+
+# USR1 warns of the time limit, and then we requeue. TERM is pre-emption, after which Slurm
+# requeues, or scancel, after which nobody should.
+out_of_time=false
+trap 'out_of_time=true; stop' USR1
+trap stop TERM
+
+# A trapped signal ends `wait` early, while the run is still saving.
+while kill -0 "$launcher" 2>/dev/null; do wait "$launcher"; done
+wait "$launcher"
+status=$?
+
+if $out_of_time && [ "$status" -ne 0 ]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

@@ -1,0 +1,143 @@
+import socket
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from nmt.cli.compose import compose_request
+from nmt.data.downloads import network
+from nmt.data.downloads.iwslt14 import read_test_pairs
+from nmt.errors import RunError, UserError
+from nmt.files import TextFile
+from nmt.moses import lowercase_tokenized
+from nmt.preparation import found_files
+from tests.loopback_hub import COMMIT, FIRST_SOURCE, SIZES, iwslt14_archive, rows
+
+DE_EN = ["data.source_lang=de", "data.target_lang=en"]
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(network, "RETRY_PAUSES", (0, 0))
+
+
+def splits(*overrides):
+    data = compose_request(overrides).settings.data
+    with found_files(data) as files:
+        return {
+            split: [pair for corpus in corpora for pair in corpus.pairs(data, Counter())]
+            for split, corpora in files.corpora.items()
+        }
+
+
+def test_wmt_rows_stay_aligned_and_the_cache_serves_both_directions_offline(hub):
+    found = splits("data=wmt14_en_de")
+    assert found["train"] == [
+        (row["en"].replace("\n", " "), row["de"]) for row in rows("train", "de")
+    ]
+    assert (len(found["valid"]), len(found["test"])) == (SIZES["validation"], SIZES["test"])
+    assert not [path for path in hub.requests if "resolve" in path and "fr-en" in path]
+    hub.requests.clear()
+    assert splits("data=wmt14_en_de", *DE_EN)["test"] == [pair[::-1] for pair in found["test"]]
+    assert not hub.requests
+
+
+def test_any_set_works_by_its_id_and_survives_a_broken_download(hub):
+    hub.downloads_to_break = 1
+    assert (
+        len(splits("data.hub=wmt/wmt17", "data.source_lang=en", "data.target_lang=zh")["train"])
+        == 200
+    )
+    assert hub.downloads_to_break == 0
+
+
+def test_a_partial_local_copy_needs_no_hub(hub):
+    for name, content in hub.repositories["wmt/wmt14", COMMIT].items():
+        if name.startswith(("de-en", "README")):
+            Path("copy", name).parent.mkdir(parents=True, exist_ok=True)
+            Path("copy", name).write_bytes(content)
+    overrides = ["experiment=wmt14_en_de_base", "data.hub=copy"]
+    assert len(splits(*overrides)["train"]) == SIZES["train"]
+    assert compose_request(overrides).settings.score.published_bleu == 27.3
+    assert not hub.requests
+
+
+@pytest.mark.slow
+def test_iwslt17_comes_from_its_parquet_branch_with_entities_decoded(hub):
+    assert splits("data=iwslt17_de_en")["test"][0] == (FIRST_SOURCE, "He laughs & sings today.")
+
+
+@pytest.mark.slow
+def test_missing_splits_are_held_out(hub, nmt):
+    assert "held out: test" in nmt("prepare", "data.hub=someone/train-only", *DE_EN).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["data.hub=nobody/nothing"], "nobody/nothing"),
+        (["data.hub=./absent/copy"], "neither a folder nor an id"),
+        (["data.hub=wmt/wmt14", "data.hub_config=en-de"], "de-en"),
+        (["data.hub=wmt/wmt14", "data.source_lang=it"], "one of: cs-en, de-en, fr-en"),
+        (["data.hub=bentrevett/multi30k", "data.source_lang=fr"], "no single column for fr"),
+        (["data.hub=IWSLT/iwslt2017"], "data.hub_revision"),
+    ],
+)
+def test_a_wrong_data_set_is_refused(hub, nmt, overrides, message):
+    assert message in nmt("prepare", *DE_EN, *overrides, status=2).err
+
+
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_a_hub_that_refuses_or_never_answers_is_an_error(hub, nmt, monkeypatch, is_listening):
+    monkeypatch.setattr(network, "REACH_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if is_listening:
+            silent.listen()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        refusal = nmt("train", "experiment=wmt14_en_de_base", status=2).err
+    assert "cannot reach" in refusal
+    assert "data.hub=FOLDER" in refusal
+    assert not Path("runs").exists()
+
+
+def test_iwslt14_is_filtered_and_every_23rd_pair_is_held_out(hub, caplog):
+    good = [(f"Das ist Satz {n}.", f"This is sentence {n}.") for n in range(1, 51)]
+    bad = [("Ja.", "Yes, of course it is."), ("Wort " * 176, "word " * 176), ("", "")]
+    hub.archive, hub.downloads_to_break = iwslt14_archive([good[0], *bad, *good[1:]]), 2
+    found = splits("data=iwslt14_de_en", f"data.archive={hub.url}/de-en.tgz")
+    assert found["valid"] == [good[22], good[45]]
+    assert found["train"] == [pair for pair in good if pair not in found["valid"]]
+    assert len(found["test"]) == 5
+    assert "SHA-256" in caplog.text
+    Path("copy.tgz").write_bytes(hub.archive)
+    assert splits("data=iwslt14_de_en", "data.archive=copy.tgz") == found
+
+
+def test_an_archive_that_is_missing_damaged_or_never_whole_is_an_error(hub):
+    Path("cut.tgz").write_bytes(hub.archive[:300])
+    for place in ("cut.tgz", "absent.tgz", f"{hub.url}/datasets/a/b/resolve/main/absent.tgz"):
+        with pytest.raises(UserError, match=r"data\.archive"):
+            splits("data=iwslt14_de_en", f"data.archive={place}")
+    hub.downloads_to_break = 99
+    with pytest.raises(RunError, match="failed to download"):
+        splits("data=iwslt14_de_en", f"data.archive={hub.url}/de-en.tgz")
+
+
+@pytest.mark.slow
+def test_the_iwslt14_test_set_is_the_usual_one(corpora):
+    folder = corpora / "iwslt14"
+    pairs = read_test_pairs(
+        {path.name: path.read_bytes() for path in folder.glob("*.xml")}, ["de", "en"]
+    )
+    same = [
+        sum(
+            lowercase_tokenized(pair[side], language) == usual
+            for pair, usual in zip(
+                pairs, TextFile(folder / f"prepared-test.{language}.gz"), strict=True
+            )
+        )
+        for side, language in enumerate(["de", "en"])
+    ]
+    assert (len(pairs), *same) == (6750, 6734, 6735)

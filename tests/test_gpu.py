@@ -1,0 +1,109 @@
+"""What `make gpu-check` runs on a card. NMT_TEST_DEVICE=cpu tries the tests themselves."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+
+from nmt.config.settings import OptimSettings
+from nmt.device import Runtime
+from nmt.training.checkpoints import load_checkpoint
+from nmt.training.feed import Share
+from nmt.training.team import Team
+from nmt.training.update import Updater
+from tests.helpers import CPU, VARIANTS, batch_of, interrupt, random_sentences, tiny_model
+
+DEVICE = os.environ.get("NMT_TEST_DEVICE", "cuda")
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(
+        DEVICE == "cuda" and not torch.cuda.is_available(), reason="needs a CUDA GPU"
+    ),
+]
+TOLERANCES = {"fp32": 1e-3, "bf16": 0.15, "fp16": 0.05}
+BATCH = batch_of(random_sentences([30, 9, 51, 2]), random_sentences([17, 44, 1, 8], seed=1))
+
+
+def runtime_for(precision):
+    runtime = Runtime.for_training(DEVICE, precision)
+    if precision == "bf16" and runtime.is_cuda and Runtime.for_training(DEVICE, "auto") != runtime:
+        pytest.skip("this card has no bf16")
+    return runtime
+
+
+def updater_on(runtime, name="adam", **variant):
+    model = tiny_model(d_model=64, **variant).train().to(runtime.device)
+    return Updater(model, OptimSettings(name=name), 0.1, runtime, Team())
+
+
+def share_on(runtime):
+    return Share([BATCH.map(runtime.pinned)], BATCH.target_tokens)
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_loss_and_the_gradient_match_the_cpus(variant, precision):
+    losses, gradients = [], []
+    for runtime in (CPU, runtime_for(precision)):
+        updater = updater_on(runtime, **variant)
+        updater.update(share_on(runtime), 1e-3)
+        losses.append(updater.results(wait=True)[0].loss)
+        gradients.append(torch.cat([each.grad.flatten().cpu() for each in updater.parameters]))
+    assert losses[1] == pytest.approx(losses[0], rel=TOLERANCES[precision] / 5)
+    assert (gradients[1] - gradients[0]).norm() < TOLERANCES[precision] * gradients[0].norm()
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("name", ["adam", "muon"])
+def test_each_optimiser_learns_without_waiting_for_the_device(name, precision):
+    runtime = runtime_for(precision)
+    updater, share = updater_on(runtime, name, dropout=0.1), share_on(runtime)
+    updater.update(share, 3e-3)  # the first one allocates
+    forbid_waiting = torch.cuda.set_sync_debug_mode if runtime.is_cuda else lambda mode: None
+    forbid_waiting("error")
+    try:
+        for _ in range(30):
+            updater.update(share, 3e-3)
+    finally:
+        forbid_waiting("default")
+    first, *_, last = updater.results(wait=True)
+    assert last.cross_entropy < 0.7 * first.cross_entropy
+
+
+def test_a_stopped_run_resumes(nmt, tiny_run, monkeypatch):
+    command = ["train", *tiny_run, "train.max_steps=8", f"device={DEVICE}", "train.processes=1"]
+    command += ["optim=adam", "optim.eps=1e-3"]
+    nmt(*command, "run_dir=whole")
+    interrupt(monkeypatch, Updater, "update", call=5)
+    nmt(*command, "run_dir=broken", status=128 + signal.SIGTERM)
+    nmt(*command, "run_dir=broken")
+    # A GPU adds in no fixed order, so the last bits may differ.
+    whole, broken = (load_checkpoint(Path(run, "checkpoints")) for run in ("whole", "broken"))
+    torch.testing.assert_close(broken["weights"], whole["weights"], rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("beam", [1, 4])
+def test_search_finds_the_cpus_translations(nmt, trained, beam, precision):
+    runtime_for(precision)
+    command = ["translate", trained, "-i", trained / "test.src", "--beam", beam]
+    expected = nmt(*command, "--device", "cpu").out.splitlines()
+    found = nmt(*command, "--device", DEVICE, "--precision", precision).out.splitlines()
+    same = sum(first == second for first, second in zip(expected, found, strict=True))
+    assert same >= len(expected) * (0.9 if precision == "fp32" else 0.5)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_all_gpus_make_the_update_of_one(nmt, tiny_run):
+    command = ["train", *tiny_run, "train.max_steps=6", "device=cuda", "model.dropout=0"]
+    command += ["optim=adam", "optim.eps=1e-3"]
+    nmt(*command, "run_dir=one", "train.processes=1")
+    nmt(*command, "run_dir=all")
+    assert (
+        json.loads(Path("all/results.json").read_text())["processes"] == torch.cuda.device_count()
+    )
+    one, every = (load_checkpoint(Path(run, "checkpoints"))["weights"] for run in ("one", "all"))
+    torch.testing.assert_close(every, one, rtol=1e-3, atol=1e-5)

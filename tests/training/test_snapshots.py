@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+AVERAGING = ["train.max_steps=14", "train.save_every=3", "train.average_last=3", "run_dir=run"]
+
+
+def mean_of(steps):
+    weights = [load_file(f"run/snapshots/step-{step:09d}.safetensors") for step in steps]
+    return {name: torch.stack([each[name] for each in weights]).mean(0) for name in weights[0]}
+
+
+def test_the_final_model_and_the_command_average_the_last_snapshots(nmt, tiny_run):
+    nmt("train", *tiny_run, *AVERAGING)
+    assert len(list(Path("run/snapshots").iterdir())) == 3
+    assert len(list(Path("run/checkpoints").iterdir())) == 2
+    results = json.loads(Path("run/results.json").read_text())
+    assert results["weights"] == "average of 3 snapshots, steps 6 to 12"
+    torch.testing.assert_close(load_file("run/model/model.safetensors"), mean_of([6, 9, 12]))
+
+    nmt("average", "run", "--last", 2, "-o", "new/model")
+    torch.testing.assert_close(load_file("new/model/model.safetensors"), mean_of([9, 12]))
+    assert nmt("translate", "new/model", "-i", "run/test.src").out.count("\n") == 15
+    assert "exists" in nmt("average", "run", "--last", 2, "-o", "new/model", status=2).err
+    assert "has 3 snapshots" in nmt("average", "run", "--last", 4, "-o", "more", status=2).err
+
+
+def test_a_run_too_short_for_a_snapshot_keeps_its_best_weights(nmt, tiny_run):
+    assert "took 0 snapshots" in nmt("train", *tiny_run, *AVERAGING, "train.max_steps=2").err
+    assert json.loads(Path("run/results.json").read_text())["weights"].startswith("best")
