@@ -129,6 +129,8 @@ def _find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
+        if name == "cuda":  # without a tensor, which would take memory from a launcher's workers
+            return torch.device(name, torch.cuda.current_device())
         return torch.empty(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0].split(". ")[0]

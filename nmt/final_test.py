@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from nmt.config.settings import Settings
+from nmt.config.settings import Precision, Settings
 from nmt.data.text_store import TextStore
 from nmt.device import Runtime
 from nmt.files import write_json, write_lines
@@ -21,8 +21,9 @@ def score_test_set(run: RunDir, settings: Settings, text: TextStore) -> dict[str
     sources, references = zip(*text.evaluation_pairs("test"), strict=True)
     log.info(f"Translating {len(sources):,} test sentences with beam {settings.search.beam}.")
     stored = replace(StoredModel.load(run.model), config=ModelConfig.of(settings))
-    # The precision is the default of `nmt translate`, so that it gives these same lines.
-    translator = Translator(stored, Runtime.for_translating(settings.device, "auto"))
+    # Short of a wish for fp32, this is the default of `nmt translate`, which gives the same lines.
+    precision: Precision = "fp32" if settings.precision == "fp32" else "auto"
+    translator = Translator(stored, Runtime.for_translating(settings.device, precision))
     hypotheses = translator.translate(sources, split=False)
     for path, lines in zip(run.test_files, (sources, references, hypotheses), strict=True):
         write_lines(path, lines)

@@ -8,10 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
 from nmt.data.table import Pair
 from nmt.device import Runtime, claim_gpu, tune_process
+from nmt.errors import RunError
 from nmt.model_dir import StoredModel
 from nmt.preparation import Prepared, found_files, prepare_corpus
 from nmt.run_dir import RunDir
@@ -103,7 +106,13 @@ def _train(job: Job, team: Team) -> Progress:
     if team.is_leader:  # only now is it sure that the run can go on
         job.run.retire_results()
         job.run.write_settings(settings)
-    return trainer.train()
+    try:
+        return trainer.train()
+    except torch.OutOfMemoryError:
+        raise RunError(
+            f"{runtime.device} ran out of memory. To resume in smaller pieces, add "
+            f"train.piece_tokens={trainer.feed.piece_tokens // 2} to the command."
+        ) from None
 
 
 def _average(job: Job, last_step: int) -> dict[str, Any]:

@@ -24,6 +24,8 @@ from nmt.tokenizer import Tokenizer
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 
+Weights = dict[str, torch.Tensor]
+
 
 class ModelConfig(Section):
     format_version: int = FORMAT_VERSION
@@ -50,17 +52,21 @@ class StoredModel:
     model: TranslationModel
     tokenizer: Tokenizer
 
-    def save(self, folder: Path) -> None:
-        """The folder appears whole, and later saves replace each file whole."""
+    def save(self, folder: Path, weights: Weights | None = None) -> None:
+        """The folder appears whole, and later saves replace each file whole.
+
+        `weights` is a copy to write in place of the model's, which may be training meanwhile.
+        """
+        weights = weights or self.model.state_dict()
         if (folder / CONFIG).exists():
-            self._write(folder)
+            self._write(folder, weights)
             return
         with atomically(folder) as partial:
             partial.mkdir()
-            self._write(partial)
+            self._write(partial, weights)
 
-    def _write(self, folder: Path) -> None:
-        write_weights(folder / WEIGHTS, self.model)
+    def _write(self, folder: Path, weights: Weights) -> None:
+        write_weights(folder / WEIGHTS, weights)
         write_bytes(folder / TOKENIZER, self.tokenizer.model)
         write_json(folder / CONFIG, self.config.model_dump(mode="json"))
 
@@ -81,12 +87,11 @@ class StoredModel:
         return cls(config, model.eval(), tokenizer)
 
 
-def write_weights(path: Path, model: TranslationModel) -> None:
-    weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
-    write_bytes(path, safetensors.torch.save(weights))
+def write_weights(path: Path, weights: Weights) -> None:
+    write_bytes(path, safetensors.torch.save({name: each.cpu() for name, each in weights.items()}))
 
 
-def read_weights(path: Path) -> dict[str, torch.Tensor]:
+def read_weights(path: Path) -> Weights:
     try:
         return safetensors.torch.load(path.read_bytes())
     except safetensors.SafetensorError as error:

@@ -7,9 +7,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
+
+from nmt.errors import RunError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,6 +55,8 @@ def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     with ProcessPoolExecutor(workers, spawning, initializer=_serve_parent) as pool:
         try:
             yield pool
+        except BrokenProcessPool:
+            raise RunError("a worker process was killed, perhaps for want of memory.") from None
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()

@@ -10,6 +10,7 @@
 #SBATCH --ntasks-per-node=1
 #SBATCH --gpus-per-node=8
 #SBATCH --cpus-per-task=32
+#SBATCH --mem=96G
 #SBATCH --time=24:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append
@@ -18,7 +19,9 @@ set -u
 
 if [ "${SLURM_JOB_NUM_NODES:-1}" -gt 1 ]; then
     first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
-    srun torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=gpu \
+    export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=170  # time to save, before torchrun kills its processes
+    srun --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+        torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=gpu \
         --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" \
         --rdzv-endpoint="$first_node:$((20000 + SLURM_JOB_ID % 10000))" \
         -m nmt train "$@" &

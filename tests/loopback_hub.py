@@ -105,7 +105,7 @@ class LoopbackHub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.archive = repositories(), iwslt14_archive()
         self.requests = []
-        self.downloads_to_break = 0
+        self.downloads_to_break = self.files_to_refuse = 0
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def stop(self):
@@ -138,6 +138,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(
                 json.dumps({"id": name, "sha": self.commit, "siblings": siblings}).encode()
             )
+        if path.endswith(".jsonl") and self.command == "HEAD" and self.server.files_to_refuse:
+            self.server.files_to_refuse -= 1
+            return self.send_error(501)
         if action == "resolve" and path in files:
             return self.send(files[path], is_download=path != "README.md")
         is_recursive = parse_qs(url.query).get("recursive", [""])[0].lower() in ("true", "1")

@@ -36,7 +36,7 @@ def runtime_for(precision):
 
 def updater_on(runtime, name="adam", **variant):
     model = tiny_model(d_model=64, **variant).train().to(runtime.device)
-    return Updater(model, OptimSettings(name=name), 0.1, runtime, Team())
+    return Updater(model, OptimSettings(name=name, clip_norm=None), 0.1, runtime, Team())
 
 
 def share_on(runtime):

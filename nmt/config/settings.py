@@ -53,7 +53,7 @@ class DataSettings(Section):
     hub: Text | None = None
     hub_config: Text | None = None
     hub_revision: Text | None = None
-    hub_files: Text | None = None
+    hub_files: Annotated[str, Field(pattern=r"\{split\}")] | None = None
     decode_entities: bool = False
     archive: Text | None = None
     archive_sha256: Text | None = None

@@ -1,8 +1,10 @@
 """What a run keeps on disk, and how it finds its way back. Only the leader touches the files."""
 
 import logging
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
+
+from torch import Tensor
 
 from nmt.config.settings import TrainSettings
 from nmt.errors import UserError
@@ -18,23 +20,35 @@ from nmt.training.update import Updater
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Keeper:
-    run: RunDir
-    settings: TrainSettings
-    live: StoredModel
-    updater: Updater
-    team: Team
+    def __init__(
+        self, run: RunDir, settings: TrainSettings, live: StoredModel, updater: Updater, team: Team
+    ) -> None:
+        self.run, self.settings, self.team = run, settings, team
+        self.live, self.updater = live, updater
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def save(self, progress: Progress) -> None:
+        """Copy the state, and write it while training goes on: the big model's is gigabytes."""
         if self.team.is_leader:
-            state = {"progress": progress.model_dump(), **self.updater.state_dict()}
-            save_checkpoint(self.run.checkpoints, progress.step, state)
-            self._keep_weights(progress)
+            self.finish_writing()
+            state = _on_host(self.updater.state_dict())
+            self._writing = self._writer.submit(self._write, progress.model_copy(deep=True), state)
+
+    def finish_writing(self) -> None:
+        """Wait for the last save, and raise its error if it had one."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self.finish_writing()
 
     def restore(self) -> Progress:
         budget = self.settings.max_steps, self.settings.max_minutes
-        state = self.team.from_leader(self._last_state() if self.team.is_leader else None)
+        state = self._from_leader(self._last_state() if self.team.is_leader else None, depth=2)
         if state is None:
             return Progress(leg=Leg(*budget))
         self.updater.load_state_dict(state)
@@ -42,7 +56,7 @@ class Keeper:
         progress.resumed_from.append(progress.step)
         progress.set_budget(*budget)
         if self.team.is_leader:
-            self._keep_weights(progress)
+            self._keep_weights(progress, state["weights"])
         log.info(f"Resuming from step {progress.step:,}.")
         return progress
 
@@ -55,11 +69,29 @@ class Keeper:
             )
         return state
 
-    def _keep_weights(self, progress: Progress) -> None:
+    def _from_leader(self, value: Any, depth: int) -> Any:
+        """Send the state a parameter at a time. In one piece, each process would hold it thrice."""
+        keys = self.team.from_leader(list(value) if depth and isinstance(value, dict) else None)
+        if keys is None:
+            return self.team.from_leader(value)
+        return {key: self._from_leader(value and value[key], depth - 1) for key in keys}
+
+    def _write(self, progress: Progress, state: dict[str, Any]) -> None:
+        content = {"progress": progress.model_dump(), **state}
+        save_checkpoint(self.run.checkpoints, progress.step, content)
+        self._keep_weights(progress, state["weights"])
+
+    def _keep_weights(self, progress: Progress, weights: dict[str, Tensor]) -> None:
         """This follows the checkpoint, so that after a kill between the two it can be redone."""
         step, settings = progress.step, self.settings
         if progress.best and progress.best.step == step:
-            self.live.save(self.run.model)
+            self.live.save(self.run.model, weights)
         # At these steps alone, so that a stop never changes the average.
         if settings.average_last and step and step % settings.save_every == 0:
-            Snapshots(self.run.snapshots).take(step, self.live.model, settings.average_last)
+            Snapshots(self.run.snapshots).take(step, weights, settings.average_last)
+
+
+def _on_host(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _on_host(value) for key, value in state.items()}
+    return state.to("cpu", copy=True) if isinstance(state, Tensor) else state

@@ -6,8 +6,8 @@ a large model, and would bury a short error in its own report. So this uses the 
 
 import multiprocessing
 import os
-import sys
 import tempfile
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.queues import SimpleQueue
@@ -48,9 +48,11 @@ def run_as_team(work: Callable[[Team], Result], size: int) -> Result:
         arguments = (work, size, threads, Path(scratch, "meeting").as_uri(), outcomes)
         members = start_processes(_member, arguments, size, join=False)
         assert members is not None
-        passed_on, crash = False, None
+        passed_on, crash, arrived = False, None, []
         try:
             while not members.join(timeout=0.1):
+                while not outcomes.empty():  # or long messages would fill the pipe
+                    arrived.append(outcomes.get())
                 if signals.received and not passed_on:
                     passed_on = True
                     for pid in members.pids():
@@ -59,7 +61,9 @@ def run_as_team(work: Callable[[Team], Result], size: int) -> Result:
         except ProcessException as error:
             crash = error
         # The first outcome is the cause. The others only say that they lost contact.
-        outcome = None if outcomes.empty() else outcomes.get()
+        if not outcomes.empty():
+            arrived.append(outcomes.get())
+        outcome = arrived[0] if arrived else None
         if isinstance(outcome, BaseException):
             raise outcome
         signals.check()
@@ -79,18 +83,17 @@ def _member(
     exit_with_parent()
     torch.set_num_threads(threads)
     team = Team(rank, size, local_rank=rank)
-    with (
-        console_output(quiet=not team.is_leader),
-        StopSignals(deferred=False),
-        team.joined(meeting_place),
-    ):
+    with console_output(quiet=not team.is_leader), StopSignals(deferred=False):
         try:
-            result = work(team)
+            with team.joined(meeting_place):
+                result = work(team)
         except Stopped as stop:
             outcomes.put(stop)
-        except (UserError, RunError, OSError) as error:
-            outcomes.put(error)
-            sys.exit(1)
+        except Exception as error:
+            is_explained = isinstance(error, UserError | RunError | OSError)
+            failure = f"training process {rank} failed:\n{traceback.format_exc()}"
+            outcomes.put(error if is_explained else RunError(failure))
+            os._exit(1)  # without waiting for the others, which the launcher now ends
         else:
             if team.is_leader:
                 outcomes.put(result)

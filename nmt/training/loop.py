@@ -79,6 +79,7 @@ class Trainer:
         self.clock_origin = time.monotonic() - progress.seconds
         with (
             self.signals,
+            closing(self.keeper),
             self.metrics.opened(first_step=progress.step + (0 if interrupted_validation else 1)),
             closing(self.feed.shares(progress.position)) as shares,
             Display(progress, is_silent=not self.team.is_leader) as display,
@@ -91,9 +92,11 @@ class Trainer:
                 self._update(share, started)
                 display.show(self.window.summary())
                 self._finish_step()
+            self.keeper.finish_writing()
             _, self.stop_signal = self.team.agree(0, self.signals.received)
             if self.stop_signal:
                 self.keeper.save(progress)
+                self.keeper.finish_writing()
                 log.info(f"Saved at step {progress.step:,}. The same command resumes the run.")
                 raise Stopped(self.stop_signal)
         if progress.share_done < 1:

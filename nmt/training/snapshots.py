@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-from torch import Tensor
-
 from nmt.errors import UserError
-from nmt.model_dir import StoredModel, read_weights, write_weights
-from nmt.models.interface import TranslationModel
+from nmt.model_dir import StoredModel, Weights, read_weights, write_weights
 
 
 class Snapshots:
@@ -17,15 +14,15 @@ class Snapshots:
         paths = self.folder.glob(f"step-{'[0-9]' * 9}.safetensors")
         return sorted(int(path.stem.removeprefix("step-")) for path in paths)
 
-    def take(self, step: int, model: TranslationModel, keep: int) -> None:
+    def take(self, step: int, weights: Weights, keep: int) -> None:
         self.folder.mkdir(exist_ok=True)
-        write_weights(self._path(step), model)
+        write_weights(self._path(step), weights)
         for old in self.steps()[:-keep]:
             self._path(old).unlink()
 
     def load_average(self, steps: list[int], stored: StoredModel) -> None:
         """Put the mean of these steps' weights into the model. One snapshot is read at a time."""
-        mean: dict[str, Tensor] = {}
+        mean: Weights = {}
         for count, step in enumerate(steps, start=1):
             for name, tensor in read_weights(self._path(step)).items():
                 mean.setdefault(name, tensor).lerp_(tensor, 1 / count)

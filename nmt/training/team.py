@@ -35,14 +35,18 @@ class Team:
 
     @contextmanager
     def joined(self, meeting_place: str = "env://") -> Iterator["Team"]:
-        with _contact():
+        try:
             dist.init_process_group(
                 "gloo", meeting_place, _PREPARATION_TIMEOUT, self.size, self.rank
             )
-        try:
-            yield self
-        finally:
-            dist.destroy_process_group()
+        except RuntimeError as error:
+            raise RunError(
+                f"cannot reach the other training processes: {error}. Across machines, name the "
+                "network interface in GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME."
+            ) from None
+        yield self
+        # Not after a failure: NCCL would wait for ranks that are waiting for this one.
+        dist.destroy_process_group()
 
     def start_training(self, device: torch.device) -> None:
         """Wait for every rank to be ready. From here on, a rank that hangs is an error."""

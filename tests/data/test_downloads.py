@@ -68,8 +68,16 @@ def test_iwslt17_comes_from_its_parquet_branch_with_entities_decoded(hub):
 
 
 @pytest.mark.slow
-def test_missing_splits_are_held_out(hub, nmt):
-    assert "held out: test" in nmt("prepare", "data.hub=someone/train-only", *DE_EN).err
+@pytest.mark.parametrize("files", [[], ["data.hub_files={split}.jsonl"]])
+def test_missing_splits_are_held_out(hub, nmt, files):
+    assert "held out: test" in nmt("prepare", "data.hub=someone/train-only", *files, *DE_EN).err
+
+
+@pytest.mark.slow
+def test_a_hub_that_falters_on_a_file_is_tried_again(hub):
+    hub.files_to_refuse = 1
+    assert len(splits("data=multi30k_de_en")["train"]) == SIZES["train"]
+    assert hub.files_to_refuse == 0
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
 
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
@@ -91,3 +92,23 @@ def test_a_real_process_holds_its_lock_and_survives_a_signal(nmt, tiny_run, trai
     assert process.returncode == {"SIGINT": 130, "SIGKILL": -9}[name]
     assert "Resuming" in nmt(*command).err
     assert_same_run(trained, Path("run"))
+
+
+@pytest.mark.parametrize(
+    ("place", "error", "advice"),
+    [
+        ("nmt.training.checkpoints.write_bytes", OSError(28, "No space left", "x.pt"), "x.pt"),
+        ("nmt.training.update.batch_loss", torch.OutOfMemoryError(), "train.piece_tokens=2048"),
+    ],
+)
+def test_a_full_disk_or_device_ends_a_run_that_then_resumes(
+    nmt, tiny_run, monkeypatch, place, error, advice
+):
+    def fail(*arguments):
+        raise error
+
+    nmt("train", *tiny_run, "train.max_steps=2")
+    with monkeypatch.context() as patch:
+        patch.setattr(place, fail)
+        assert advice in nmt("train", *tiny_run, "train.max_steps=4", status=1).err
+    assert "Resuming from step 2" in nmt("train", *tiny_run, "train.max_steps=4").err

@@ -58,6 +58,8 @@ def _fetch(folder: Path, settings: DataSettings, scratch: Path) -> None:
     try:
         splits = _load(datasets, settings)
     except (FileNotFoundError, ValueError) as error:
+        if _is_network_failure(error):
+            raise RunError(str(error)) from None
         raise UserError(f"data.hub={settings.hub}: {error}") from None
     except datasets.exceptions.DatasetGenerationError as error:
         raise UserError(f"data.hub={settings.hub} cannot be read: {error.__cause__}") from None
@@ -79,6 +81,15 @@ def _fetch(folder: Path, settings: DataSettings, scratch: Path) -> None:
             write_split(folder, split, languages, _pairs(table, settings))
 
 
+def _is_network_failure(error: BaseException | None) -> bool:
+    """The client reports a file that it could not ask for as one that was not found."""
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    return error is not None and (
+        isinstance(error, LocalEntryNotFoundError) or _is_network_failure(error.__cause__)
+    )
+
+
 def _load(datasets: Any, settings: DataSettings) -> Any:
     name, config = str(settings.hub), settings.hub_config
     is_local = Path(name).is_dir()
@@ -86,8 +97,17 @@ def _load(datasets: Any, settings: DataSettings) -> Any:
     # The sizes in a data set's card are not checked, since a local copy may be a part of it.
     options = where | {"verification_mode": "no_checks"}
     if pattern := settings.hub_files:
-        files = {names[0]: pattern.replace("{split}", names[0]) for names in _HUB_SPLITS.values()}
-        return datasets.load_dataset(name, data_files=files, **options)
+        splits: dict[str, Any] = {}
+        for split, *_ in _HUB_SPLITS.values():
+            files = {split: pattern.replace("{split}", split)}
+            # Apart, or the client would look for a missing split among the others' tables.
+            cache = str(datasets.config.HF_DATASETS_CACHE / split)
+            try:
+                splits |= datasets.load_dataset(name, data_files=files, cache_dir=cache, **options)
+            except FileNotFoundError as error:
+                if split == "train" or _is_network_failure(error):
+                    raise
+        return splits
     both_orders = [
         f"{settings.source_lang}-{settings.target_lang}",
         f"{settings.target_lang}-{settings.source_lang}",
