@@ -2,12 +2,14 @@
 
 import logging
 import textwrap
+from typing import Any
 
 import torch
 
 from nmt import recipe
 from nmt.config.settings import Settings
 from nmt.config.values import Request
+from nmt.data.held_out import MAX_PAIRS
 from nmt.device import Runtime
 from nmt.models import build_model
 from nmt.preparation import Prepared
@@ -62,19 +64,17 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     processes = count_processes(settings)
     # More GPUs get through more in a given time. They change no other plan.
     gpus = processes if settings.train.max_minutes and not runtime.is_cpu else 1
+    device: dict[str, Any] = {"flops": runtime.nominal_flops * gpus, "on_cpu": runtime.is_cpu}
     if prepared is None:
-        tokens, size = (
-            _ASSUMED_PAIRS * _ASSUMED_LENGTH,
-            settings.tokenizer.vocab_size or _ASSUMED_VOCABULARY,
-        )
-        corpus = _ASSUMED_PAIRS, tokens, tokens, size, size
-    else:
-        train, size = prepared.train, len(prepared.tokenizer)
-        corpus = (
-            len(train),
-            len(train.source.ids),
-            len(train.target.ids),
-            size,
-            prepared.vocab_limit,
-        )
-    return recipe.Facts(*corpus, flops=runtime.nominal_flops * gpus, on_cpu=runtime.is_cpu)
+        tokens = _ASSUMED_PAIRS * _ASSUMED_LENGTH
+        size = settings.tokenizer.vocab_size or _ASSUMED_VOCABULARY
+        return recipe.Facts(_ASSUMED_PAIRS, tokens, tokens, size, size, MAX_PAIRS, **device)
+    return recipe.Facts(
+        pairs=len(prepared.train),
+        source_tokens=len(prepared.train.source.ids),
+        target_tokens=len(prepared.train.target.ids),
+        vocab_size=len(prepared.tokenizer),
+        vocab_limit=prepared.vocab_limit,
+        valid_pairs=len(prepared.text.evaluation_pairs("valid")),
+        **device,
+    )

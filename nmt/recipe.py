@@ -49,6 +49,7 @@ class Facts:
     target_tokens: int
     vocab_size: int
     vocab_limit: int
+    valid_pairs: int
     flops: float  # the device's nominal speed
     on_cpu: bool
 
@@ -188,7 +189,8 @@ def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
 
 
 def _validation_interval(steps: int, batch_tokens: int, facts: Facts) -> int:
-    """From 3 to 20 validations, each after as much training as 400,000 tokens, or ten epochs."""
-    tokens_between = min(400_000, 10 * facts.target_tokens)
+    """From 3 to 20 validations, each after at least 25 times as many tokens as it translates."""
+    tokens_between = 25 * facts.valid_pairs * facts.target_tokens / facts.pairs
+    tokens_between = max(tokens_between, min(400_000, 10 * facts.target_tokens))
     validations = min(max(3, round(steps * batch_tokens / tokens_between)), 20)
     return max(50, math.ceil(steps / validations))

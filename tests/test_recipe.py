@@ -10,7 +10,9 @@ CPU, GPU = {"flops": 65e9, "on_cpu": True}, {"flops": 30e12, "on_cpu": False}
 def plan(pairs, length=15, device=CPU, vocab_size=4000, **given):
     values = {key.replace("__", "."): value for key, value in given.items()}
     tokens = pairs * length
-    facts = recipe.Facts(pairs, tokens, tokens, vocab_size, vocab_size, **device)
+    facts = recipe.Facts(
+        pairs, tokens, tokens, vocab_size, vocab_size, min(2000, pairs // 20), **device
+    )
     return recipe.complete(Request(check(values), frozenset(values)), facts)
 
 
@@ -75,3 +77,8 @@ def test_the_vocabulary_grows_with_the_text_and_its_alphabet():
 
     assert size(60_000, 70) < 1000 < size(4_000_000, 100) < size(4_000_000, 3000) < 8000
     assert 30_000 < size(1_400_000_000, 3000) < 37_000
+
+
+def test_a_large_validation_set_is_translated_seldom():
+    train = plan(5_000_000, 28, CPU, 32_000).settings.train
+    assert train.valid_every * train.batch_tokens > 20 * 2000 * 28
