@@ -75,6 +75,6 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
         target_tokens=len(prepared.train.target.ids),
         vocab_size=len(prepared.tokenizer),
         vocab_limit=prepared.vocab_limit,
-        valid_pairs=len(prepared.text.evaluation_pairs("valid")),
+        valid_pairs=prepared.valid_pairs,
         **device,
     )

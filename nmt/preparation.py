@@ -45,6 +45,7 @@ class Prepared:
     ids_folder: Path
     train: EncodedPairs
     vocab_limit: int
+    valid_pairs: int
 
 
 @contextmanager
@@ -93,7 +94,8 @@ def prepare_corpus(
     languages = settings.data.source_lang, settings.data.target_lang
     for language, sentence in zip(languages, next(text.training_pairs()), strict=True):
         log.info(f"  {language}: {sentence[:200]}")
-    return Prepared(text, tokenizer, ids_folder, train, limit)
+    valid_pairs = len(text.evaluation_pairs("valid"))
+    return Prepared(text, tokenizer, ids_folder, train, limit, valid_pairs)
 
 
 def _clean(files: SourceFiles, settings: DataSettings) -> TextStore:
