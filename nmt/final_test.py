@@ -7,9 +7,11 @@ from typing import Any
 from nmt.config.settings import Precision, Settings
 from nmt.data.text_store import TextStore
 from nmt.device import Runtime
-from nmt.files import write_json, write_lines
+from nmt.engines.torch_engine import TorchEngine
+from nmt.files import write_lines
 from nmt.metrics import Scorer
-from nmt.model_dir import CONFIG, ModelConfig, StoredModel
+from nmt.model_config import CONFIG, ModelConfig
+from nmt.model_dir import StoredModel
 from nmt.run_dir import RunDir
 from nmt.translator import Translator
 
@@ -23,11 +25,12 @@ def score_test_set(run: RunDir, settings: Settings, text: TextStore) -> dict[str
     stored = replace(StoredModel.load(run.model), config=ModelConfig.of(settings))
     # Short of a wish for fp32, this is the default of `nmt translate`, which gives the same lines.
     precision: Precision = "fp32" if settings.precision == "fp32" else "auto"
-    translator = Translator(stored, Runtime.for_translating(settings.device, precision))
-    hypotheses = translator.translate(sources, split=False)
+    runtime = Runtime.for_translating(settings.device, precision)
+    engine = TorchEngine(stored.model, stored.tokenizer, runtime)
+    hypotheses = Translator(stored.config, stored.tokenizer, engine).translate(sources, split=False)
     for path, lines in zip(run.test_files, (sources, references, hypotheses), strict=True):
         write_lines(path, lines)
-    write_json(run.model / CONFIG, stored.config.model_dump(mode="json"))
+    stored.config.write(run.model / CONFIG)
     scores = Scorer([references], settings.data.target_lang).scores(
         hypotheses, settings.score.tokenized
     )

@@ -5,45 +5,15 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from pydantic import ValidationError
 
-from nmt.config.settings import (
-    Preprocessing,
-    SearchSettings,
-    Section,
-    Settings,
-    TransformerSettings,
-)
-from nmt.config.values import describe_problem
 from nmt.errors import UserError
-from nmt.files import atomically, check_format_version, read_json, write_bytes, write_json
+from nmt.files import atomically, write_bytes
+from nmt.model_config import CONFIG, TOKENIZER, WEIGHTS, ModelConfig, find_model_folder, is_export
 from nmt.models import build_model
 from nmt.models.interface import TranslationModel
 from nmt.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
-CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
-
 Weights = dict[str, torch.Tensor]
-
-
-class ModelConfig(Section):
-    format_version: int = FORMAT_VERSION
-    source_lang: str
-    target_lang: str
-    architecture: TransformerSettings
-    preprocessing: Preprocessing  # besides `normalise`, which all text passes
-    search: SearchSettings
-
-    @classmethod
-    def of(cls, settings: Settings) -> "ModelConfig":
-        return cls(
-            source_lang=settings.data.source_lang,
-            target_lang=settings.data.target_lang,
-            architecture=settings.model,
-            preprocessing=settings.data.preprocessing,
-            search=settings.search,
-        )
 
 
 @dataclass(frozen=True)
@@ -68,13 +38,18 @@ class StoredModel:
     def _write(self, folder: Path, weights: Weights) -> None:
         write_weights(folder / WEIGHTS, weights)
         write_bytes(folder / TOKENIZER, self.tokenizer.model)
-        write_json(folder / CONFIG, self.config.model_dump(mode="json"))
+        self.config.write(folder / CONFIG)
 
     @classmethod
     def load(cls, path: Path) -> "StoredModel":
         """Open a model directory, or a run's, on the CPU and in evaluation mode."""
-        folder = _find_model_folder(path)
-        config = _read_config(folder / CONFIG)
+        folder = find_model_folder(path)
+        if is_export(folder):
+            raise UserError(
+                f"{folder} is an export, which only CTranslate2 runs. "
+                "Name the run or the model that it was made from."
+            )
+        config = ModelConfig.read(folder / CONFIG)
         tokenizer = Tokenizer.load(folder / TOKENIZER)
         with torch.random.fork_rng(devices=[]):
             model = build_model(config.architecture, len(tokenizer))
@@ -96,25 +71,3 @@ def read_weights(path: Path) -> Weights:
         return safetensors.torch.load(path.read_bytes())
     except safetensors.SafetensorError as error:
         raise UserError(f"{path} is damaged: {error}") from None
-
-
-def _find_model_folder(path: Path) -> Path:
-    if not path.is_dir():
-        raise UserError(f"there is no model directory or run directory at {path}.")
-    folder = path / "model" if (path / "model").is_dir() else path
-    missing = [name for name in (CONFIG, WEIGHTS, TOKENIZER) if not (folder / name).is_file()]
-    if folder == path and CONFIG in missing and (path / "config.yaml").exists():
-        raise UserError(f"the run in {path} has no model yet. Its first validation writes one.")
-    if missing:
-        raise UserError(f"the model directory {folder} is incomplete: no {', '.join(missing)}.")
-    return folder
-
-
-def _read_config(path: Path) -> ModelConfig:
-    content = read_json(path)
-    version = content.get("format_version") if isinstance(content, dict) else None
-    check_format_version(version, FORMAT_VERSION, path)
-    try:
-        return ModelConfig.model_validate(content)
-    except ValidationError as error:
-        raise UserError(f"{path} is damaged: {describe_problem(error.errors()[0])}") from None

@@ -89,6 +89,12 @@ class Tokenizer:
         # Byte pieces can spell a line break, which `normalise` turns into a space.
         return normalise(self._pieces.decode(list(ids)).replace(_LITERAL_WORD_START, _WORD_START))
 
+    def pieces_of(self, ids: Iterable[int]) -> list[str]:
+        return self._pieces.id_to_piece(list(ids))
+
+    def ids_of(self, pieces: list[str]) -> list[int]:
+        return self._pieces.piece_to_id(pieces)
+
     def starts_word(self, token: int) -> bool:
         return self._pieces.id_to_piece(token).startswith(_WORD_START)
 

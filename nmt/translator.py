@@ -4,22 +4,21 @@ import logging
 from collections.abc import Sequence
 
 from nmt.config.settings import MAX_SEGMENT_TOKENS, SearchSettings
-from nmt.device import Runtime
-from nmt.engines.torch_engine import TorchEngine
+from nmt.engines.interface import Engine
 from nmt.errors import RunError
-from nmt.model_dir import StoredModel
+from nmt.model_config import ModelConfig
 from nmt.moses import postprocess, preprocess
 from nmt.sentences import cut_between_words, join_sentences, split_sentences
-from nmt.tokenizer import normalise
+from nmt.tokenizer import Tokenizer, normalise
 
 log = logging.getLogger(__name__)
 
 
 class Translator:
-    def __init__(self, stored: StoredModel, runtime: Runtime) -> None:
-        self.config = stored.config
-        self.tokenizer = stored.tokenizer
-        self.engine = TorchEngine(stored.model.to(runtime.device), stored.tokenizer, runtime)
+    def __init__(self, config: ModelConfig, tokenizer: Tokenizer, engine: Engine) -> None:
+        self.config = config
+        self.tokenizer = tokenizer
+        self.engine = engine
 
     def translate(
         self,

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nmt.cli import average, evaluate, prepare, train, translate
+from nmt.cli import average, evaluate, export, prepare, train, translate
 from nmt.console import console_output
 from nmt.errors import RunError, Stopped, UserError
 from nmt.signals import StopSignals
@@ -19,6 +19,7 @@ _COMMANDS = {
     "translate": translate,
     "evaluate": evaluate,
     "average": average,
+    "export": export,
 }
 _BROKEN_PIPE_STATUS = 128 + 13
 

@@ -9,6 +9,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from nmt.cli.options import check_new_folder
 from nmt.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -29,8 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError(f"--last={count}: should be 1 or more.")
     if not source.is_started:
         raise UserError(f"there is no run at {source.path}.")
-    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
-        raise UserError(f"{output} exists already. Name a new folder.")
+    check_new_folder(output)
 
     from nmt.model_dir import StoredModel
     from nmt.training.snapshots import Snapshots, describe_average

@@ -11,12 +11,12 @@ from nmt.errors import UserError
 if TYPE_CHECKING:
     from nmt.config.values import Request
 
+PRECISIONS = ["auto", "fp32", "bf16", "fp16", "int8"]
 # Each option is checked as the setting of the same meaning.
 _SETTING_OF = {
     "beam": "search.beam",
     "length_penalty": "search.length_penalty",
     "device": "device",
-    "precision": "precision",
     "encoding": "data.encoding",
 }
 
@@ -43,7 +43,8 @@ def add_translation_arguments(parser: argparse.ArgumentParser) -> None:
     add("--length-penalty", type=float, metavar="A", help="its exponent (default: the model's)")
     add("--batch-size", type=int, metavar="N", help="sentences at once (default: by their length)")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda or another torch device")
-    add("--precision", default="auto", metavar="P", help="auto, fp32, bf16 or fp16")
+    add("--precision", default="auto", choices=PRECISIONS, help="int8 needs CTranslate2")
+    add("--engine", choices=["torch", "ctranslate2"], help="default: torch, but for an export")
     add("--encoding", default="utf-8", metavar="E", help="of the input files (default: utf-8)")
 
 
@@ -65,15 +66,22 @@ def load_translator(
     arguments: argparse.Namespace, *, split: bool
 ) -> tuple[Callable[[Sequence[str]], list[str]], str]:
     """A function that translates lines as the options ask, and the language that it writes."""
-    from nmt.device import Runtime, tune_process
-    from nmt.model_dir import StoredModel
+    from nmt.engines.opening import default_engine, open_model
     from nmt.translator import Translator
 
-    tune_process()
-    stored = StoredModel.load(arguments.model)
+    engine = arguments.engine or default_engine(arguments.model)
+    if engine == "torch":
+        from nmt.device import tune_process
+
+        tune_process()
+    opened = open_model(arguments.model, engine, arguments.device, arguments.precision)
     asked = {"beam": arguments.beam, "length_penalty": arguments.length_penalty}
     changes = {name: value for name, value in asked.items() if value is not None}
-    search = stored.config.search.model_copy(update=changes)
-    translator = Translator(stored, Runtime.for_translating(arguments.device, arguments.precision))
+    search = opened.config.search.model_copy(update=changes)
     options = {"search": search, "batch_size": arguments.batch_size, "split": split}
-    return partial(translator.translate, **options), stored.config.target_lang
+    return partial(Translator(*opened).translate, **options), opened.config.target_lang
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise UserError(f"{path} exists already. Name a new folder.")

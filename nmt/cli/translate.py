@@ -16,7 +16,7 @@ from nmt.errors import UserError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="a run directory or a model directory")
+    add("model", type=Path, metavar="MODEL", help="a run directory, a model directory or an export")
     add("-i", "--input", default="-", metavar="FILE", help="default: standard input")
     add("-o", "--output", default="-", metavar="FILE", help="default: standard output")
     add("--no-split", action="store_true", help="do not split a line into its sentences")

@@ -38,6 +38,8 @@ Paths = Annotated[
 # YAML reads Norwegian's code as false.
 Language = Annotated[Text, BeforeValidator(lambda value: "no" if value is False else value)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+EngineName = Literal["torch", "ctranslate2"]
+EnginePrecision = Literal[Precision, "int8"]
 Preprocessing = Literal["none", "lowercase-tokenized"]
 Scoring = Literal["paper", "lowercase-tokenized"]
 

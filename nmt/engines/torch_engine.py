@@ -8,7 +8,8 @@ from nmt.batch import Packed
 from nmt.config.settings import SearchSettings
 from nmt.device import Runtime
 from nmt.models.interface import TranslationModel
-from nmt.search.beam import Hypothesis, beam_search, length_cap
+from nmt.search.beam import beam_search
+from nmt.search.hypothesis import Hypothesis, length_cap
 from nmt.search.rules import TokenRules
 from nmt.tokenizer import Tokenizer
 
@@ -18,7 +19,7 @@ _CACHED_TOKENS_PER_SENTENCE = 400
 
 class TorchEngine:
     def __init__(self, model: TranslationModel, tokenizer: Tokenizer, runtime: Runtime) -> None:
-        self.model = model
+        self.model = model.to(runtime.device)
         self.runtime = runtime
         banned = torch.tensor(tokenizer.unspeakable_ids, device=runtime.device)
         self.rules = TokenRules(banned, tokenizer.space_id)

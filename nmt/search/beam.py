@@ -2,32 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from nmt.config.settings import SearchSettings
 from nmt.models.interface import DecodingState
+from nmt.search.hypothesis import Hypothesis, best_first, length_cap, length_penalty
 from nmt.search.rules import TokenRules
 from nmt.tokenizer import BOS, EOS
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    ids: list[int]  # without EOS
-    log_probability: float  # with EOS
-    score: float  # the same, divided by the length penalty
-
-
-def length_penalty(length: int, alpha: float) -> float:
-    """The paper's, from Wu and others (2016). The length counts EOS."""
-    return ((5 + length) / 6) ** alpha
-
-
-def length_cap(source_length: int, settings: SearchSettings) -> int:
-    """The most tokens before EOS. The paper allows the input's length + 50."""
-    return int(source_length * settings.max_length_ratio) + settings.max_extra_tokens
 
 
 class Finished:
@@ -40,9 +23,9 @@ class Finished:
         self.best_score = -math.inf
 
     def add(self, ids: list[int], log_probability: float) -> None:
-        score = log_probability / length_penalty(len(ids) + 1, self.settings.length_penalty)
-        self.hypotheses.append(Hypothesis(ids, log_probability, score))
-        self.best_score = max(self.best_score, score)
+        hypothesis = Hypothesis.scored(ids, log_probability, self.settings.length_penalty)
+        self.hypotheses.append(hypothesis)
+        self.best_score = max(self.best_score, hypothesis.score)
 
     def could_lose_to(self, live_log_probability: float) -> bool:
         """At best, a live beam runs on to the cap, where the penalty is kindest, at no cost."""
@@ -52,7 +35,7 @@ class Finished:
         return live_log_probability / kindest > self.best_score
 
     def ranked(self) -> list[Hypothesis]:
-        return sorted(self.hypotheses, key=lambda each: -each.score)[: self.settings.beam]
+        return best_first(self.hypotheses)[: self.settings.beam]
 
 
 def best_candidates(totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -16,7 +16,8 @@ from nmt.data.id_store import EncodedPairs
 from nmt.data.table import Pair
 from nmt.device import Runtime
 from nmt.errors import Stopped
-from nmt.model_dir import ModelConfig, StoredModel
+from nmt.model_config import ModelConfig
+from nmt.model_dir import StoredModel
 from nmt.models import build_model
 from nmt.run_dir import RunDir
 from nmt.signals import StopSignals

@@ -13,6 +13,7 @@ from nmt.data.cleaning import preprocess_pairs
 from nmt.data.id_store import EncodedPairs
 from nmt.data.table import Pair
 from nmt.device import Runtime
+from nmt.engines.torch_engine import TorchEngine
 from nmt.metrics import Scorer
 from nmt.model_dir import StoredModel
 from nmt.training.progress import Validation
@@ -40,7 +41,8 @@ class Validator:
         team: Team,
     ) -> None:
         self.model, self.pairs, self.runtime, self.team = live.model, pairs, runtime, team
-        self.translator = Translator(live, runtime)
+        engine = TorchEngine(live.model, live.tokenizer, runtime)
+        self.translator = Translator(live.config, live.tokenizer, engine)
         self.greedy = live.config.search.model_copy(update={"beam": 1})
         self.scorer = Scorer([[reference for _, reference in pairs]], settings.target_lang)
         own = pairs[team.rank :: team.size]

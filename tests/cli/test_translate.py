@@ -73,7 +73,6 @@ def test_the_output_may_replace_the_input_but_only_when_whole(nmt, trained, tran
     [
         (["--beam", 0], "--beam=0: should be at least 1 and at most 256"),
         (["--batch-size", 0], "--batch-size=0"),
-        (["--precision", "fp61"], "--precision=fp61"),
         (["--encoding", "hex"], "--encoding=hex"),
         (["-i", "absent.txt"], "absent.txt"),
         (["-o", "absent/out.txt"], "absent/out.txt"),
@@ -81,6 +80,13 @@ def test_the_output_may_replace_the_input_but_only_when_whole(nmt, trained, tran
 )
 def test_a_wrong_option_is_named(nmt, trained, options, message):
     assert message in nmt("translate", trained, *options, status=2).err
+
+
+@pytest.mark.parametrize(("option", "right"), [("--precision", "fp16"), ("--engine", "torch")])
+def test_a_wrong_choice_lists_the_right_ones(nmt, trained, capsys, option, right):
+    with pytest.raises(SystemExit, match="2"):
+        nmt("translate", trained, option, "other")
+    assert right in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_a_model_directory_moves_alone_and_says_what_is_wrong_with_it(nmt, trained, translate):

@@ -1,0 +1,35 @@
+"""Convert a model to CTranslate2's format, which translates without torch.
+
+nmt export runs/de-en -o de-en-int8 --precision int8
+echo "Ein Hund rennt." | nmt translate de-en-int8
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from nmt.cli.options import PRECISIONS, check_new_folder
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a run directory or a model directory")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the new folder")
+    add("--precision", default="auto", choices=PRECISIONS, help="of the weights (default: fp32)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.engines.ctranslate2_engine import import_ctranslate2
+
+    check_new_folder(arguments.output)
+    import_ctranslate2()
+
+    from nmt.engines.export import write_export
+    from nmt.model_dir import StoredModel
+
+    stored = StoredModel.load(arguments.model)
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    write_export(stored, arguments.output, arguments.precision)
+    log.info(f"Wrote {arguments.output}.")

@@ -1,0 +1,110 @@
+"""Write a model in CTranslate2's format, with its tokenizer and our description of it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmt.config.settings import MAX_SEGMENT_TOKENS, TransformerSettings
+from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
+from nmt.errors import UserError
+from nmt.files import atomically, write_bytes
+from nmt.model_config import EXPORT_CONFIG, TOKENIZER
+from nmt.model_dir import StoredModel
+from nmt.models.positions import sinusoids
+from nmt.models.transformer import DecoderLayer, Residual, Transformer
+from nmt.search.hypothesis import length_cap
+
+
+def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
+    """The folder appears whole. With the precision `auto`, the weights stay in fp32."""
+    model, tokenizer = stored.model, stored.tokenizer
+    assert isinstance(model, Transformer)
+    _check_expressible(model.shape)
+    longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
+    spec = _spec_of(model, longest)
+    vocabulary = tokenizer.pieces_of(range(len(tokenizer)))
+    spec.register_source_vocabulary(vocabulary)
+    spec.register_target_vocabulary(vocabulary)
+    spec.validate()
+    spec.optimize(NUMBER_TYPES.get(precision))
+    with atomically(folder) as partial:
+        partial.mkdir()
+        spec.save(str(partial))
+        write_bytes(partial / TOKENIZER, tokenizer.model)
+        stored.config.write(partial / EXPORT_CONFIG)
+
+
+def _check_expressible(shape: TransformerSettings) -> None:
+    if shape.key_size != shape.value_size:
+        raise UserError(
+            "CTranslate2 cannot express this model: it has one size for a head's keys and values, "
+            f"and the model has d_k={shape.key_size} and d_v={shape.value_size}. "
+            "The torch engine translates with it."
+        )
+
+
+def _spec_of(model: Transformer, longest: int) -> Any:
+    specs, shape = import_ctranslate2().specs, model.shape
+    options = {
+        "num_heads": shape.heads,
+        "head_dim": shape.key_size,
+        "pre_norm": shape.norm == "pre",
+        "rotary_dim": 0 if shape.positions == "rotary" else None,  # 0 turns the whole head
+        "rotary_interleave": True,
+    }
+    encoder = specs.TransformerEncoderSpec(shape.encoder_layers, **options)
+    decoder = specs.TransformerDecoderSpec(shape.decoder_layers, **options)
+    table = _copy(model.embedding.weight)
+    encoder.embeddings[0].weight = decoder.embeddings.weight = decoder.projection.weight = table
+    for stack, layers, final_norm in (
+        (encoder, model.encoder, model.encoder_norm),
+        (decoder, model.decoder, model.decoder_norm),
+    ):
+        if shape.positions != "rotary":
+            stack.position_encodings.encodings = _copy(_position_table(model, longest))
+        if isinstance(final_norm, nn.LayerNorm):
+            _copy_norm(stack.layer_norm, final_norm)
+        for layer_spec, layer in zip(stack.layer, layers, strict=True):
+            _copy_layer(layer_spec, layer)
+    spec = specs.TransformerSpec(encoder, decoder)
+    spec.config.add_source_eos = True
+    spec.config.layer_norm_epsilon = Residual(shape).norm.eps
+    return spec
+
+
+def _position_table(model: Transformer, length: int) -> Tensor:
+    positions, width = torch.arange(length), model.shape.d_model
+    if model.shape.positions == "sinusoidal":
+        return sinusoids(positions, width)
+    return model.position_table(positions.clamp(max=MAX_SEGMENT_TOKENS)) * math.sqrt(width)
+
+
+def _copy_layer(spec: Any, layer: Any) -> None:
+    own, feed_forward = layer.self_attention, layer.feed_forward
+    _copy_norm(spec.self_attention.layer_norm, layer.self_attention_residual.norm)
+    _copy_linears(spec.self_attention.linear, [own.query_key_value, own.output])
+    if isinstance(layer, DecoderLayer):
+        cross = layer.cross_attention
+        _copy_norm(spec.attention.layer_norm, layer.cross_attention_residual.norm)
+        _copy_linears(spec.attention.linear, [cross.query, cross.key_value, cross.output])
+    _copy_norm(spec.ffn.layer_norm, layer.feed_forward_residual.norm)
+    _copy_linears(
+        [spec.ffn.linear_0, spec.ffn.linear_1], [feed_forward.expand, feed_forward.output]
+    )
+
+
+def _copy_linears(specs: list[Any], linears: list[nn.Linear]) -> None:
+    for spec, linear in zip(specs, linears, strict=True):
+        spec.weight, spec.bias = _copy(linear.weight), _copy(linear.bias)
+
+
+def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:
+    spec.gamma, spec.beta = _copy(norm.weight), _copy(norm.bias)
+
+
+def _copy(tensor: Tensor) -> Tensor:
+    """A copy, since quantising changes it in place."""
+    return tensor.detach().clone()

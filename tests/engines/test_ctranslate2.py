@@ -1,0 +1,140 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sentencepiece
+
+from nmt.config.settings import SearchSettings
+from nmt.engines.opening import open_model
+from nmt.model_config import ModelConfig
+from nmt.model_dir import StoredModel
+from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
+
+ctranslate2 = pytest.importorskip("ctranslate2")
+
+SHAPES = [
+    *(
+        {"norm": norm, "positions": positions}
+        for norm in ("pre", "post")
+        for positions in ("sinusoidal", "rotary", "learned")
+    ),
+    {"d_k": 6, "d_v": 6},
+    {"heads": 1, "norm": "pre", "positions": "rotary"},
+]
+SEARCH = SearchSettings(max_extra_tokens=6)
+
+
+def saved(tokenizer, **shape):
+    model = tiny_model(len(tokenizer), **shape)
+    config = ModelConfig(
+        source_lang="de",
+        target_lang="en",
+        architecture=model.shape,
+        preprocessing="none",
+        search=SEARCH,
+    )
+    StoredModel(config, model, tokenizer).save(Path("model"))
+    return model
+
+
+@pytest.fixture
+def source_file():
+    Path("source").write_text("\n".join([*demo_lines("test.de", 20), "", "Ein ▁ 猫."]) + "\n")
+    return "source"
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
+    model = saved(tokenizer, **shape)
+    nmt("export", "model", "-o", "export")
+    sources = random_sentences([3, 40, 1, 12, 1024], len(tokenizer))
+    targets = random_sentences([5, 2, 30, 9, 1030], len(tokenizer), seed=1)
+    pieces = [[tokenizer.pieces_of(each) for each in side] for side in (sources, targets)]
+    scored = ctranslate2.Translator("export").score_batch(*pieces, max_input_length=0)
+    for source, target, theirs in zip(sources, targets, scored, strict=True):
+        assert sum(theirs.log_probs) == pytest.approx(forced_score(model, source, target), rel=1e-5)
+
+    greedy = SEARCH.model_copy(update={"beam": 1})
+    ours, theirs = (
+        open_model(Path("model"), engine, "cpu", "fp32").engine.search(sources[:4], greedy)
+        for engine in ("torch", "ctranslate2")
+    )
+    assert [each[0].ids for each in theirs] == [each[0].ids for each in ours]
+
+
+def test_hypotheses_are_ranked_by_our_length_penalty(trained):
+    _, tokenizer, engine = open_model(trained, "ctranslate2", "cpu", "fp32")
+    sources, model = tokenizer.encode(demo_lines("test.de", 20)), StoredModel.load(trained).model
+    plain, long = (engine.search(sources, SearchSettings(length_penalty=a)) for a in (0, 10))
+    for source, hypotheses in zip(sources, long, strict=True):
+        assert [each.score for each in hypotheses] == sorted(e.score for e in hypotheses)[::-1]
+        # It rules tokens out before the softmax, and we after it.
+        forced = forced_score(model, source, hypotheses[0].ids)
+        assert hypotheses[0].log_probability == pytest.approx(forced, rel=0.01)
+    assert sum(len(each[0].ids) for each in long) > sum(len(each[0].ids) for each in plain)
+
+
+def test_an_export_gives_the_models_lines_without_torch(nmt, trained, source_file):
+    nmt("export", trained, "-o", "nested/export")
+    code = "import sys; from nmt.cli import main; main(); assert 'torch' not in sys.modules"
+    options = ["-i", source_file, "--beam", "1"]
+    command = [sys.executable, "-c", code, "translate", "nested/export", *options]
+    expected = nmt("translate", trained, *options).out
+    assert subprocess.check_output(command, encoding="utf-8") == expected
+    assert nmt("translate", trained, *options, "--engine", "ctranslate2").out == expected
+
+
+def test_an_export_opens_in_ctranslate2_and_takes_plain_pieces(nmt, trained):
+    nmt("export", trained, "-o", "export")
+    Path("source").write_text(line := demo_lines("test.de")[0])
+    pieces = sentencepiece.SentencePieceProcessor("export/tokenizer.model")
+    (result,) = ctranslate2.Translator("export").translate_batch(
+        [pieces.encode(line, out_type=str)], beam_size=1
+    )
+    ours = nmt("translate", trained, "-i", "source", "--beam", "1").out
+    assert pieces.decode(result.hypotheses[0]) + "\n" == ours
+
+
+def test_int8_is_smaller_and_gives_a_line_for_each_line(nmt, trained, source_file):
+    for precision in ("fp32", "int8"):
+        nmt("export", trained, "-o", precision, "--precision", precision)
+    assert Path("int8/model.bin").stat().st_size < 0.5 * Path("fp32/model.bin").stat().st_size
+    opened = open_model(Path("int8"), "ctranslate2", "cpu", "auto")
+    assert opened.engine.translator.compute_type.startswith("int8")
+    lines = nmt("translate", "int8", "-i", source_file, "--batch-size", 3).out.splitlines()
+    assert [bool(line) for line in lines] == [*[True] * 20, False, True]
+    files = ["--source", source_file, "--reference", source_file, "--json"]
+    assert "bleu" in json.loads(nmt("evaluate", "--model", "int8", *files).out)
+
+
+def test_a_model_that_it_cannot_express_is_refused(nmt, tokenizer, source_file):
+    saved(tokenizer, d_k=6, d_v=10)
+    assert "d_k=6 and d_v=10" in nmt("export", "model", "-o", "export", status=2).err
+    assert not Path("export").exists()
+    options = ["-i", source_file, "--engine", "ctranslate2"]
+    assert "d_k=6 and d_v=10" in nmt("translate", "model", *options, status=2).err
+
+
+def test_what_cannot_work_is_refused_with_its_cause(nmt, trained, source_file, monkeypatch):
+    def refusal(*arguments):
+        return nmt(*arguments, status=2).err
+
+    nmt("export", trained, "-o", "export")
+    translate = ["translate", "-i", source_file]
+    assert "exists already" in refusal("export", trained, "-o", "export")
+    assert "is an export" in refusal("export", "export", "-o", "again")
+    assert "is an export" in refusal(*translate, "export", "--engine", "torch")
+    assert "--engine ctranslate2" in refusal(*translate, trained, "--precision", "int8")
+    assert "device mps" in refusal(*translate, "export", "--device", "mps")
+    assert "int8" in refusal(*translate, "export", "--device", "cpu", "--precision", "fp16")
+    shutil.copytree("export", "cut")
+    Path("cut/model.bin").write_bytes(Path("export/model.bin").read_bytes()[:5000])
+    assert "cannot open the export" in refusal(*translate, "cut")
+    Path("cut/nmt.json").unlink()
+    assert "no nmt.json" in refusal(*translate, "cut")
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    assert "[ctranslate2]" in refusal(*translate, "export")
+    assert "[ctranslate2]" in refusal("export", trained, "-o", "other")
