@@ -36,16 +36,24 @@ class Packed:
         ids = [token for sentence in sentences for token in (*sentence, EOS)]
         return cls.from_flat(np.array(ids), np.array([len(each) + 1 for each in sentences]))
 
+    @classmethod
+    def side_by_side(cls, tokens: Tensor, position: int) -> "Packed":
+        """One token for each of (sentences, beams), all at the same position."""
+        ids = tokens.flatten()
+        slots = torch.arange(len(ids), device=ids.device)
+        is_token = torch.ones_like(tokens, dtype=torch.bool)
+        return cls(ids, torch.full_like(ids, position), slots, is_token)
+
     def pad(self, x: Tensor) -> Tensor:
         """(tokens, ...) to (sentences, longest, ...), with zeros on padding."""
-        if len(self.slots) < self.is_token.numel():
+        if x.size(0) < self.is_token.numel():
             x = x.new_zeros(self.is_token.numel(), *x.shape[1:]).index_copy_(0, self.slots, x)
-        return x.unflatten(0, self.is_token.shape)
+        return x.view(*self.is_token.shape, *x.shape[1:])
 
     def unpad(self, x: Tensor) -> Tensor:
         """(sentences, longest, ...) to (tokens, ...)."""
         x = x.flatten(0, 1)
-        return x.index_select(0, self.slots) if len(self.slots) < len(x) else x
+        return x.index_select(0, self.slots) if self.slots.size(0) < x.size(0) else x
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
         return Packed(*map(change, vars(self).values()))

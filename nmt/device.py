@@ -2,9 +2,11 @@
 
 import ctypes
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -13,6 +15,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from nmt.config.settings import Precision
 from nmt.errors import UserError
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_WORKERS = 4  # more would queue for Python's lock
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Not cuDNN: it plans anew for each shape, and ours change with every batch.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -39,12 +45,15 @@ class Runtime:
         return cls(runtime.device, torch.float32) if is_default_cpu else runtime
 
     def __str__(self) -> str:
-        precision = next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
         if self.is_cuda:
-            return f"{torch.cuda.get_device_name(self.device)}, {precision}"
+            return f"{torch.cuda.get_device_name(self.device)}, {self.precision}"
         if self.is_cpu:
-            return f"CPU, {torch.get_num_threads()} threads, {precision}"
-        return f"{self.device}, {precision}"
+            return f"CPU, {torch.get_num_threads()} threads, {self.precision}"
+        return f"{self.device}, {self.precision}"
+
+    @property
+    def precision(self) -> str:
+        return next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
 
     @property
     def is_cpu(self) -> bool:
@@ -83,6 +92,19 @@ class Runtime:
         if self.is_cuda:
             stack.enter_context(sdpa_kernel(_ATTENTION_KERNELS))
         return stack
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """On a CPU, threads that take an item each beat threads that share every operation."""
+        threads = torch.get_num_threads()
+        workers = min(threads, len(items), _MAX_WORKERS) if self.is_cpu else 1
+        if workers <= 1:
+            return [work(item) for item in items]
+        pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,))
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)  # the workers' setting became the default
 
     def make_current(self) -> None:
         """Each thread has its own current GPU."""

@@ -1,6 +1,7 @@
 """Our own search, on torch."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import torch
 
@@ -24,20 +25,24 @@ class TorchEngine:
         banned = torch.tensor(tokenizer.unspeakable_ids, device=runtime.device)
         self.rules = TokenRules(banned, tokenizer.space_id)
 
-    @torch.inference_mode()
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, batch_size: int | None = None
     ) -> list[list[Hypothesis]]:
         """Each source's hypotheses, best first. The model should be in evaluation mode."""
-        found: dict[int, list[Hypothesis]] = {}
-        lengths = [len(source) for source in sources]
-        with self.runtime.computing():
-            for batch in self._batches(lengths, settings, batch_size):
-                source = Packed.from_sentences([sources[index] for index in batch])
-                state = self.model.start(source.to(self.runtime.device))
-                results = beam_search(state, [lengths[i] for i in batch], settings, self.rules)
-                found.update(zip(batch, results, strict=True))
+        batches = list(self._batches([len(source) for source in sources], settings, batch_size))
+        results = self.runtime.map(
+            lambda batch: self._search_batch([sources[index] for index in batch], settings), batches
+        )
+        found = dict(zip(chain(*batches), chain(*results), strict=True))
         return [found[index] for index in range(len(sources))]
+
+    @torch.inference_mode()
+    def _search_batch(
+        self, sources: list[list[int]], settings: SearchSettings
+    ) -> list[list[Hypothesis]]:
+        with self.runtime.computing():
+            state = self.model.start(Packed.from_sentences(sources).to(self.runtime.device))
+            return beam_search(state, [len(source) for source in sources], settings, self.rules)
 
     def _batches(
         self, lengths: list[int], settings: SearchSettings, batch_size: int | None

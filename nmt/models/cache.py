@@ -1,6 +1,6 @@
 """The keys and values that attention looks at, and their cache during a search."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,51 +9,58 @@ from torch.nn.functional import pad
 _GROWTH_STEPS = 8
 
 
-@dataclass(frozen=True)
-class Memory:
-    keys: Tensor  # (sentences, length, heads, d_k)
-    values: Tensor  # (sentences, length, heads, d_v)
-    visible: Tensor  # (sentences, 1 or queries, length) false where a query may not look
+class Memory(NamedTuple):
+    keys: Tensor  # (sentences, heads, length, d_k)
+    values: Tensor  # (sentences, heads, length, d_v)
+    visible: Tensor  # (sentences, 1, 1 or queries, length) false where a query may not look
+
+    def contiguous(self) -> "Memory":
+        return Memory(*(tensor.contiguous() for tensor in self))
 
     def select(self, sentences: Tensor) -> "Memory":
-        return Memory(*(tensor.index_select(0, sentences) for tensor in vars(self).values()))
+        return Memory(*(tensor.index_select(0, sentences) for tensor in self))
+
+
+class Ancestry:
+    """Which cached tokens each beam sees: its own ancestors. All layers share it."""
+
+    visible: Tensor  # (sentences, 1, beams, steps * beams)
+
+    def __init__(self, sentences: int, beams: int, device: torch.device) -> None:
+        self._itself = torch.eye(beams, dtype=torch.bool, device=device)
+        self.visible = self._itself.expand(sentences, 1, -1, -1)
+
+    def branch(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
+        """Each beam sees what its parent saw, and the token that it is about to add."""
+        visible = self.visible if kept_sentences is None else self.visible[kept_sentences]
+        inherited = visible.gather(2, parents[:, None, :, None].expand_as(visible))
+        self.visible = torch.cat([inherited, self._itself.expand(len(parents), 1, -1, -1)], dim=3)
 
 
 class BeamCache:
-    """The keys and values of every token that any beam of a sentence has written.
+    """One layer's keys and values of every token that any beam of a sentence has written.
 
-    Each beam sees only its own ancestors. So when beams change places, only that mask moves,
-    and the keys and values stay where they are.
+    When beams change places only the ancestry moves, and these stay where they are.
     """
 
-    _keys: Tensor  # (sentences, heads, room, d_k), filled as far as `_visible` is long
+    _keys: Tensor  # (sentences, heads, room, d_k)
     _values: Tensor
-    _visible: Tensor  # (sentences, beams, steps * beams)
 
-    def __init__(self) -> None:
-        self._filled = 0
+    def __init__(self, ancestry: Ancestry) -> None:
+        self._ancestry = ancestry
 
     def extend(self, keys: Tensor, values: Tensor) -> Memory:
-        """Add one token for each beam, (sentences, beams, heads, size), and return them all."""
-        sentences, beams = keys.shape[:2]
-        keys, values = keys.transpose(1, 2), values.transpose(1, 2)
-        itself = torch.eye(beams, dtype=torch.bool, device=keys.device).expand(sentences, -1, -1)
-        start, end = self._filled, self._filled + beams
+        """Add one token for each beam, (sentences, heads, beams, size), and return them all."""
+        beams, visible = keys.size(2), self._ancestry.visible
+        start, end = visible.size(3) - beams, visible.size(3)
         if start == 0:
-            self._keys, self._values, self._visible = keys[:, :, :0], values[:, :, :0], itself
-        else:
-            self._visible = torch.cat([self._visible, itself], dim=2)
+            self._keys, self._values = keys[:, :, :0], values[:, :, :0]
         if end > self._keys.size(2):
             more_room = (0, 0, 0, _GROWTH_STEPS * beams)
             self._keys, self._values = pad(self._keys, more_room), pad(self._values, more_room)
         self._keys[:, :, start:end], self._values[:, :, start:end] = keys, values
-        self._filled = end
-        keys, values = self._keys[:, :, :end], self._values[:, :, :end]
-        return Memory(keys.transpose(1, 2), values.transpose(1, 2), self._visible)
+        return Memory(self._keys[:, :, :end], self._values[:, :, :end], visible)
 
-    def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
-        if kept_sentences is not None:
-            self._keys = self._keys.index_select(0, kept_sentences)
-            self._values = self._values.index_select(0, kept_sentences)
-            self._visible = self._visible.index_select(0, kept_sentences)
-        self._visible = self._visible.take_along_dim(parents[:, :, None], dim=1)
+    def keep(self, sentences: Tensor) -> None:
+        self._keys = self._keys.index_select(0, sentences)
+        self._values = self._values.index_select(0, sentences)

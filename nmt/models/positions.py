@@ -28,5 +28,5 @@ def rotate(x: Tensor, rotation: Tensor) -> Tensor:
     The dot product of a turned query and key depends only on how far apart they are
     (Su and others, 2021).
     """
-    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)).contiguous())
+    pairs = torch.view_as_complex(x.float().contiguous().view(*x.shape[:-1], -1, 2))
     return torch.view_as_real(pairs * rotation).flatten(-2).to(x.dtype)

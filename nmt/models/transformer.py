@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from nmt.batch import Packed
 from nmt.config.settings import MAX_SEGMENT_TOKENS, TransformerSettings
 from nmt.models.attention import CrossAttention, SelfAttention
-from nmt.models.cache import BeamCache, Memory
+from nmt.models.cache import Ancestry, BeamCache, Memory
 from nmt.models.dropout import Dropout
 from nmt.models.interface import DecodingState, TranslationModel
+from nmt.models.linear import Linear, linear
 from nmt.models.positions import rotations, sinusoids
 
 
@@ -23,8 +24,8 @@ class FeedForward(nn.Module):
 
     def __init__(self, shape: TransformerSettings) -> None:
         super().__init__()
-        self.expand = nn.Linear(shape.d_model, shape.d_ff)
-        self.output = nn.Linear(shape.d_ff, shape.d_model)
+        self.expand = Linear(shape.d_model, shape.d_ff)
+        self.output = Linear(shape.d_ff, shape.d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output(self.expand(x).relu_())
@@ -150,26 +151,27 @@ class Transformer(TranslationModel):
 class TransformerState:
     """Decodes one token at a time. A sentence's beams lie where its tokens lie in training."""
 
+    ancestry: Ancestry
+
     def __init__(self, model: Transformer, memories: list[Memory]) -> None:
         self.model = model
-        self.memories = memories
-        self.caches = [BeamCache() for _ in memories]
+        self.memories = [memory.contiguous() for memory in memories]
+        self.caches: list[BeamCache] = []
         self.position = 0
 
     def step(self, tokens: Tensor) -> Tensor:
-        ids = tokens.flatten()
-        beams = Packed(
-            ids,
-            positions=torch.full_like(ids, self.position),
-            slots=torch.arange(len(ids), device=ids.device),
-            is_token=torch.ones_like(tokens, dtype=torch.bool),
-        )
+        if self.position == 0:
+            self.ancestry = Ancestry(tokens.size(0), tokens.size(1), tokens.device)
+            self.caches = [BeamCache(self.ancestry) for _ in self.memories]
+        beams = Packed.side_by_side(tokens, self.position)
         self.position += 1
-        logits = self.model.decode(beams, self.memories, self.caches) @ self.model.output_weight.T
-        return beams.pad(logits.log_softmax(dim=-1, dtype=torch.float32))
+        hidden = self.model.decode(beams, self.memories, self.caches)
+        logits = linear(hidden, self.model.output_weight).float()
+        return beams.pad(torch.log_softmax(logits, dim=-1, out=logits))
 
     def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
+        self.ancestry.branch(kept_sentences, parents)
         if kept_sentences is not None:
             self.memories = [memory.select(kept_sentences) for memory in self.memories]
-        for cache in self.caches:
-            cache.reorder(kept_sentences, parents)
+            for cache in self.caches:
+                cache.keep(kept_sentences)

@@ -10,6 +10,7 @@ from nmt.config.settings import SearchSettings
 from nmt.models.interface import DecodingState
 from nmt.search.hypothesis import Hypothesis, best_first, length_cap, length_penalty
 from nmt.search.rules import TokenRules
+from nmt.search.selection import best_candidates
 from nmt.tokenizer import BOS, EOS
 
 
@@ -38,12 +39,6 @@ class Finished:
         return best_first(self.hypotheses)[: self.settings.beam]
 
 
-def best_candidates(totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The best of (sentences, beams, vocabulary): their totals, parent beams and tokens."""
-    best, places = totals.flatten(1).topk(count)
-    return best, places // totals.size(2), places % totals.size(2)
-
-
 def beam_search(
     state: DecodingState, source_lengths: Sequence[int], settings: SearchSettings, rules: TokenRules
 ) -> list[list[Hypothesis]]:
@@ -62,7 +57,7 @@ def beam_search(
         rules.apply(log_probs, written, torch.tensor(capped, device=device) if capped else None)
 
         # Each beam can end once, so twice as many candidates always leave a full beam.
-        totals, parents, tokens = best_candidates(log_probs.add_(totals[:, :, None]), 2 * beams)
+        totals, parents, tokens = best_candidates(totals, log_probs, 2 * beams)
         _collect_ended(open_results, written, totals[:, :beams], parents, tokens[:, :beams])
         totals, places = totals.masked_fill(tokens == EOS, -math.inf).topk(beams)
         parents, last_tokens = parents.gather(1, places), tokens.gather(1, places)

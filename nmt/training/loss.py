@@ -8,6 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+# A token's reported loss stops at 87 nats, where fp32 ends. Its gradient stays exact.
+_LEAST_PROBABILITY = torch.finfo(torch.float32).tiny
+
 
 def fused_loss(
     hidden: Tensor,
@@ -51,13 +54,12 @@ class _FusedLoss(torch.autograd.Function):
         for start in range(0, len(labels), rows):
             chunk = slice(start, start + rows)
             label = labels[chunk, None]
-            log_probs = (hidden[chunk] @ weight.T).log_softmax(dim=-1, dtype=torch.float32)
-            label_log_probs = log_probs.gather(1, label)
-            cross_entropy -= label_log_probs.sum()
+            probs = (hidden[chunk] @ weight.T).softmax(dim=-1, dtype=torch.float32)
+            label_probs = probs.gather(1, label)
+            cross_entropy -= label_probs.clamp(min=_LEAST_PROBABILITY).log().sum()
             if needs_gradient:
                 # d loss / d logits is the probabilities less the smoothed labels.
-                at_label = label_log_probs.exp() - (1 - smoothing)
-                logit_gradient = log_probs.exp_().scatter_(1, label, at_label).to(dtype)
+                logit_gradient = probs.scatter_(1, label, label_probs - (1 - smoothing)).to(dtype)
                 hidden_gradient[chunk] = logit_gradient @ weight
                 if dtype == weight_gradient.dtype:
                     weight_gradient.addmm_(logit_gradient.T, hidden[chunk])
