@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+PEERS ?= .venv-peers
 
-.PHONY: install demo test test-slow gpu-check lint
+.PHONY: install demo test test-slow gpu-check bench lint
 
 install: $(INSTALLED)
 
@@ -27,6 +28,14 @@ test-slow: install
 
 gpu-check: install
 	$(BIN)/python -m scripts.gpu_check
+
+$(PEERS)/.installed: scripts/bench/peers.txt constraints.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --constraint constraints.txt --requirement $<
+	touch $@
+
+bench: install $(PEERS)/.installed
+	$(BIN)/python -m scripts.bench --peers-python $(PEERS)/bin/python $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
