@@ -26,13 +26,20 @@ class Shape(NamedTuple):
     decoder_layers: int
 
     @property
+    def d_ff(self) -> int:
+        """A small model gains more from the time that narrow feed-forward layers save."""
+        return (2 if self.d_model < 256 else 4) * self.d_model
+
+    @property
     def layer_parameters(self) -> int:
-        return self.d_model**2 * (12 * self.encoder_layers + 16 * self.decoder_layers)
+        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        layers = self.encoder_layers + self.decoder_layers
+        return layers * (attention + feed_forward) + self.decoder_layers * attention
 
 
 SHAPES = [
-    Shape(64, 2, 2),
-    Shape(96, 2, 2),
+    Shape(64, 3, 2),
+    Shape(96, 3, 2),
     Shape(128, 3, 2),
     Shape(192, 4, 3),
     Shape(256, 6, 3),
@@ -62,8 +69,8 @@ class Plan:
 
 
 def vocab_size(text: TextSummary) -> int:
-    """A piece for each character, and merges by the square root of the text's size."""
-    merges = min(2 * math.sqrt(text.characters), 31_000)
+    """A piece for each character, and more merges for more text."""
+    merges = min(13 * text.characters**0.4, 31_000)
     return 64 * math.ceil((RESERVED_PIECES + text.alphabet + merges) / 64)
 
 
@@ -73,13 +80,15 @@ def complete(request: Request, facts: Facts) -> Plan:
     batch_tokens = _batch_tokens(given, facts, shape)
     tokens = _tokens_to_train_on(given, facts, shape)
     steps = max(1, round(tokens / batch_tokens))
+    optimiser = _optimiser(given, shape, steps)
     choices = {
         **_model(given, shape),
-        **_regularisation(epochs=tokens / facts.target_tokens),
-        **_optimiser(given, shape, steps),
+        "model.dropout": _dropout(epochs=tokens / facts.target_tokens),
+        **optimiser,
+        "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
         "train.batch_tokens": batch_tokens,
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
-        "search.max_length_ratio": max(1.0, round(facts.target_tokens / facts.source_tokens, 1)),
+        **_search(given, facts),
     }
     choices = {key: value for key, value in choices.items() if key not in given}
     if not (given.get("train.max_steps") or given.get("train.max_minutes")):
@@ -97,7 +106,7 @@ def _shape(given: Values, facts: Facts) -> Shape:
         shape
         for shape in shapes
         if shape.layer_parameters <= 10 * facts.target_tokens
-        and shape.layer_parameters <= _tokens_to_train_on(given, facts, shape)
+        and 1.4 * shape.layer_parameters <= _tokens_to_train_on(given, facts, shape)
     ]
     return fed[-1] if fed else shapes[0]
 
@@ -129,13 +138,13 @@ def _batch_tokens(given: Values, facts: Facts, shape: Shape) -> int:
         return given["train.batch_tokens"]
     if not facts.on_cpu:
         return _largest_batch(facts)
-    # A run of T tokens takes updates of 0.75 √T tokens. With S steps, that is 0.75² S.
-    by_time = 0.75 * math.sqrt(_tokens_in_time(given, facts, shape))
-    by_length = 0.75**2 * steps if (steps := given.get("train.max_steps")) else by_time
+    # A run of T tokens takes √T steps of √T tokens.
+    by_time = math.sqrt(_tokens_in_time(given, facts, shape))
+    by_length = given.get("train.max_steps") or by_time
     if given.get("train.max_minutes"):
         by_length = min(by_length, by_time)
     sixteen_sentences = 16 * facts.target_tokens / facts.pairs
-    return min(_power_of_two(max(by_length, sixteen_sentences, 512)), _largest_batch(facts))
+    return min(256 * round(max(by_length, sixteen_sentences, 512) / 256), _largest_batch(facts))
 
 
 def _largest_batch(facts: Facts) -> int:
@@ -158,7 +167,7 @@ def _model(given: Values, shape: Shape) -> Values:
     can_rotate = (given.get("model.d_k") or d_model // heads) % 2 == 0
     return {
         "model.d_model": d_model,
-        "model.d_ff": 4 * d_model,
+        "model.d_ff": shape._replace(d_model=d_model).d_ff,
         "model.heads": heads,
         "model.encoder_layers": shape.encoder_layers,
         "model.decoder_layers": shape.decoder_layers,
@@ -167,10 +176,16 @@ def _model(given: Values, shape: Shape) -> Values:
     }
 
 
-def _regularisation(epochs: float) -> Values:
+def _dropout(epochs: float) -> float:
     """The more often the model meets each pair, the more it is kept from memorising."""
-    dropout = 0.0 if epochs < 6 else 0.1 if epochs < 15 else 0.2 if epochs < 30 else 0.3
-    return {"model.dropout": dropout, "optim.weight_decay": 0.05}
+    return 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
+
+
+def _weight_decay(optimiser: Values, steps_per_epoch: float) -> float:
+    """Weights forget an update over 1 / (rate * decay) steps. With Muon, that is two epochs."""
+    if optimiser["optim.name"] != "muon":
+        return 0.05
+    return round(min(max(1 / (optimiser["optim.lr"] * 2 * steps_per_epoch), 0.05), 0.5), 2)
 
 
 def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
@@ -186,6 +201,15 @@ def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
             return choices | {"optim.lr": papers_peak}
         rate, choices["optim.warmup_steps"] = min(rate, papers_peak), warmup
     return choices | {"optim.lr": float(f"{rate:.4g}")}
+
+
+def _search(given: Values, facts: Facts) -> Values:
+    """On short sentences, a closer cap than the paper's length + 50 ends a search sooner."""
+    ratio = max(1.0, round(2 * facts.target_tokens / facts.source_tokens, 1))
+    return {
+        "search.max_length_ratio": ratio,
+        "search.max_extra_tokens": 50 if "search.max_length_ratio" in given else 10,
+    }
 
 
 def _validation_interval(steps: int, batch_tokens: int, facts: Facts) -> int:

@@ -12,8 +12,8 @@ from nmt.models.cache import BeamCache, Memory
 from nmt.models.linear import Linear
 from nmt.models.positions import rotate
 
-# On a CPU, the equation as written beats torch's fused kernel while a head's keys are this few.
-_SMALL_HEAD_NUMBERS = 768
+# On a CPU, the equation as written beats torch's fused kernel while a head's QKᵀ is this small.
+_FEW_MULTIPLICATIONS = 24 * 24 * 32
 
 
 def attention_weights(q: Tensor, k: Tensor, visible: Tensor | None, causal: bool) -> Tensor:
@@ -34,7 +34,7 @@ def attend(q: Tensor, memory: Memory, causal: bool = False) -> Tensor:
     `causal` hides later tokens from each query. Padding is on the right, so that hides it too.
     """
     k, v, visible = memory.keys, memory.values, None if causal else memory.visible
-    if q.is_cpu and k.size(2) * k.size(3) <= _SMALL_HEAD_NUMBERS:
+    if q.is_cpu and q.size(2) * k.size(2) * k.size(3) <= _FEW_MULTIPLICATIONS:
         return attention_weights(q, k, visible, causal) @ v
     return scaled_dot_product_attention(q, k, v, visible, is_causal=causal)
 

@@ -99,13 +99,18 @@ class Transformer(TranslationModel):
         self._initialise()
 
     def _initialise(self) -> None:
-        for module in self.modules():
+        # A pre-norm model learns sooner from smaller weights, above all in a sublayer's output.
+        tables, inputs, outputs = (0.5, 0.7, 0.3) if self.shape.norm == "pre" else (1, 1, 1)
+        for name, module in self.named_modules():
             if isinstance(module, nn.Embedding):
-                # Scaled by √d_model in `embed`, these have variance one.
-                nn.init.normal_(module.weight, std=self.shape.d_model**-0.5)
+                # `embed` undoes this division by √d_model.
+                nn.init.normal_(module.weight, std=tables / math.sqrt(self.shape.d_model))
             elif isinstance(module, nn.Linear):
-                nn.init.xavier_uniform_(module.weight)
+                gain = outputs if name.endswith(".output") else inputs
+                nn.init.xavier_uniform_(module.weight, gain)
                 nn.init.zeros_(module.bias)
+        if isinstance(self.decoder_norm, nn.LayerNorm):
+            nn.init.constant_(self.decoder_norm.weight, 0.5)
 
     @property
     def output_weight(self) -> Tensor:

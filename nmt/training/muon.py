@@ -7,19 +7,26 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-_MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+_MOMENTUM = 0.9
+# Each step maps a singular value s to as + bs³ + cs⁵. We fitted each by minimax, as Amsel and
+# others (2025) propose, so that three take all of [0.02, 1] to within 0.11 of one.
+_NEWTON_SCHULZ = [(7.5743, -20.8929, 14.7586), (3.1848, -2.3025, 0.4596), (2.2179, -1.5525, 0.3838)]
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values of (count, rows, columns), with rows <= columns, close to one."""
-    a, b, c = _NEWTON_SCHULZ
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(_ITERATIONS):
+    x = matrices / _norms(matrices)
+    for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = x @ x.mT
+        if step == 0:  # a closer bound on the largest singular value than the norm of x
+            bound = _norms(gram)
+            x, gram = x * bound.rsqrt(), gram / bound
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    return x * (math.sqrt(x.size(1)) / _norms(x))  # make up for the values that were too small
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    return matrices.norm(dim=(1, 2), keepdim=True) + 1e-7
 
 
 class Muon(torch.optim.Optimizer):
@@ -46,7 +53,7 @@ class Muon(torch.optim.Optimizer):
                 [_wide(self._direction(each, forgetting)) for each in matrices]
             )
             updates = orthogonalise(directions.to(self.dtype))
-            # As large as an update of Adam's, so that one rate serves both (Liu and others, 2025).
+            # As large as an update of Adam's, so that their rates compare (Liu and others, 2025).
             size = 0.2 * math.sqrt(columns)
             for matrix, update in zip(matrices, updates, strict=True):
                 _wide(matrix).mul_(decay).addcmul_(update, rate, value=-size)

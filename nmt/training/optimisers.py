@@ -9,6 +9,9 @@ from nmt.config.settings import OptimSettings
 from nmt.device import Runtime
 from nmt.training.muon import Muon
 
+# Muon's matrices learn so quickly that, at the same rate, the embeddings would hold them back.
+_ADAM_RATE_BESIDE_MUON = 2.0
+
 
 class Optimisers:
     def __init__(self, model: nn.Module, settings: OptimSettings, runtime: Runtime) -> None:
@@ -34,14 +37,15 @@ class Optimisers:
             fused=self._is_fused,
         )
         self._parts.append(adam)
+        self._rate_factors = [1.0, _ADAM_RATE_BESIDE_MUON] if settings.name == "muon" else [1.0]
 
     def step(self, rate: float, is_finite: Tensor) -> None:
         """Muon and fused Adam skip a bad gradient on the device. For plain Adam we must look."""
         if not self._is_fused and not is_finite:
             return
-        for part in self._parts:
+        for part, factor in zip(self._parts, self._rate_factors, strict=True):
             for group in part.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * factor
             if self._is_fused:
                 part.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
             part.step()

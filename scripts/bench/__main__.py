@@ -2,7 +2,7 @@
 
     make bench ARGS="data.train=corpus/train data.source_lang=de data.target_lang=en"
 
-Run nothing beside it.
+It needs Linux. Run nothing beside it.
 """
 
 import argparse

@@ -1,6 +1,5 @@
 """Decoding speed on the CPU beside CTranslate2, and how faithful an export is."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -22,7 +21,7 @@ from nmt.translator import Translator
 from nmt.workers import usable_cores
 from scripts.bench.setting import Setting, prepared
 from scripts.bench.training import SHAPES
-from scripts.bench.turns import System, megabytes, print_comparison, take_turns
+from scripts.bench.turns import System, peak_megabytes, print_comparison, take_turns
 
 BEAM = 4
 
@@ -104,11 +103,14 @@ def _scale(setting: Setting, model: Path, lines: list[str]) -> None:
         write_lines(text, lines * times)
         started = time.perf_counter()
         process = subprocess.Popen([*command, "--device=cpu"], stdout=subprocess.DEVNULL)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+        peak = 0.0
+        while process.poll() is None:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.05)
         if process.returncode:
             raise SystemExit("nmt translate failed.")
         seconds.append(time.perf_counter() - started)
         print(
             f"  {len(lines) * times:8,} lines{seconds[-1]:8.1f} s, {seconds[-1] / seconds[0]:4.1f} "
-            f"times the first{megabytes(usage):8,.0f} MB"
+            f"times the first{peak:8,.0f} MB"
         )

@@ -6,7 +6,7 @@ module runs in the peers' environment too, so it imports only the standard libra
 
 import json
 import os
-import resource
+import re
 import statistics
 import subprocess
 import sys
@@ -43,8 +43,10 @@ class System(NamedTuple):
         return [self.python, "-m", f"scripts.bench.{self.module}", json.dumps(self.job)]
 
 
-def megabytes(usage: resource.struct_rusage) -> float:
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+def peak_megabytes(pid: int) -> float:
+    """Linux's count, or 0 once the process has ended. `getrusage` would include its parent's."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0.0
 
 
 def given_job() -> dict[str, Any]:
@@ -59,7 +61,7 @@ def turns() -> Iterator[Turn]:
             turn, started = Turn(), time.perf_counter()
             yield turn
             turn.seconds = time.perf_counter() - started
-            turn.peak_megabytes = megabytes(resource.getrusage(resource.RUSAGE_SELF))
+            turn.peak_megabytes = peak_megabytes(os.getpid())
             print(json.dumps(asdict(turn)), file=replies)
 
 
