@@ -3,8 +3,10 @@
 import importlib
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from nmt.config.settings import SearchSettings
 from nmt.errors import UserError
@@ -40,14 +42,17 @@ class CTranslate2Engine:
         # Workers that take a batch each are faster on a file, and threads on a single sentence.
         threads = math.isqrt(usable_cores())
         try:
-            self.translator = ctranslate2.Translator(
-                str(folder),
-                kind,
-                device_index=index,
-                compute_type=NUMBER_TYPES.get(precision, "default"),
-                inter_threads=usable_cores() // threads if kind == "cpu" else 1,
-                intra_threads=threads,
-            )
+            # It sets the OpenMP threads of the thread that opens it, and torch would obey that too.
+            with ThreadPoolExecutor(1) as opener:
+                self.translator = opener.submit(
+                    ctranslate2.Translator,
+                    str(folder),
+                    kind,
+                    device_index=index,
+                    compute_type=NUMBER_TYPES.get(precision, "default"),
+                    inter_threads=usable_cores() // threads if kind == "cpu" else 1,
+                    intra_threads=threads,
+                ).result()
         except (RuntimeError, ValueError) as error:
             raise UserError(f"CTranslate2 cannot open the export in {folder}: {error}") from None
         self.tokenizer = tokenizer
@@ -60,8 +65,9 @@ class CTranslate2Engine:
         self, sources: Sequence[list[int]], settings: SearchSettings, batch_size: int | None = None
     ) -> list[list[Hypothesis]]:
         caps = [length_cap(len(source), settings) for source in sources]
+        source_pieces = [self.tokenizer.pieces_of(source) for source in sources]
         results = self.translator.translate_batch(
-            [self.tokenizer.pieces_of(source) for source in sources],
+            source_pieces,
             max_batch_size=batch_size or _BATCH_TOKENS,
             batch_type="examples" if batch_size else "tokens",
             beam_size=settings.beam,
@@ -72,17 +78,24 @@ class CTranslate2Engine:
             max_input_length=0,
             max_decoding_length=max(caps, default=1),
         )
-        alpha = settings.length_penalty
         return [
-            best_first(
-                [
-                    Hypothesis.scored(self.tokenizer.ids_of(pieces[:cap]), log_probability, alpha)
-                    for pieces, log_probability in zip(each.hypotheses, each.scores, strict=True)
-                    if math.isfinite(log_probability)
-                ]
-            )
-            for each, cap in zip(results, caps, strict=True)
+            self._ranked(source, result, cap, settings.length_penalty)
+            for source, result, cap in zip(source_pieces, results, caps, strict=True)
         ]
+
+    def _ranked(self, source: list[str], result: Any, cap: int, alpha: float) -> list[Hypothesis]:
+        """It has one cap for all sentences. What reaches a sentence's own is cut and rescored."""
+        ended, cut = [], []
+        for pieces, log_probability in zip(result.hypotheses, result.scores, strict=True):
+            if math.isfinite(log_probability) and len(pieces) < cap:
+                ended.append((pieces, log_probability))
+            elif math.isfinite(log_probability) and pieces[:cap] not in cut:
+                cut.append(pieces[:cap])
+        if cut:
+            scores = self.translator.score_batch([source] * len(cut), cut, max_input_length=0)
+            ended += zip(cut, (sum(each.log_probs) for each in scores), strict=True)
+        ids_of = self.tokenizer.ids_of
+        return best_first([Hypothesis.scored(ids_of(each), total, alpha) for each, total in ended])
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

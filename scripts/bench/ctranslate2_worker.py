@@ -18,11 +18,12 @@ def translate(translator: ctranslate2.Translator, batch: int, texts: list[str]) 
     count = 0
     for start in range(0, len(texts), job["at_once"]):
         sources = pieces.encode(texts[start : start + job["at_once"]], out_type=str, num_threads=1)
+        cap = int(max(map(len, sources)) * job["max_length_ratio"]) + job["max_extra_tokens"]
         results = translator.translate_batch(
             sources,
             beam_size=job["beam"],
             max_batch_size=batch,
-            max_decoding_length=max(map(len, sources)) + job["extra_tokens"] + 1,
+            max_decoding_length=cap + 1,
         )
         count += len([pieces.decode(each.hypotheses[0]) for each in results])
     return count

@@ -49,7 +49,7 @@ def _race(setting: Setting, model: Path, lines: list[str], at_once: int, how: st
     job = {"text": str(text), "at_once": at_once, "beam": BEAM}
     systems = {"nmt, fp32": System(sys.executable, "decoding_worker", job | {"model": str(model)})}
     job |= {"model": str(export), "cores": usable_cores()}
-    job |= {"extra_tokens": stored.config.search.max_extra_tokens}
+    job |= stored.config.search.model_dump(include={"max_length_ratio", "max_extra_tokens"})
     for name, kind in {"fp32": "float32", "int8": "int8"}.items():
         peer = System(setting.peers_python, "ctranslate2_worker", job | {"type": kind})
         systems[f"CTranslate2, {name}"] = peer

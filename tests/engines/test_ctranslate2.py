@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 import sentencepiece
+import torch
 
 from nmt.config.settings import SearchSettings
 from nmt.engines.opening import open_model
 from nmt.model_config import ModelConfig
 from nmt.model_dir import StoredModel
+from nmt.search.hypothesis import length_cap
 from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
 
 ctranslate2 = pytest.importorskip("ctranslate2")
@@ -53,7 +55,8 @@ def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
     sources = random_sentences([3, 40, 1, 12, 1024], len(tokenizer))
     targets = random_sentences([5, 2, 30, 9, 1030], len(tokenizer), seed=1)
     pieces = [[tokenizer.pieces_of(each) for each in side] for side in (sources, targets)]
-    scored = ctranslate2.Translator("export").score_batch(*pieces, max_input_length=0)
+    translator = ctranslate2.Translator("export", intra_threads=torch.get_num_threads())
+    scored = translator.score_batch(*pieces, max_input_length=0)
     for source, target, theirs in zip(sources, targets, scored, strict=True):
         assert sum(theirs.log_probs) == pytest.approx(forced_score(model, source, target), rel=1e-5)
 
@@ -63,6 +66,14 @@ def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
         for engine in ("torch", "ctranslate2")
     )
     assert [each[0].ids for each in theirs] == [each[0].ids for each in ours]
+    # Random weights run to each sentence's own cap.
+    assert [each[0].score for each in theirs] == pytest.approx([e[0].score for e in ours], rel=0.01)
+
+
+def test_opening_it_leaves_torchs_threads_alone(trained):
+    before = torch.get_num_threads()
+    open_model(trained, "ctranslate2", "cpu", "fp32")
+    assert torch.get_num_threads() == before
 
 
 def test_hypotheses_are_ranked_by_our_length_penalty(trained):
@@ -91,9 +102,10 @@ def test_an_export_opens_in_ctranslate2_and_takes_plain_pieces(nmt, trained):
     nmt("export", trained, "-o", "export")
     Path("source").write_text(line := demo_lines("test.de")[0])
     pieces = sentencepiece.SentencePieceProcessor("export/tokenizer.model")
-    (result,) = ctranslate2.Translator("export").translate_batch(
-        [pieces.encode(line, out_type=str)], beam_size=1
-    )
+    source = pieces.encode(line, out_type=str)
+    cap = length_cap(len(source), StoredModel.load(trained).config.search)
+    translator = ctranslate2.Translator("export", intra_threads=torch.get_num_threads())
+    (result,) = translator.translate_batch([source], beam_size=1, max_decoding_length=cap)
     ours = nmt("translate", trained, "-i", "source", "--beam", "1").out
     assert pieces.decode(result.hypotheses[0]) + "\n" == ours
 
