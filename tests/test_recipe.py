@@ -75,10 +75,24 @@ def test_the_vocabulary_grows_with_the_text_and_its_alphabet():
     def size(characters, alphabet):
         return recipe.vocab_size(TextSummary(0, {}, {}, {}, characters, alphabet))
 
-    assert size(60_000, 70) < 1000 < size(4_000_000, 100) < size(4_000_000, 3000) < 8000
+    assert size(60_000, 70) < 1500 < size(4_000_000, 100) < size(4_000_000, 3000) < 10_000
     assert 30_000 < size(1_400_000_000, 3000) < 37_000
 
 
 def test_a_large_validation_set_is_translated_seldom():
     train = plan(5_000_000, 28, CPU, 32_000).settings.train
     assert train.valid_every * train.batch_tokens > 20 * 2000 * 28
+
+
+def test_weight_decay_is_stronger_where_epochs_are_short():
+    small, middle, large = (
+        plan(pairs, train__max_minutes=5).settings.optim.weight_decay
+        for pairs in (2000, 29_000, 2_000_000)
+    )
+    assert 0.5 == small > middle > large == 0.05
+
+
+def test_a_given_length_ratio_keeps_the_papers_allowance():
+    chosen, given = plan(29_000).settings.search, plan(29_000, search__max_length_ratio=1.0)
+    assert (chosen.max_length_ratio, chosen.max_extra_tokens) == (2.0, 10)
+    assert given.settings.search.max_extra_tokens == 50

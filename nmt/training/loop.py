@@ -166,8 +166,9 @@ class Trainer:
 
     def _validation_is_due(self) -> bool:
         progress = self.progress
-        on_schedule = progress.step % self.settings.train.valid_every == 0 or self._is_done()
-        return on_schedule and progress.validated_step < progress.step
+        on_schedule = progress.step % self.settings.train.valid_every == 0
+        is_due = (on_schedule and not progress.last_validation_is_near) or self._is_done()
+        return is_due and progress.validated_step < progress.step
 
     def _is_done(self) -> bool:
         progress, patience = self.progress, self.settings.train.patience

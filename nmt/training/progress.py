@@ -37,6 +37,13 @@ class Progress(BaseModel):
     def committed_seconds(self) -> float:
         return self.seconds + self.validation_seconds
 
+    @property
+    def last_validation_is_near(self) -> bool:
+        """With so little time left, another validation before the last would be a waste."""
+        if self.leg.max_minutes is None or not self.validation_seconds:
+            return False
+        return 60 * self.leg.max_minutes - self.committed_seconds < 10 * self.validation_seconds
+
     def note_validation(self, validation: Validation) -> bool:
         """Returns whether these weights are the best so far: by BLEU, then by perplexity.
 

@@ -19,3 +19,11 @@ def test_a_continued_run_is_not_judged_against_its_decayed_self():
         progress.step = step
         assert not progress.note_validation(Validation(step=step, bleu=25, perplexity=perplexity))
         assert progress.stale_validations == 0
+
+
+def test_only_a_time_budget_skips_a_validation_near_its_end():
+    def is_near(leg, seconds):
+        return Progress(leg=leg, seconds=seconds, validation_seconds=2).last_validation_is_near
+
+    assert [is_near(Leg(None, 1), seconds) for seconds in (30, 45)] == [False, True]
+    assert not is_near(Leg(100, None), 45)
