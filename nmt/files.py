@@ -17,6 +17,7 @@ from nmt.errors import UserError
 MAX_LINE_CHARACTERS = 1_000_000
 PARTIAL_PREFIX = ".partial-"
 
+_BLOCK_CHARACTERS = 2**16
 # What the "surrogateescape" handler leaves in place of a byte that it cannot decode.
 _UNDECODED_BYTE = regex.compile("[\udc80-\udcff]")
 _DOCUMENT_SIGNATURES = ("%PDF-", "PK\x03\x04", "{\\rtf")
@@ -36,22 +37,37 @@ class TextFile:
 
     def __iter__(self) -> Iterator[str]:
         """Yield the lines without their ends. Only LF ends a line: corpora hold stray CRs."""
+        with self.reading(), self._opened() as stream:
+            yield from self._lines(stream)
+
+    def blocks(self) -> Iterator[str]:
+        """Yield the text in parts, for markup, where a line may be a whole file."""
+        with self.reading(), self._opened() as stream:
+            number = 1
+            while block := stream.read(_BLOCK_CHARACTERS):
+                undecoded = _UNDECODED_BYTE.search(block)
+                number += block.count("\n", 0, undecoded.start() if undecoded else None)
+                if undecoded or _is_full_of_nuls(block):
+                    raise self._not_text(f"{self}, line {number if undecoded else 1},")
+                yield block
+
+    @contextmanager
+    def reading(self, manner: str = "") -> Iterator[None]:
+        """Name this file in the errors of the library that reads it. Each has errors of its own."""
         try:
-            with xopen(
-                self.path,
-                encoding=self.encoding,
-                errors="surrogateescape",
-                newline="\n",
-                threads=0,
-            ) as stream:
-                yield from self._lines(stream)
+            yield
         except UnicodeError as error:
             raise self._not_text(f"{self}") from error
-        except UserError:
+        except (UserError, MemoryError):
             raise
-        except Exception as error:  # each decompressor has errors of its own
+        except Exception as error:
             reason = getattr(error, "strerror", None) or error
-            raise UserError(f"cannot read {self}: {reason}") from error
+            raise UserError(f"cannot read {self}{manner}: {reason}") from error
+
+    def _opened(self) -> IO[str]:
+        return xopen(
+            self.path, encoding=self.encoding, errors="surrogateescape", newline="\n", threads=0
+        )
 
     def _lines(self, stream: IO[str]) -> Iterator[str]:
         raw_lines = iter(lambda: stream.readline(MAX_LINE_CHARACTERS + 2), "")
@@ -71,16 +87,20 @@ class TextFile:
         if (not line.isascii() and _UNDECODED_BYTE.search(line)) or _is_full_of_nuls(line):
             raise self._not_text(f"{self}, line {number},")
         if len(line) > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{self}, line {number}, is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
-                "Put each sentence or paragraph on a line of its own."
-            )
+            raise too_long(f"{self}, line {number},")
 
     def _not_text(self, place: str) -> UserError:
         return UserError(
             f"{place} is not text in {self.encoding}. If the file has another encoding, such as "
             f"cp1252 or utf-16, name it with {self.encoding_option}. A binary file cannot be read."
         )
+
+
+def too_long(place: str) -> UserError:
+    return UserError(
+        f"{place} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
+        "Give each sentence or paragraph a line or a cell of its own."
+    )
 
 
 def _is_full_of_nuls(line: str) -> bool:
@@ -110,6 +130,16 @@ def atomically(path: Path) -> Iterator[Path]:
         raise
     finally:
         remove(partial)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A full disk's error does not say where it struck."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
 
 
 def remove(path: Path) -> None:

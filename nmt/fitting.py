@@ -12,7 +12,7 @@ import torch
 
 from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
-from nmt.data.table import Pair
+from nmt.data.pairs import Pair
 from nmt.device import Runtime, claim_gpu, tune_process
 from nmt.errors import RunError
 from nmt.model_dir import StoredModel

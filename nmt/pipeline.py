@@ -43,7 +43,7 @@ def train(request: Request, followers: "Followers | None" = None) -> str:
 
         settings = plan(request, prepared)
         origin = {"named": sorted(request.named), "corpus": files.fingerprints}
-        run.start(settings, prepared.tokenizer, origin)
+        run.start(settings, prepared.tokenizer, origin, prepared.ids_folder / run.dropped.name)
         return _test(run, settings, prepared, fit(run, settings, prepared, followers))
 
 

@@ -1,6 +1,7 @@
 """From the user's files to a tokenizer and ids in the cache. This needs no torch."""
 
 import logging
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,11 @@ from pathlib import Path
 from nmt import recipe
 from nmt.config.settings import DataSettings, Settings
 from nmt.data.cache import Cache, cache_root, digest
-from nmt.data.cleaning import TOO_LONG
 from nmt.data.corpus import Corpus, find_corpus
 from nmt.data.downloads import downloaded_splits, is_downloaded
+from nmt.data.dropped import DROPPED_FILE
 from nmt.data.id_store import EncodedPairs, write_id_store
-from nmt.data.report import check_losses, cleaning_table
+from nmt.data.report import report_corpus
 from nmt.data.text_store import TextStore, write_text_store
 from nmt.tokenizer import Tokenizer
 
@@ -79,21 +80,15 @@ def prepare_corpus(
     text = _clean(files, settings.data)
     limit = settings.tokenizer.vocab_size or recipe.vocab_size(text.summary)
     tokenizer = tokenizer or _learn_tokenizer(files.cache, text, limit)
+    shrunk = f", shrunk from {limit:,} to fit the corpus" if len(tokenizer) < limit else ""
+    log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
     ids_folder = _encode(files.cache, text, tokenizer, settings.data.max_tokens)
     train = EncodedPairs.open(ids_folder)
 
-    summary = text.summary
-    dropped = summary.dropped | {TOO_LONG: train.too_long}
-    log.info(cleaning_table(summary.read, dropped, summary.held_out, len(train)))
-    check_losses(dropped, summary.read, len(train))
-    for split, reasons in summary.skipped.items():
-        for reason, count in reasons.items():
-            log.warning(f"data.{split}: {count} of its rows are not scored ({reason}).")
-    shrunk = f", shrunk from {limit:,} to fit the corpus" if len(tokenizer) < limit else ""
-    log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}. The first pair:")
-    languages = settings.data.source_lang, settings.data.target_lang
-    for language, sentence in zip(languages, next(text.training_pairs()), strict=True):
-        log.info(f"  {language}: {sentence[:200]}")
+    is_kept = ids_folder.parent == files.cache.root  # a dry run's is not
+    report_corpus(
+        files.corpora, text, train, ids_folder / DROPPED_FILE if is_kept else None, settings.data
+    )
     valid_pairs = len(text.evaluation_pairs("valid"))
     return Prepared(text, tokenizer, ids_folder, train, limit, valid_pairs)
 
@@ -120,6 +115,7 @@ def _learn_tokenizer(cache: Cache, text: TextStore, limit: int) -> Tokenizer:
 def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:
     def build(folder: Path) -> None:
         log.info("Encoding the corpus.")
+        shutil.copyfile(text.folder / DROPPED_FILE, folder / DROPPED_FILE)
         write_id_store(folder, text.training_pairs(), tokenizer, max_tokens)
 
     inputs = [text.folder.name, tokenizer.model.hex(), max_tokens]

@@ -1,5 +1,6 @@
 """The run directory: where its files lie, and the lock that keeps a second run out."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +11,11 @@ from filelock import FileLock, Timeout
 from nmt.config.settings import Settings
 from nmt.config.stored import read_values, to_yaml
 from nmt.config.values import check
+from nmt.data.dropped import DROPPED_FILE
 from nmt.errors import UserError
 from nmt.files import (
     PARTIAL_PREFIX,
+    atomically,
     check_format_version,
     read_json,
     remove,
@@ -31,6 +34,8 @@ class RunDir:
         self.config = path / "config.yaml"
         self.origin = path / "origin.json"
         self.tokenizer = path / "tokenizer.model"
+        self.dropped = path / DROPPED_FILE
+        self.memory = path / "memory.json"
         self.model = path / "model"
         self.checkpoints = path / "checkpoints"
         self.snapshots = path / "snapshots"
@@ -82,6 +87,7 @@ class RunDir:
         names = [
             self.config,
             self.tokenizer,
+            self.dropped,
             self.model,
             self.checkpoints,
             self.results,
@@ -94,9 +100,13 @@ class RunDir:
                 "Choose another run_dir."
             )
 
-    def start(self, settings: Settings, tokenizer: Tokenizer, origin: dict[str, Any]) -> None:
+    def start(
+        self, settings: Settings, tokenizer: Tokenizer, origin: dict[str, Any], dropped: Path
+    ) -> None:
         write_json(self.origin, {"format_version": FORMAT_VERSION, **origin})
         write_bytes(self.tokenizer, tokenizer.model)
+        with atomically(self.dropped) as partial:
+            shutil.copyfile(dropped, partial)
         self.write_settings(settings)
 
     def read_origin(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def synthetic_pairs(vocab_size: int, count: int = 200_000) -> EncodedPairs:
         ids = random.integers(EOS + 1, vocab_size, lengths.sum())
         ids[lengths.cumsum() - 1] = EOS
         sides.append(Side(ids, lengths))
-    return EncodedPairs(*sides, too_long=0)
+    return EncodedPairs(*sides)
 
 
 def projected_hours(settings: Settings, tokens_per_second: float) -> float:

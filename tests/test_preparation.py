@@ -19,35 +19,6 @@ def prepared(*overrides):
         return prepare_corpus(files, settings)
 
 
-def test_the_table_counts_each_reason(nmt):
-    flawed = [("", "x"), (" ", "y"), ("Ja.", "word " * 30), (f" {SOURCES[0]}", TARGETS[0])]
-    flawed.append(("Hund " * 300, "a dog " * 300))
-    sources, targets = zip(*flawed, strict=True)
-    write_sides("train", [*sources, *SOURCES], [*targets, *TARGETS])
-    notices = nmt(
-        "prepare", "data.train=train", "data.valid=train", "data.test=train", *LANGUAGES
-    ).err
-    table = dict(re.findall(r"^  ([a-z: ]+?) +(\d+) +[\d.]+%$", notices, re.MULTILINE))
-    assert table == {
-        "pairs read": "105",
-        "dropped: one side is empty": "2",
-        "dropped: wild length ratio": "1",
-        "dropped: duplicate": "1",
-        "dropped: too long": "1",
-        "pairs to train on": "100",
-    }
-    assert not Path("runs").exists()
-
-
-def test_losing_many_pairs_is_a_warning_and_losing_all_an_error(nmt):
-    write_sides("train", SOURCES * 2, TARGETS * 2)
-    command = ["prepare", "data.train=train", *LANGUAGES]
-    assert re.search(r"warning: .*50%.*data\.drop_duplicates", nmt(*command).err)
-    assert "data.max_tokens" in nmt(*command, "data.max_tokens=1", status=2).err
-    write_sides("train", [], [])
-    assert "no sentence pairs" in nmt(*command, status=2).err
-
-
 def test_the_store_holds_the_text_and_the_held_out_sets_hold_the_rest():
     write_sides("one", SOURCES[:40], TARGETS[:40])
     write_sides("two", SOURCES[40:], TARGETS[40:])
@@ -118,14 +89,6 @@ def test_chinese_is_kept_beside_english(corpora):
     assert sum(corpus.text.summary.dropped.values()) < 20
 
 
-def test_a_test_row_that_cannot_be_read_is_reported_from_the_cache_too(nmt):
-    write_sides("train", SOURCES, TARGETS)
-    Path("test.tsv").write_text("Hund\tdog\nKatze\tcat\neine\tMaus\ta mouse\n")
-    for _ in range(2):
-        notices = nmt("prepare", "data.train=train", "data.test=test.tsv", *LANGUAGES).err
-        assert "data.test: 1 of its rows" in notices
-
-
 def test_all_cores_prepare_what_one_does(monkeypatch):
     write_sides("train", SOURCES + SOURCES[:9], TARGETS + TARGETS[:9])
     alone = prepared("data.train=train", "data.cache_dir=one")
@@ -142,3 +105,27 @@ def test_a_lower_cased_model_reads_and_writes_ordinary_text(nmt, tiny_run):
     first, second = nmt("translate", "runs/de-en", "-i", "in.txt").out.splitlines()
     assert first == second == first.capitalize()
     assert not re.search(" [.,?]", first)
+
+
+def test_a_small_corpus_shrinks_the_vocabulary_with_a_notice(nmt):
+    write_sides("train", SOURCES[:20], TARGETS[:20])
+    notices = nmt("prepare", "data.train=train", "tokenizer.vocab_size=32000", *LANGUAGES).err
+    assert "shrunk from 32,000" in notices
+
+
+def test_the_same_bytes_in_another_format_are_another_corpus():
+    table = "".join(f"{a};x\t{b}\n" for a, b in zip(SOURCES, TARGETS, strict=True))
+    for name in ("train.tsv", "train.csv"):
+        Path(name).write_text("sep=;\n" + table, encoding="utf-8")
+    as_tsv, as_csv = (prepared(f"data.train=train.{ending}").text for ending in ("tsv", "csv"))
+    assert next(as_tsv.training_pairs()) != next(as_csv.training_pairs())
+
+
+def test_cleaning_keeps_a_translation_memorys_distinct_pairs(corpora):
+    corpus = prepared(
+        f"data.train={corpora}/tico19/en-zh.tmx", "data.source_lang=en", "data.target_lang=zh"
+    )
+    summary = corpus.text.summary
+    distinct = summary.read - summary.dropped.get("duplicate", 0)
+    assert summary.read == 3071
+    assert len(corpus.train) + sum(summary.held_out.values()) > 0.95 * distinct

@@ -43,6 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (RunError, OSError) as error:
             log.error(error)
             return 1
+        except MemoryError:
+            log.error("the machine ran out of memory.")
+            return 1
     return 0
 
 

@@ -67,9 +67,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _read_aligned(names: list[str], encoding: str) -> dict[str, list[str]]:
     """Each file's lines. They must be equally many, but for blank ones at the very end."""
+    from nmt.data.readers import read_lines
     from nmt.files import TextFile
 
-    texts = {name: list(TextFile(name, encoding)) for name in dict.fromkeys(names)}
+    texts = {name: list(read_lines(TextFile(name, encoding))) for name in dict.fromkeys(names)}
     shortest = min(texts, key=lambda name: len(texts[name]))
     count = len(texts[shortest])
     for name, lines in texts.items():

@@ -3,7 +3,8 @@
   nmt train data.train=corpus/train data.source_lang=de data.target_lang=en train.max_minutes=5
   nmt train experiment=wmt14_en_de_base
 
-data.train is a prefix (train.de and train.en), a TSV file, or a list such as [a,b].
+data.train is a prefix (train.de and train.en), a file with both (TSV, CSV, XLSX, JSON Lines,
+Parquet or TMX), or a list such as [a,b].
 Settings that you leave out are chosen from the corpus, the budget and the device; --dry-run
 lists them all. The same command resumes a stopped run. With no corpus, it runs the demo.
 """

@@ -25,12 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.cli.streaming import chunks_as_they_come
+    from nmt.data.readers import read_lines
     from nmt.files import TextFile
 
     check_translation_arguments(arguments)
     with _opened_output(arguments.output) as output:
         translate, _ = load_translator(arguments, split=not arguments.no_split)
-        for lines in chunks_as_they_come(TextFile(arguments.input, arguments.encoding)):
+        source = read_lines(TextFile(arguments.input, arguments.encoding))
+        for lines in chunks_as_they_come(source):
             output.write("".join(f"{line}\n" for line in translate(lines)).encode())
             output.flush()
 

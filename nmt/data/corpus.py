@@ -4,30 +4,26 @@ import glob
 import hashlib
 import shutil
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Protocol
 
 from nmt.config.settings import DataSettings
-from nmt.data.table import Pair, table_pairs
-from nmt.data.tsv import tsv_rows
+from nmt.data.pairs import Pair, Skip
+from nmt.data.readers import COMPRESSIONS, SEGMENT_ENDINGS, format_of, read_sides, read_table
 from nmt.errors import UserError
 from nmt.files import TextFile, bundled
-from nmt.tokenizer import normalise
 
 BUNDLED = "bundled:"  # starts the path of a corpus that ships with nmt
-_COMPRESSIONS = ("", ".gz", ".bz2", ".xz", ".zst")
 
 
 class Corpus(Protocol):
     def digests(self) -> list[str]:
-        """Checksums of its content."""
+        """Checksums of its content, with the format that it is read in."""
 
-    def pairs(self, settings: DataSettings, skipped: Counter[str]) -> Iterator[Pair]:
-        """Yield the pairs as they are written. Rows that hold none are counted in `skipped`."""
+    def pairs(self, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+        """Yield the pairs as they are written. Rows that hold none go to `skip`."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +37,14 @@ class LocalCorpus:
         digests = []
         for file in self.files:
             with Path(file.path).open("rb") as content:
-                digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+                checksum = hashlib.file_digest(content, "sha256").hexdigest()
+            digests.append(checksum + format_of(file).removesuffix(".tsv"))
         return digests
 
-    def pairs(self, settings: DataSettings, skipped: Counter[str]) -> Iterator[Pair]:
+    def pairs(self, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
         if len(self.files) == 2:
-            return _aligned_pairs(*self.files)
-        return table_pairs(tsv_rows(self.files[0]), str(self), settings, skipped)
+            return read_sides(*self.files)
+        return read_table(self.files[0], settings, skip)
 
 
 def find_corpus(name: str, key: str, settings: DataSettings, scratch: Path) -> Corpus:
@@ -62,7 +59,10 @@ def find_corpus(name: str, key: str, settings: DataSettings, scratch: Path) -> C
             f"in {key} would name one file twice."
         )
     else:
-        paths = [_side(path, lang, key) for lang in (settings.source_lang, settings.target_lang)]
+        paths = [
+            _side(path, settings.source_lang, ["-src", "-ref"], key),
+            _side(path, settings.target_lang, ["-ref", "-src"], key),
+        ]
     return LocalCorpus(
         tuple(
             TextFile(_rereadable(each, scratch), settings.encoding, "data.encoding", str(each))
@@ -71,14 +71,20 @@ def find_corpus(name: str, key: str, settings: DataSettings, scratch: Path) -> C
     )
 
 
-def _side(prefix: Path, language: str, key: str) -> Path:
-    wanted = {f"{prefix.name}.{language}{suffix}".casefold() for suffix in _COMPRESSIONS}
-    similar = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}.*"))
-    found = [path for path in similar if path.name.casefold() in wanted]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise UserError(f"{key}: both {found[0]} and {found[1]} exist. Move one of them away.")
+def _side(prefix: Path, language: str, roles: list[str], key: str) -> Path:
+    """WMT marks a file as a source or a reference. Either will do, where the other is missing."""
+    similar = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}[.-]*"))
+    for role in ("", *roles):
+        wanted = {
+            f"{prefix.name}{role}.{language}{ending}{compression}".casefold()
+            for ending in ("", ".txt", *SEGMENT_ENDINGS)
+            for compression in ("", *COMPRESSIONS)
+        }
+        found = [path for path in similar if path.name.casefold() in wanted]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise UserError(f"{key}: both {found[0]} and {found[1]} exist. Move one of them away.")
     if prefix.is_dir():
         hint = f" It is a folder; name a file or a prefix inside it, such as {prefix / 'train'}."
     else:
@@ -96,29 +102,3 @@ def _rereadable(path: Path, scratch: Path) -> Path:
             return Path(copy.name)
     except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _aligned_pairs(source_file: TextFile, target_file: TextFile) -> Iterator[Pair]:
-    """Blank lines at the very end count for nothing, so blank pairs wait for a later one."""
-    source_count = target_count = yielded = 0
-    lines = zip_longest(source_file, target_file, fillvalue="")
-    for number, (source, target) in enumerate(lines, start=1):
-        if not _is_blank(source):
-            source_count = number
-        if not _is_blank(target):
-            target_count = number
-        if number in (source_count, target_count):
-            for _ in range(number - 1 - yielded):
-                yield "", ""
-            yield source, target
-            yielded = number
-    if source_count != target_count:
-        raise UserError(
-            f"the two sides differ in length: {source_file} has {source_count} lines, and "
-            f"{target_file} has {target_count}. Each line must translate the same line of the "
-            "other file."
-        )
-
-
-def _is_blank(line: str) -> bool:
-    return not line[:1].isalnum() and not normalise(line)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.data.table import PAIRS_AT_ONCE, Pair
+from nmt.data.cleaning import TOO_LONG
+from nmt.data.dropped import listing_dropped
+from nmt.data.pairs import PAIRS_AT_ONCE, Pair
 from nmt.files import read_json, write_json
 from nmt.tokenizer import EOS, Tokenizer
 from nmt.workers import chunked, parallel_map
@@ -44,18 +46,9 @@ class Side:
 class EncodedPairs:
     source: Side
     target: Side
-    too_long: int  # the pairs that were left out
 
     def __len__(self) -> int:
         return len(self.source.lengths)
-
-    @classmethod
-    def encode(cls, pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int) -> "EncodedPairs":
-        sources = tokenizer.encode(source for source, _ in pairs)
-        targets = tokenizer.encode(target for _, target in pairs)
-        kept = [i for i in range(len(pairs)) if max(len(sources[i]), len(targets[i])) <= max_tokens]
-        sides = Side.of([sources[i] for i in kept]), Side.of([targets[i] for i in kept])
-        return cls(*sides, too_long=len(pairs) - len(kept))
 
     @classmethod
     def open(cls, folder: Path) -> "EncodedPairs":
@@ -66,24 +59,36 @@ class EncodedPairs:
             path, dtype = folder / f"{side}.ids", summary["dtype"]
             ids = np.memmap(path, dtype, mode="r") if len(lengths) else np.empty(0, dtype)
             sides.append(Side(ids, lengths))
-        return cls(sides[0], sides[1], summary["too_long"])
+        return cls(sides[0], sides[1])
+
+
+def encode_pairs(
+    pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int
+) -> tuple[EncodedPairs, list[Pair]]:
+    """The pairs that fit, as ids, and those that are too long."""
+    sources = tokenizer.encode(source for source, _ in pairs)
+    targets = tokenizer.encode(target for _, target in pairs)
+    fits = [max(map(len, sides)) <= max_tokens for sides in zip(sources, targets, strict=True)]
+    source, target = (Side.of(list(compress(side, fits))) for side in (sources, targets))
+    too_long = [pair for pair, does_fit in zip(pairs, fits, strict=True) if not does_fit]
+    return EncodedPairs(source, target), too_long
 
 
 def write_id_store(
     folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_tokens: int
 ) -> None:
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
-    encode = partial(EncodedPairs.encode, tokenizer=tokenizer, max_tokens=max_tokens)
-    too_long = 0
+    encode = partial(encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
     with ExitStack() as stack:
+        dropped = stack.enter_context(listing_dropped(folder))
         files = {
             (side, kind): stack.enter_context((folder / f"{side}.{kind}").open("wb"))
             for side in _SIDES
             for kind in ("ids", "lengths")
         }
-        for encoded in parallel_map(encode, chunked(pairs, PAIRS_AT_ONCE)):
-            too_long += encoded.too_long
+        for encoded, too_long in parallel_map(encode, chunked(pairs, PAIRS_AT_ONCE)):
+            dropped.add_pairs(TOO_LONG, too_long)
             for name, side in zip(_SIDES, (encoded.source, encoded.target), strict=True):
                 files[name, "ids"].write(side.ids.astype(dtype).tobytes())
                 files[name, "lengths"].write(side.lengths.tobytes())
-    write_json(folder / "summary.json", {"dtype": dtype, "too_long": too_long})
+    write_json(folder / "summary.json", {"dtype": dtype})

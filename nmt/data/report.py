@@ -1,41 +1,121 @@
-"""What cleaning dropped, and why."""
+"""The corpus report: what was read and dropped, lengths, overlap, samples, and what looks wrong."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
 
-from nmt.data.cleaning import DUPLICATE, SETTING_BEHIND
-from nmt.errors import UserError
+import numpy as np
+
+from nmt.config.settings import DataSettings
+from nmt.data.cleaning import TOO_LONG, check_losses
+from nmt.data.corpus import Corpus
+from nmt.data.id_store import EncodedPairs
+from nmt.data.pairs import NOT_IN_TABLE
+from nmt.data.suspicions import suspicions
+from nmt.data.text_store import EVALUATION_SPLITS, TextStore, TextSummary
+from nmt.tokenizer import normalise
 
 log = logging.getLogger(__name__)
 
-_WORRYING_SHARE = 0.1
+_WORRYING_OVERLAP = 0.01
+_SAMPLES, _SHOWN_CHARACTERS = 2, 200
 
 
-def cleaning_table(
-    read: int, dropped: Mapping[str, int], held_out: Mapping[str, int], kept: int
-) -> str:
+def report_corpus(
+    corpora: Mapping[str, Sequence[Corpus]],
+    text: TextStore,
+    train: EncodedPairs,
+    dropped_file: Path | None,
+    settings: DataSettings,
+) -> None:
+    """Warnings come last, where they are seen."""
+    summary = text.summary
+    dropped = summary.dropped | {TOO_LONG: summary.kept - len(train)}
+    _log_readings(corpora, text)
+    _log_cleaning(summary, dropped, len(train))
+    if dropped_file and dropped_file.stat().st_size:
+        log.info(f"What was left out is listed, with the reasons, in {dropped_file}")
+    if len(train):
+        _log_lengths(train, settings)
+        _log_samples(text, settings)
+        _log_overlap(text)
+    _warn_of_readings(corpora, text, settings)
+    check_losses(dropped, summary.read, len(train))
+
+
+def _log_readings(corpora: Mapping[str, Sequence[Corpus]], text: TextStore) -> None:
+    log.info("Read:")
+    for split, readings in text.readings.items():
+        for corpus, reading in zip(corpora[split], readings, strict=True):
+            others = reading.skipped.get(NOT_IN_TABLE)
+            note = f" (rows that are {NOT_IN_TABLE}: {others.count:,})" if others else ""
+            log.info(f"  {split:<5} {reading.pairs:>11,} pairs from {corpus}{note}")
+
+
+def _log_cleaning(summary: TextSummary, dropped: Mapping[str, int], kept: int) -> None:
     rows = {
-        "pairs read": read,
+        "pairs read": summary.read,
         **{f"dropped: {reason}": count for reason, count in dropped.items() if count},
-        **{f"held out: {split}": count for split, count in held_out.items()},
+        **{f"held out: {split}": count for split, count in summary.held_out.items()},
         "pairs to train on": kept,
     }
     width = max(map(len, rows))
-    return "\n".join(
-        f"  {label:<{width}} {count:>11,} {count / read:>7.1%}" for label, count in rows.items()
-    )
+    log.info("Cleaning of the training pairs:")
+    for label, count in rows.items():
+        log.info(f"  {label:<{width}} {count:>11,} {count / summary.read:>7.1%}")
 
 
-def check_losses(dropped: Mapping[str, int], read: int, kept: int) -> None:
-    """Losing many pairs is a warning, and losing all an error."""
-    if read == 0:
-        raise UserError("data.train holds no sentence pairs: its files are empty.")
-    lost = sum(dropped.values())
-    if kept and lost <= read * _WORRYING_SHARE:
-        return
-    # Dropping duplicates cannot be why nothing is left.
-    reason = max((each for each in dropped if kept or each != DUPLICATE), key=dropped.__getitem__)
-    cause = f"The main reason: {reason}. Check {SETTING_BEHIND.get(reason, 'data.train')}."
-    if not kept:
-        raise UserError(f"cleaning left none of the {read:,} pairs to train on. {cause}")
-    log.warning(f"Cleaning dropped {lost / read:.0%} of the pairs. {cause}")
+def _log_lengths(train: EncodedPairs, settings: DataSettings) -> None:
+    log.info("Tokens in a training sentence:")
+    for language, side in (
+        (settings.source_lang, train.source),
+        (settings.target_lang, train.target),
+    ):
+        median, most, longest = np.percentile(side.lengths, [50, 95, 100], method="higher") - 1
+        total = len(side.ids) - len(side.lengths)  # less each EOS
+        spread = f"median {median}, 95% at most {most}, longest {longest}"
+        log.info(f"  {language}: {spread}; {total:,} in all")
+
+
+def _log_samples(text: TextStore, settings: DataSettings) -> None:
+    log.info("The first pairs:")
+    splits = {split: text.evaluation_pairs(split) for split in EVALUATION_SPLITS}
+    for split, pairs in {"train": text.training_pairs(), **splits}.items():
+        for source, target in islice(pairs, _SAMPLES):
+            for label, language, sentence in (
+                (split, settings.source_lang, source),
+                ("", settings.target_lang, target),
+            ):
+                log.info(f"  {label:<5} {language}: {normalise(sentence)[:_SHOWN_CHARACTERS]}")
+
+
+def _log_overlap(text: TextStore) -> None:
+    log.info("Sources that are in two splits:")
+    worrying = []
+    for splits, count in text.summary.overlap.items():
+        split, _, other = splits.partition(" in ")
+        size = len(text.evaluation_pairs(split))
+        log.info(f"  {count:,} of {size:,} {split} sentences are in {other}")
+        if other == "train" and count > _WORRYING_OVERLAP * size:
+            worrying.append(f"{count / size:.0%} of the {split} sentences")
+    if worrying:
+        log.warning(f"{' and '.join(worrying)} are also in training, which inflates the score.")
+
+
+def _warn_of_readings(
+    corpora: Mapping[str, Sequence[Corpus]], text: TextStore, settings: DataSettings
+) -> None:
+    first_sample = text.readings["train"][0].sample
+    for split, readings in text.readings.items():
+        for corpus, reading in zip(corpora[split], readings, strict=True):
+            if not reading.pairs:
+                log.warning(f"data.{split}: {corpus} holds no pairs.")
+            for reason, skipped in reading.skipped.items():
+                if reason != NOT_IN_TABLE:
+                    log.warning(
+                        f"data.{split}: skipped {skipped.count:,} in {corpus}, the first at "
+                        f"{skipped.first_place}. The reason: {reason}."
+                    )
+            for suspicion in suspicions(reading.sample, first_sample, settings):
+                log.warning(f"data.{split} ({corpus}) {suspicion}")

@@ -4,21 +4,24 @@ import random
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from nmt.config.settings import DataSettings
-from nmt.data.cleaning import EMPTY, judge, measure, preprocess_pairs
+from nmt.data.cleaning import EMPTY, check_losses, judge, measure, preprocess_pairs
 from nmt.data.corpus import Corpus
+from nmt.data.dropped import Dropped, listing_dropped
 from nmt.data.held_out import hold_out
-from nmt.data.report import check_losses
-from nmt.data.table import PAIRS_AT_ONCE, Pair
+from nmt.data.overlap import Overlap
+from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Pair
+from nmt.data.readings import Reading, read_split
 from nmt.errors import UserError
 from nmt.files import read_json, write_json
 from nmt.tokenizer import normalise
@@ -26,22 +29,30 @@ from nmt.workers import chunked, parallel_map
 
 EVALUATION_SPLITS = ("valid", "test")
 _SAMPLE_CHARACTERS = 100_000_000
+_READINGS = TypeAdapter(dict[str, list[Reading]])
 
 
 @dataclass(frozen=True)
 class TextSummary:
+    """Of the training text."""
+
     read: int
     dropped: dict[str, int]
     held_out: dict[str, int]
-    skipped: dict[str, dict[str, int]]  # the rows of the validation and test sets that hold no pair
+    overlap: dict[str, int]
     characters: int
     alphabet: int
+
+    @property
+    def kept(self) -> int:
+        return self.read - sum(self.dropped.values()) - sum(self.held_out.values())
 
 
 class TextStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.summary = TextSummary(**read_json(folder / "summary.json"))
+        self.readings = _READINGS.validate_python(read_json(folder / "readings.json"))
 
     def training_pairs(self) -> Iterator[Pair]:
         return map(_pair, _lines(self.folder / "train.tsv"))
@@ -60,14 +71,16 @@ def write_text_store(
 ) -> None:
     """Read the corpora once into a spool, judge the pairs, then deal them out to the splits."""
     missing = [split for split in EVALUATION_SPLITS if not corpora[split]]
-    skipped = {split: Counter[str]() for split in EVALUATION_SPLITS}
-    evaluation = {split: _read_whole(corpora[split], settings, skipped[split]) for split in skipped}
-
-    spool, dropped = folder / "spool.tsv", Counter[str]()
-    kept, families = _spool(spool, corpora["train"], settings, dropped, with_families=bool(missing))
-    read = int(kept.sum()) + dropped.total()
+    readings: dict[str, list[Reading]] = {split: [] for split in ("train", *EVALUATION_SPLITS)}
+    spool = folder / "spool.tsv"
+    with listing_dropped(folder) as dropped:
+        pairs = {s: read_split(s, corpora[s], settings, dropped, readings[s]) for s in readings}
+        evaluation = {s: _read_whole(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
+        kept, families = _spool(spool, pairs["train"], settings, dropped, bool(missing))
+    losses = _skipped_pairs(readings["train"]) + dropped.counts
+    read = int(kept.sum()) + losses.total()
     if not kept.any():
-        check_losses(dropped, read, kept=0)
+        check_losses(losses, read, kept=0)
 
     kept_places = np.flatnonzero(kept)
     for split, taken in (hold_out(families[kept], missing) if missing else {}).items():
@@ -75,44 +88,56 @@ def write_text_store(
         chosen[kept_places[taken]] = True
         evaluation[split] = [_pair(line) for line in _chosen_lines(spool, chosen)]
         kept &= ~chosen
-    characters, alphabet = _write_training_text(folder / "train.tsv", spool, kept, settings)
+    overlap = Overlap(evaluation)
+    lines = overlap.watching(_chosen_lines(spool, kept))
+    characters, alphabet = _write_training_text(folder / "train.tsv", lines, settings)
     spool.unlink()
 
-    for split, pairs in evaluation.items():
-        write_json(folder / f"{split}.json", pairs)
+    for split, scored_pairs in evaluation.items():
+        write_json(folder / f"{split}.json", scored_pairs)
     held_counts = {split: len(evaluation[split]) for split in missing}
-    skipped_rows = {split: dict(counts) for split, counts in skipped.items()}
-    summary = TextSummary(read, dict(+dropped), held_counts, skipped_rows, characters, alphabet)
+    summary = TextSummary(read, dict(losses), held_counts, overlap.counts(), characters, alphabet)
     write_json(folder / "summary.json", asdict(summary))
+    write_json(folder / "readings.json", _READINGS.dump_python(readings))
 
 
 def _spool(
     spool: Path,
-    corpora: Sequence[Corpus],
+    pairs: Iterable[Pair],
     settings: DataSettings,
-    dropped: Counter[str],
+    dropped: Dropped,
     with_families: bool,
 ) -> tuple[NDArray[np.bool_], NDArray[np.uint64]]:
     """Write the normalised pairs. Returns which of them cleaning keeps, and their families."""
-    pairs = chain.from_iterable(corpus.pairs(settings, dropped) for corpus in corpora)
     fingerprints, log_ratios, families = array("Q"), array("f"), array("Q")
     with spool.open("wb") as out:
         for part in parallel_map(partial(measure, with_families), chunked(pairs, PAIRS_AT_ONCE)):
             out.write(part.lines)
-            dropped[EMPTY] += part.empty
+            dropped.add_pairs(EMPTY, part.empty)
             fingerprints.frombytes(part.fingerprints.tobytes())
             log_ratios.frombytes(part.log_ratios.tobytes())
             families.frombytes(part.families.tobytes())
-    kept, reasons = judge(np.asarray(fingerprints), np.asarray(log_ratios), settings)
-    dropped.update(reasons)
+    kept = np.ones(len(fingerprints), dtype=bool)
+    for reason, drops in judge(np.asarray(fingerprints), np.asarray(log_ratios), settings).items():
+        if drops.any():
+            dropped.add_pairs(reason, map(_pair, _chosen_lines(spool, drops)))
+            kept &= ~drops
     return kept, np.asarray(families)
 
 
+def _skipped_pairs(readings: Sequence[Reading]) -> Counter[str]:
+    counts = Counter[str]()
+    for reading in readings:
+        counts.update({reason: skipped.count for reason, skipped in reading.skipped.items()})
+    del counts[NOT_IN_TABLE]
+    return counts
+
+
 def _write_training_text(
-    path: Path, spool: Path, kept: NDArray[np.bool_], settings: DataSettings
+    path: Path, lines: Iterable[str], settings: DataSettings
 ) -> tuple[int, int]:
     """Returns the number of characters, and of different ones."""
-    chunks = chunked(_chosen_lines(spool, kept), PAIRS_AT_ONCE)
+    chunks = chunked(lines, PAIRS_AT_ONCE)
     texts: Iterator[str] = map("".join, chunks)
     if settings.preprocessing != "none":
         texts = parallel_map(partial(_preprocessed, settings), chunks)
@@ -120,9 +145,9 @@ def _write_training_text(
     with path.open("wb") as out:
         for text in texts:
             out.write(text.encode())
-            characters += len(text)
+            characters += len(text) - 2 * text.count("\n")
             is_used[np.frombuffer(text.encode("utf-32-le"), "<u4")] = True
-    return characters - 2 * int(kept.sum()), int(is_used.sum()) - 2  # less the tabs and line ends
+    return characters, int(is_used.sum()) - 2  # less the tabs and line ends
 
 
 def _preprocessed(settings: DataSettings, lines: list[str]) -> str:
@@ -130,11 +155,9 @@ def _preprocessed(settings: DataSettings, lines: list[str]) -> str:
     return "".join(f"{source}\t{target}\n" for source, target in pairs)
 
 
-def _read_whole(
-    corpora: Sequence[Corpus], settings: DataSettings, skipped: Counter[str]
-) -> list[Pair]:
-    """A set that is scored is neither cleaned nor normalised."""
-    pairs = [pair for corpus in corpora for pair in corpus.pairs(settings, skipped)]
+def _read_whole(read: Iterable[Pair], corpora: Sequence[Corpus]) -> list[Pair]:
+    """A set that is scored is neither cleaned nor normalised, but each text must fit on a line."""
+    pairs = [(source.replace("\n", " "), target.replace("\n", " ")) for source, target in read]
     if corpora and not any(all(map(normalise, pair)) for pair in pairs):
         raise UserError(f"there are no sentence pairs in {corpora[0]}.")
     return pairs

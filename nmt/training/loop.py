@@ -13,7 +13,7 @@ import torch
 
 from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
-from nmt.data.table import Pair
+from nmt.data.pairs import Pair
 from nmt.device import Runtime
 from nmt.errors import Stopped
 from nmt.model_config import ModelConfig

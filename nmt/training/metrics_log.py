@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import regex
 from torch.utils.tensorboard import SummaryWriter
 
-from nmt.data.table import Pair
+from nmt.data.pairs import Pair
 from nmt.files import write_lines
 from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise

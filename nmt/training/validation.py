@@ -10,8 +10,8 @@ import torch
 from nmt.config.settings import MAX_SEGMENT_TOKENS, DataSettings
 from nmt.data.batching import pieces
 from nmt.data.cleaning import preprocess_pairs
-from nmt.data.id_store import EncodedPairs
-from nmt.data.table import Pair
+from nmt.data.id_store import encode_pairs
+from nmt.data.pairs import Pair
 from nmt.device import Runtime
 from nmt.engines.torch_engine import TorchEngine
 from nmt.metrics import Scorer
@@ -47,7 +47,7 @@ class Validator:
         self.scorer = Scorer([[reference for _, reference in pairs]], settings.target_lang)
         own = pairs[team.rank :: team.size]
         self.sources = [source for source, _ in own]
-        encoded = EncodedPairs.encode(
+        encoded, _ = encode_pairs(
             preprocess_pairs(settings, own), live.tokenizer, MAX_SEGMENT_TOKENS
         )
         self.batches = list(pieces(encoded, np.arange(len(encoded)), _PIECE_TOKENS))

@@ -13,7 +13,7 @@ def corpus(lengths):
     """Each token names its pair and its side."""
     sources = [[10 + index] * length for index, (length, _) in enumerate(lengths)]
     targets = [[5000 + index] * length for index, (_, length) in enumerate(lengths)]
-    return EncodedPairs(Side.of(sources), Side.of(targets), too_long=0)
+    return EncodedPairs(Side.of(sources), Side.of(targets))
 
 
 pair_lengths = st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=1, max_size=60)

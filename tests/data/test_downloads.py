@@ -1,5 +1,4 @@
 import socket
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -25,7 +24,7 @@ def splits(*overrides):
     data = compose_request(overrides).settings.data
     with found_files(data) as files:
         return {
-            split: [pair for corpus in corpora for pair in corpus.pairs(data, Counter())]
+            split: [pair for corpus in corpora for pair in corpus.pairs(data, print)]
             for split, corpora in files.corpora.items()
         }
 
@@ -88,7 +87,7 @@ def test_a_hub_that_falters_on_a_file_is_tried_again(hub):
         (["data.hub=./absent/copy"], "neither a folder nor an id"),
         (["data.hub=wmt/wmt14", "data.hub_config=en-de"], "de-en"),
         (["data.hub=wmt/wmt14", "data.source_lang=it"], "one of: cs-en, de-en, fr-en"),
-        (["data.hub=bentrevett/multi30k", "data.source_lang=fr"], "no single column for fr"),
+        (["data.hub=bentrevett/multi30k", "data.source_lang=fr"], "no columns for fr and"),
         (["data.hub=IWSLT/iwslt2017"], "data.hub_revision"),
     ],
 )

@@ -16,7 +16,8 @@ import regex
 from nmt.config.settings import DataSettings
 from nmt.data.downloads.network import check_reachable, with_retries
 from nmt.data.downloads.stored import write_split
-from nmt.data.table import Pair, columns_for
+from nmt.data.pairs import Pair
+from nmt.data.readers.columns import language_columns
 from nmt.errors import RunError, UserError
 from nmt.files import remove
 from nmt.workers import worker_pool
@@ -128,15 +129,14 @@ def _load(datasets: Any, settings: DataSettings) -> Any:
 def _pairs(table: Any, settings: DataSettings) -> Iterator[Pair]:
     """The languages are flat columns, or fields under `translation`."""
     table = table.flatten()
-    headings = [name.removeprefix("translation.").casefold() for name in table.column_names]
-    columns = []
-    for language in (settings.source_lang, settings.target_lang):
-        if len(found := columns_for(headings, language)) != 1:
-            raise UserError(
-                f"data.hub={settings.hub} has no single column for {language}. "
-                f"It has: {', '.join(table.column_names)}."
-            )
-        columns.append(table.column_names[found[0]])
+    name = f"data.hub={settings.hub}"
+    headings = [column.removeprefix("translation.") for column in table.column_names]
+    if (found := language_columns(headings, name, settings)) is None:
+        raise UserError(
+            f"{name} has no columns for {settings.source_lang} and {settings.target_lang}. "
+            f"It has: {', '.join(table.column_names)}."
+        )
+    columns = [table.column_names[index] for index in found]
     for batch in table.select_columns(columns).iter(batch_size=10_000):
         sides = ([_text(cell, settings) for cell in batch[column]] for column in columns)
         yield from zip(*sides, strict=True)

@@ -13,7 +13,7 @@ import regex
 from nmt.config.settings import DataSettings
 from nmt.data.downloads.archive import archive_members
 from nmt.data.downloads.stored import write_split
-from nmt.data.table import Pair
+from nmt.data.pairs import Pair
 from nmt.errors import UserError
 from nmt.moses import lowercase_tokenized
 from nmt.workers import chunked, parallel_map

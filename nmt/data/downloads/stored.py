@@ -4,14 +4,13 @@ Only LF ends a line, and none is inside a sentence, so the CRs in WMT's rows mis
 """
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from nmt.config.settings import DataSettings
-from nmt.data.table import Pair
+from nmt.data.pairs import Pair, Skip
 from nmt.files import read_json, write_json
 from nmt.workers import chunked
 
@@ -28,7 +27,7 @@ class DownloadedCorpus:
     def digests(self) -> list[str]:
         return self.checksums
 
-    def pairs(self, settings: DataSettings, skipped: Counter[str]) -> Iterator[Pair]:
+    def pairs(self, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
         with ExitStack() as stack:
             sides = [
                 stack.enter_context(p.open(encoding="utf-8", newline="\n")) for p in self.paths

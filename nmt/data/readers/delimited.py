@@ -1,0 +1,101 @@
+"""TSV and CSV. A CSV cell may span lines. A TSV cell never does, so a stray quote is harmless."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import regex
+
+from nmt.config.settings import DataSettings
+from nmt.data.pairs import Pair, Skip
+from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs, usual_width
+from nmt.errors import UserError
+from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+
+_WRAPPED_IN_QUOTES = regex.compile(r'"((?:[^"]|"")*+)"')
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_ENOUGH_CHARACTERS = 4000  # of a line, to find the separator
+_EXCEL_HINT = regex.compile(r'"?sep=(.)"?\s*', regex.IGNORECASE)
+
+
+def tsv_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+    return table_pairs(_tsv_rows(file), str(file), settings, skip)
+
+
+def _tsv_rows(file: TextFile) -> Iterator[Row]:
+    rows = ((number, line.split("\t")) for number, line in enumerate(file, 1) if line.strip())
+    head = list(islice(rows, HEAD_ROWS))
+    table_rows = [cells for _, cells in head if len(cells) > 1]
+    if head and 2 * len(table_rows) < len(head):
+        raise UserError(
+            f"{file} does not have its two languages in tab-separated columns. For another format, "
+            "end its name in .csv, .xlsx, .jsonl, .parquet or .tmx. For two aligned files such as "
+            "train.de and train.en, give their prefix, train."
+        )
+    all_quoted = all(map(_WRAPPED_IN_QUOTES.fullmatch, filter(None, chain(*table_rows))))
+    for number, cells in chain(head, rows):
+        yield number, [_unquoted(cell, all_quoted) for cell in cells]
+
+
+def _unquoted(cell: str, all_quoted: bool) -> str:
+    """Quotes are text, unless a spreadsheet plainly added them."""
+    wrapped = cell.startswith('"') and _WRAPPED_IN_QUOTES.fullmatch(cell)
+    return wrapped[1].replace('""', '"') if wrapped and (all_quoted or '"' in wrapped[1]) else cell
+
+
+def csv_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    # The csv module would end a row at a stray CR.
+    lines = (line.replace("\r", " ") + "\n" for line in file)
+    head = list(islice(lines, HEAD_ROWS))
+    if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
+        separator, head[0] = hint[1], "\n"
+    else:
+        separator = _separator(head, str(file), settings)
+    return table_pairs(
+        _csv_rows(chain(head, lines), separator, str(file)), str(file), settings, skip
+    )
+
+
+def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{name}, line {number},") from None
+        raise UserError(
+            f"{name}, line {number}: a cell starts with a quote, but does not end with it. Save "
+            "the table again from a spreadsheet, or as TSV, where quotes are text."
+        ) from None
+
+
+def _separator(head: list[str], name: str, settings: DataSettings) -> str:
+    """The one that shows a header, or else that gives the most rows the same number of cells."""
+    fits = {}
+    for separator in _SEPARATORS:
+        # Leniently, or a bad quote would hand the choice to a wrong separator.
+        parsed = csv.reader(
+            (line[:_ENOUGH_CHARACTERS] for line in head), delimiter=separator, skipinitialspace=True
+        )
+        rows = [(0, cells) for cells in parsed if any(cell.strip() for cell in cells)]
+        if find_header(rows, name, settings):
+            return separator
+        quoted = sum(f'"{separator}' in line or f'{separator}"' in line for line in head)
+        fits[separator] = usual_width(rows)[1] if rows else 1.0, quoted
+    best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
+    if fits[best[0]][0] < 0.5:
+        raise UserError(
+            f"{name} does not have its two languages in columns: no comma, semicolon or tab "
+            "gives most of its rows the same number of cells. Save it again from a spreadsheet."
+        )
+    if len(best) > 1 and rows:
+        raise UserError(
+            f"{name} could be separated by {' or '.join(_SEPARATORS[each] for each in best)}. "
+            f"Add a header, such as: {settings.source_lang}{best[-1]}{settings.target_lang}"
+        )
+    return best[0]

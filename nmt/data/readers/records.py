@@ -1,0 +1,112 @@
+"""Formats in which each record names its own fields: JSON Lines and Parquet, and TMX's units."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from nmt.config.settings import DataSettings
+from nmt.data.pairs import Pair, Skip
+from nmt.data.readers.columns import fold, language_columns, several_fit
+from nmt.data.readers.markup import FORBIDDEN
+from nmt.errors import UserError
+from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+
+Record = tuple[str, Mapping[str, Any]]  # its place, and its fields
+
+_INVALID_CHARACTER = regex.compile(f"[\ud800-\udfff{FORBIDDEN}]")
+_PARQUET_ROWS, _PARQUET_BUFFER_BYTES = 1000, 2**20
+_LISTED_KEYS = 40
+
+
+def record_pairs(
+    records: Iterable[Record], name: str, settings: DataSettings, skip: Skip
+) -> Iterator[Pair]:
+    """The languages are fields of the record, or of its field `translation`."""
+    keys, has_pairs = _Keys(name, settings), False
+    keys_among = lru_cache(maxsize=1000)(keys.among)
+    for place, record in records:
+        fields = nested if isinstance(nested := record.get("translation"), dict) else record
+        if (found := keys_among(tuple(fields))) is None:
+            skip("lacks a language", place, [f"{key}: {value}" for key, value in fields.items()])
+            continue
+        has_pairs = True
+        source, target = (_text(fields[key], key, name, place) for key in found)
+        if _INVALID_CHARACTER.search(source) or _INVALID_CHARACTER.search(target):
+            skip("holds an invalid character", place, [source, target])
+        else:
+            yield source, target
+    if keys.seen and not has_pairs:
+        raise UserError(
+            f"{name} has nothing in both {settings.source_lang} and {settings.target_lang}. "
+            f"It has: {', '.join(sorted(keys.seen))}. Check data.source_lang and data.target_lang."
+        )
+
+
+class _Keys:
+    """Which keys hold the languages. Two variants of one language are never mixed."""
+
+    def __init__(self, name: str, settings: DataSettings) -> None:
+        self.name, self.settings = name, settings
+        self.seen: set[str] = set()
+        self._regional: list[dict[str, str]] = [{}, {}]
+
+    def among(self, keys: tuple[str, ...]) -> tuple[str, str] | None:
+        self.seen.update(keys[: max(0, _LISTED_KEYS - len(self.seen))])
+        if (columns := language_columns(keys, self.name, self.settings)) is None:
+            return None
+        found = keys[columns[0]], keys[columns[1]]
+        for key, variants in zip(found, self._regional, strict=True):
+            if "-" in fold(key):
+                variants.setdefault(fold(key), key)
+            if len(variants) > 1:
+                raise several_fit(self.name, list(variants.values()))
+        return found
+
+
+def _text(value: object, key: str, name: str, place: str) -> str:
+    if isinstance(value, list | dict | bytes):
+        raise UserError(f"{name}, {place}: {key} should be text, not {type(value).__name__}.")
+    text = "" if value is None else value if isinstance(value, str) else str(value).lower()
+    if len(text) > MAX_LINE_CHARACTERS:
+        raise too_long(f"{name}, {place},")
+    return text
+
+
+def json_lines_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+    return record_pairs(_json_records(file), str(file), settings, skip)
+
+
+def _json_records(file: TextFile) -> Iterator[Record]:
+    # Numbers stay as they were typed.
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+    for number, line in enumerate(file, 1):
+        if not line.strip():
+            continue
+        try:
+            record = decoder.decode(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise UserError(
+                f"{file}, line {number}, is not one whole JSON object. JSON Lines has one on each "
+                'line, such as {"de": "Hund", "en": "dog"}. `jq -c ".[]"` converts an array.'
+            )
+        yield f"line {number}", record
+
+
+def parquet_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+    return record_pairs(_parquet_records(file), str(file), settings, skip)
+
+
+def _parquet_records(file: TextFile) -> Iterator[Record]:
+    from pyarrow import parquet
+
+    with file.reading(" as Parquet"), Path(file.path).open("rb") as content:
+        table = parquet.ParquetFile(content, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
+        batches = table.iter_batches(_PARQUET_ROWS, use_threads=False)
+        for number, record in enumerate((row for each in batches for row in each.to_pylist()), 1):
+            yield f"row {number}", record

@@ -1,0 +1,110 @@
+"""From rows of cells to pairs: the header, the table's width, and the rows that do not fit."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from nmt.config.settings import DataSettings
+from nmt.data.pairs import NOT_IN_TABLE, Pair, Skip
+from nmt.data.readers.columns import Columns, columns_for, language_columns, stated_columns
+from nmt.errors import UserError
+from nmt.languages import is_language_code
+
+Row = tuple[int, list[str]]  # its line number, and its cells, of which some are not blank
+
+HEAD_ROWS = 200  # the rows that show a table's shape
+_HEADER_ROWS = 10  # a header may lie below a title
+
+
+def table_pairs(
+    rows: Iterator[Row], name: str, settings: DataSettings, skip: Skip, *, is_sheet: bool = False
+) -> Iterator[Pair]:
+    """In text, a separator inside a sentence shifts its row's cells. In a sheet, nothing can."""
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        return
+    unit, header = "row" if is_sheet else "line", None
+    if found := find_header(head, name, settings):
+        index, columns = found
+        for number, cells in head[:index]:
+            skip(NOT_IN_TABLE, f"{unit} {number}", cells)
+        header, head = head[index][1], head[index + 1 :]
+        # Unnamed further columns are believed only if nearly every row has them.
+        width, share = usual_width(head)
+        width = max(len(header), width if share > 0.9 else 0)
+    else:
+        width = max(len(cells) for _, cells in head) if is_sheet else usual_width(head)[0]
+        columns = _headerless_columns(head, width, name, settings)
+
+    for number, cells in chain(head, rows):
+        if cells == header:
+            skip(NOT_IN_TABLE, f"{unit} {number}", cells)
+        elif not is_sheet and any(cell.strip() for cell in cells[width:]):
+            skip("more cells than the other rows", f"line {number}", cells)
+        elif not is_sheet and len(cells) == 1 and cells[0].count('"') % 2:
+            skip("part of a cell that spans lines, which needs CSV", f"line {number}", cells)
+        else:
+            cells += [""] * (width - len(cells))
+            yield cells[columns[0]], cells[columns[1]]
+
+
+def find_header(
+    head: Sequence[Row], name: str, settings: DataSettings
+) -> tuple[int, Columns] | None:
+    for index, (_, cells) in enumerate(head[:_HEADER_ROWS]):
+        if columns := language_columns(cells, name, settings):
+            return index, columns
+    return None
+
+
+def usual_width(head: Sequence[Row]) -> tuple[int, float]:
+    """The commonest number of cells over one, and the share of the rows that have it."""
+    widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
+    width = max(sorted(widths), key=widths.__getitem__, default=1)
+    return width, widths[width] / max(1, len(head))
+
+
+def _headerless_columns(
+    head: Sequence[Row], width: int, name: str, settings: DataSettings
+) -> Columns:
+    columns = stated_columns(settings)
+    if width == 1:
+        raise UserError(f"{name} has one column, and each language needs its own.")
+    if max(columns) >= width:
+        raise UserError(f"{name} has {width} columns, but data.column_langs names more.")
+    if settings.column_langs is not None:
+        return columns
+    rows = [cells[:width] for _, cells in head if len(cells) > 1]
+    filled = sorted({index for cells in rows for index, cell in enumerate(cells) if cell.strip()})
+    if len(filled) == 2:
+        columns = filled[0], filled[1]
+    elif width > 2:
+        _check_holds_words(rows, name)
+    _check_first_row(rows[0], columns, name, settings)
+    return columns
+
+
+def _check_holds_words(rows: Sequence[list[str]], name: str) -> None:
+    for column in (0, 1):
+        if 2 * sum(any(map(str.isalpha, cells[column])) for cells in rows) <= len(rows):
+            raise UserError(
+                f"{name}: column {column + 1} holds numbers or nothing, and no header names the "
+                "languages. Add one, or list the columns, as in 'data.column_langs=[id,de,en]'."
+            )
+
+
+def _check_first_row(cells: list[str], columns: Columns, name: str, settings: DataSettings) -> None:
+    """A header that is not understood must not swap or replace the languages unnoticed."""
+    remedy = "Use the two languages' codes as headings, or give data.column_langs."
+    for language, column in zip((settings.source_lang, settings.target_lang), columns, strict=True):
+        found = columns_for(cells, language, settings)
+        if found and column not in found:
+            raise UserError(
+                f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
+                f"the other language. {remedy}"
+            )
+    if len({cell for cell in cells if is_language_code(cell)}) > 1:
+        raise UserError(
+            f"{name} is headed {', '.join(cells)}, not {settings.source_lang} and "
+            f"{settings.target_lang}. {remedy}"
+        )

@@ -1,0 +1,54 @@
+"""Translation memories in TMX."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import regex
+
+from nmt.config.settings import DataSettings
+from nmt.data.pairs import Pair, Skip
+from nmt.data.readers.markup import elements, name_of
+from nmt.data.readers.records import Record, record_pairs
+from nmt.errors import UserError
+from nmt.files import TextFile
+
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_FORMATTING_CODES = {"bpt", "ept", "ph", "it", "ut"}
+_GAP = "\0"  # where a code stood; XML text cannot hold it
+# A code may have been all that parted two words. Some scripts put no space between them.
+_GAP_BETWEEN_WORDS = regex.compile(
+    r"(?V1)(?<=(?P<word>[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]])|[.,:;!?)])\0+(?=(?&word))"
+)
+
+
+def tmx_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
+    return record_pairs(_units(file), str(file), settings, skip)
+
+
+def _units(file: TextFile) -> Iterator[Record]:
+    number = 0
+    for number, unit in enumerate(elements(file, "tu"), 1):
+        texts: dict[str, str] = {}
+        for variant in (child for child in unit if name_of(child) == "tuv"):
+            language = variant.get(_XML_LANG) or variant.get("lang") or "(no language)"
+            text = " ".join(_text(child) for child in variant if name_of(child) == "seg")
+            texts.setdefault(language, text)
+        yield f"unit {number}", texts
+    if not number:
+        raise UserError(
+            f"{file} holds no TMX units. For a pair of WMT or IWSLT files, such as talks.de.xml "
+            "and talks.en.xml, give their prefix, talks."
+        )
+
+
+def _text(segment: Any) -> str:
+    if not len(segment):
+        return segment.text or ""
+    return _GAP_BETWEEN_WORDS.sub(" ", "".join(_parts(segment))).replace(_GAP, "")
+
+
+def _parts(element: Any) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        yield from [_GAP] if name_of(child) in _FORMATTING_CODES else _parts(child)
+        yield child.tail or ""

@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import pytest
+
+from nmt.errors import UserError
+from tests.data.reading import PAIRS, read_as
+
+
+def unit(attribute="xml:lang", **texts):
+    variants = (
+        f'<tuv {attribute}="{code.replace("_", "-")}"><note>n</note><seg>{text}</seg></tuv>'
+        for code, text in texts.items()
+    )
+    return f'<tu><prop type="x">p</prop>{"".join(variants)}</tu>'
+
+
+def tmx(*units, start=""):
+    return f'{start}<tmx version="1.4"><header/><body>{"".join(units)}</body></tmx>'
+
+
+def read_tmx(*units, start="", skipped=None, **settings):
+    return read_as("memory.tmx", tmx(*units, start=start), skipped, **settings)
+
+
+UNITS = [unit(fr="chien", EN_us="dog", de_DE="Hund"), unit("lang", de="Katze", en="cat")]
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["", '\ufeff\n<?xml version="1.0"?>\r\n<!DOCTYPE tmx SYSTEM "tmx14.dtd"><!-- a & b -->'],
+)
+def test_several_languages_either_attribute_and_region_codes(start):
+    assert read_tmx(*UNITS, start=start) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("declared", "actual"),
+    [("UTF-16", "utf-16"), ("windows-1252", "cp1252"), ("GB18030", "gb18030"), ("UTF-16", "utf-8")],
+)
+def test_the_files_own_declaration_names_its_encoding(declared, actual):
+    text = tmx(unit(de="Bär", en="bear"), start=f'<?xml version="1.0" encoding="{declared}"?>')
+    assert read_as("memory.tmx", text.encode(actual)) == [("Bär", "bear")]
+
+
+def test_variants_of_a_language_are_never_mixed():
+    simple, traditional = unit(de="Katze", zh_CN="猫"), unit(de="Katze", zh_TW="貓")
+    for units in ([simple, traditional], [unit(de="Katze", zh_CN="猫", zh_TW="貓")]):
+        with pytest.raises(UserError, match="zh-CN, zh-TW"):
+            read_tmx(*units, target_lang="zh")
+        assert read_tmx(*units, target_lang="zh-TW") == [("Katze", "貓")]
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ("Press <bpt>&lt;b></bpt>Save<ept>&lt;/b></ept>.", "Press Save."),
+        ("one<ph>&lt;br/><sub>alt</sub></ph>two.<it>x</it><ut>y</ut>Three", "one two. Three"),
+        ("un<hi>believ<hi>ab</hi></hi>le", "unbelievable"),
+        ("点击<bpt>b</bpt>保存<ept>b</ept>。", "点击保存。"),
+        ("&lt;a&gt; &amp;amp; &#228;&#xE4;&auml; R&D 1 < 2", "<a> &amp; äää R&D 1 < 2"),
+        ("<![CDATA[a & <b> &amp;]]>", "a & <b> &amp;"),
+    ],
+)
+def test_inline_tags_and_entities(segment, text):
+    assert read_tmx(unit(de=segment, en="x")) == [(text, "x")]
+
+
+def test_flawed_units_are_counted_and_harm_no_other():
+    skipped = []
+    flawed = [unit(de="allein"), unit(de="a&#x1F;b", en="c"), unit(de="a", en="\x0b")]
+    assert read_tmx(*flawed, unit(de="a &amp; b", en="c"), skipped=skipped) == [("a & b", "c")]
+    assert skipped == [
+        ("lacks a language", "unit 1"),
+        ("holds an invalid character", "unit 2"),
+        ("holds an invalid character", "unit 3"),
+    ]
+
+
+def test_a_memory_on_one_long_line_is_read():
+    assert len(read_tmx(*[unit(de="ä &amp; &#246; " * 50, en="b")] * 2000)) == 2000
+
+
+def test_an_external_entity_is_never_opened():
+    Path("secret").write_text("hidden")
+    start = f'<!DOCTYPE tmx [<!ENTITY own "Hund"><!ENTITY x SYSTEM "{Path("secret").absolute()}">]>'
+    assert read_tmx(unit(de="&own;", en="dog"), start=start) == PAIRS[:1]
+    with pytest.raises(UserError, match="Entity 'x'"):
+        read_tmx(unit(de="&x;", en="dog"), start=start)
+
+
+LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            tmx(unit(de="&e12;", en="x"), start=f'<!DOCTYPE tmx [<!ENTITY e0 "ha">{LAUGHS}]>'),
+            "ntit",
+        ),
+        (tmx(unit(de="<hi>" * 100_000 + "</hi>" * 100_000, en="x")), "depth"),
+        ("<tmx><tu><tuv><seg>" + "a" * 9_000_000, "limit of 1,000,000"),
+        (tmx(*UNITS, "\n\n<tu><seg></tu>"), "line 3"),
+        ("<html/>", "no TMX units"),
+        ("", "cannot be read as XML"),
+    ],
+    ids=["entities", "depth", "endless", "broken", "other XML", "empty"],
+)
+def test_xml_without_bounds_or_units_is_refused(text, cause):
+    with pytest.raises(UserError, match=cause):
+        read_as("memory.tmx", text)
