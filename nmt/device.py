@@ -1,19 +1,26 @@
 """All that differs between a CPU and a GPU."""
 
 import ctypes
+import functools
+import logging
+import os
 import platform
+import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import TypeVar
 
+import regex
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt.config.settings import Precision
 from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -70,7 +77,7 @@ class Runtime:
 
     @property
     def search_sentences(self) -> int:
-        return 128 if self.is_cpu else 512
+        return 64 if self.is_cpu else 512
 
     @property
     def muon_dtype(self) -> torch.dtype:
@@ -137,7 +144,8 @@ class Runtime:
 
 def claim_gpu(device_name: str, local_rank: int) -> None:
     """Make `cuda` mean this process's own card."""
-    if not device_name.startswith(("auto", "cuda")) or not torch.cuda.is_available():
+    name = _best_device() if device_name == "auto" else device_name
+    if not name.startswith("cuda") or not torch.cuda.is_available():
         return
     if ":" in device_name or local_rank >= torch.cuda.device_count():
         raise UserError(
@@ -149,7 +157,7 @@ def claim_gpu(device_name: str, local_rank: int) -> None:
 
 def _find_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = _best_device()
     try:
         if name == "cuda":  # without a tensor, which would take memory from a launcher's workers
             return torch.device(name, torch.cuda.current_device())
@@ -157,6 +165,38 @@ def _find_device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0].split(". ")[0]
         raise UserError(f"device {name} cannot be used here: {reason}. Try auto or cpu.") from None
+
+
+@functools.cache
+def _best_device() -> str:
+    """A user who has a card should not learn only days later that the CPU did the work."""
+    if torch.cuda.is_available():
+        built_for = [
+            int(arch) for arch in regex.findall(r"sm_(\d+)", str(torch.cuda.get_arch_list()))
+        ]
+        major, minor = torch.cuda.get_device_capability()
+        if 10 * major + minor >= min(built_for, default=0):
+            return "cuda"
+        cause = "it is too old for this build. Install one for an earlier CUDA version"
+    elif not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return "cpu"
+    elif torch.version.cuda is None:
+        cause = "this build has no CUDA. Install one that has"
+    else:
+        cause = f"if nvidia-smi lists it, its driver is too old for CUDA {torch.version.cuda}. "
+        cause += "Update the driver, or install a build for an earlier CUDA version"
+    log.warning(
+        f"This machine seems to have an NVIDIA card, but torch {torch.__version__} cannot use it, "
+        f"so the CPU does the work: {cause} (see pytorch.org). "
+        "Naming the device cpu ends this warning."
+    )
+    return "cpu"
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA has an exception of its own for it."""
+    signs = ("out of memory", "can't allocate memory")
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

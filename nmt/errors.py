@@ -9,6 +9,20 @@ class RunError(Exception):
     """The work cannot go on, although its input looked right."""
 
 
+class PieceTooLarge(RunError):
+    """The device ran out of memory before an update changed anything."""
+
+    def __init__(self, smaller_tokens: int) -> None:
+        super().__init__(smaller_tokens)
+        self.smaller_tokens = smaller_tokens
+
+    def __str__(self) -> str:
+        return (
+            "a training process ran out of memory. The same command resumes in smaller pieces. "
+            f"If the machines share no folder, add train.piece_tokens={self.smaller_tokens}."
+        )
+
+
 class Stopped(BaseException):
     """A signal asked the program to stop. Like KeyboardInterrupt, it passes `except Exception`."""
 

@@ -14,7 +14,7 @@ from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
 from nmt.data.pairs import Pair
 from nmt.device import Runtime, claim_gpu, tune_process
-from nmt.errors import RunError
+from nmt.errors import PieceTooLarge, RunError
 from nmt.model_dir import StoredModel
 from nmt.preparation import Prepared, found_files, prepare_corpus
 from nmt.run_dir import RunDir
@@ -85,13 +85,21 @@ def fit(
         followers.send(job)
         progress = _train(job, followers.team)
     elif processes > 1:
-        progress = run_as_team(partial(_train, job), processes)
+        progress = _train_as_team(job, processes)
     else:
         progress = _train(job, Team())
     results = progress.results() | _average(job, progress.step)
     results["processes"] = processes
     results["valid"]["held_out"] = "valid" in prepared.text.summary.held_out
     return results
+
+
+def _train_as_team(job: Job, processes: int) -> Progress:
+    while True:
+        try:
+            return run_as_team(partial(_train, job), processes)
+        except PieceTooLarge:
+            log.warning("Memory ran out. Resuming from the last checkpoint in smaller pieces.")
 
 
 def _train(job: Job, team: Team) -> Progress:
@@ -102,16 +110,16 @@ def _train(job: Job, team: Team) -> Progress:
     runtime = Runtime.for_training(settings.device, settings.precision)
     pairs = EncodedPairs.open(job.ids_folder)
     team.start_training(runtime.device)
-    trainer = Trainer(settings, job.run, job.tokenizer, pairs, job.valid, runtime, team)
-    if team.is_leader:  # only now is it sure that the run can go on
-        job.run.retire_results()
-        job.run.write_settings(settings)
     try:
+        trainer = Trainer(settings, job.run, job.tokenizer, pairs, job.valid, runtime, team)
+        if team.is_leader:  # only now is it sure that the run can go on
+            job.run.retire_results()
+            job.run.write_settings(settings)
         return trainer.train()
     except torch.OutOfMemoryError:
         raise RunError(
-            f"{runtime.device} ran out of memory. To resume in smaller pieces, add "
-            f"train.piece_tokens={trainer.feed.piece_tokens // 2} to the command."
+            f"{runtime.device} ran out of memory, and smaller pieces would not help. Free some "
+            "and give the same command again, or start a new run with a smaller model."
         ) from None
 
 
@@ -131,7 +139,7 @@ def _average(job: Job, last_step: int) -> dict[str, Any]:
     stored.save(job.run.model)
     runtime = Runtime.for_training(settings.device, settings.precision)
     validator = Validator(stored, job.valid, settings.data, runtime, Team())
-    scores, _ = validator.score(last_step, validator.examine_share())
+    scores, _ = validator.score(last_step, list(map(validator.examine, validator.parts)))
     weights = describe_average(steps)
     log.info(f"Validation of {weights}: BLEU {scores.bleu:.2f}, perplexity {scores.perplexity:.2f}")
     return {"weights": weights, "valid": scores.model_dump(exclude={"step"})}

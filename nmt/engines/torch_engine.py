@@ -7,7 +7,8 @@ import torch
 
 from nmt.batch import Packed
 from nmt.config.settings import SearchSettings
-from nmt.device import Runtime
+from nmt.device import Runtime, is_out_of_memory
+from nmt.errors import RunError
 from nmt.models.interface import TranslationModel
 from nmt.search.beam import beam_search
 from nmt.search.hypothesis import Hypothesis, length_cap
@@ -31,10 +32,28 @@ class TorchEngine:
         """Each source's hypotheses, best first. The model should be in evaluation mode."""
         batches = list(self._batches([len(source) for source in sources], settings, batch_size))
         results = self.runtime.map(
-            lambda batch: self._search_batch([sources[index] for index in batch], settings), batches
+            lambda batch: self._search_or_halve([sources[index] for index in batch], settings),
+            batches,
         )
         found = dict(zip(chain(*batches), chain(*results), strict=True))
         return [found[index] for index in range(len(sources))]
+
+    def _search_or_halve(
+        self, sources: list[list[int]], settings: SearchSettings
+    ) -> list[list[Hypothesis]]:
+        try:
+            return self._search_batch(sources, settings)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+        if len(sources) == 1:
+            raise RunError(
+                f"{self.runtime.device} has too little memory for even one sentence. Free some, "
+                "or try a smaller beam or the CPU."
+            )
+        halves = sources[: len(sources) // 2], sources[len(sources) // 2 :]
+        return [found for half in halves for found in self._search_or_halve(half, settings)]
 
     @torch.inference_mode()
     def _search_batch(

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from nmt.config.settings import TrainSettings
-from nmt.errors import UserError
+from nmt.errors import RunError, UserError
 from nmt.model_dir import StoredModel
 from nmt.run_dir import RunDir
 from nmt.training.checkpoints import load_checkpoint, save_checkpoint
@@ -77,6 +77,11 @@ class Keeper:
         return {key: self._from_leader(value and value[key], depth - 1) for key in keys}
 
     def _write(self, progress: Progress, state: dict[str, Any]) -> None:
+        if not all(weight.isfinite().all() for weight in state["weights"].values()):
+            raise RunError(
+                f"at step {progress.step:,} some weights are no longer numbers, so they are not "
+                "saved. Start a new run with a lower optim.lr."
+            )
         content = {"progress": progress.model_dump(), **state}
         save_checkpoint(self.run.checkpoints, progress.step, content)
         self._keep_weights(progress, state["weights"])

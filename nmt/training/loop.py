@@ -7,15 +7,17 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from nmt.config.settings import Settings
+from nmt.data.batching import Position
 from nmt.data.id_store import EncodedPairs
 from nmt.data.pairs import Pair
 from nmt.device import Runtime
-from nmt.errors import Stopped
+from nmt.errors import PieceTooLarge, Stopped
 from nmt.model_config import ModelConfig
 from nmt.model_dir import StoredModel
 from nmt.models import build_model
@@ -25,13 +27,13 @@ from nmt.tokenizer import Tokenizer
 from nmt.training.display import Display
 from nmt.training.feed import Feed, Share
 from nmt.training.keeper import Keeper
-from nmt.training.memory import fitting_piece_tokens
 from nmt.training.metrics_log import MetricsLog, Row, Window
+from nmt.training.piece_size import first_piece_tokens, remember_piece_tokens
 from nmt.training.progress import Progress
 from nmt.training.schedule import learning_rate
 from nmt.training.team import Team
 from nmt.training.update import Updater
-from nmt.training.validation import Validator
+from nmt.training.validation import Findings, Validator
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +51,10 @@ class Trainer:
         runtime: Runtime,
         team: Team,
     ) -> None:
-        self.settings, self.team = settings, team
+        self.settings, self.run, self.runtime, self.team = settings, run, runtime, team
         torch.manual_seed(settings.seed)
         model = build_model(settings.model, len(tokenizer)).to(runtime.device)
-        piece_tokens = settings.train.piece_tokens or fitting_piece_tokens(
-            settings.model, model.count_parameters(), len(tokenizer), runtime
-        )
+        piece_tokens = first_piece_tokens(settings, run, model, train, runtime)
         log.info(
             f"Training {model.count_parameters():,} parameters on {runtime}"
             + (f", in each of {team.size} processes." if team.size > 1 else ".")
@@ -82,17 +82,17 @@ class Trainer:
             self.signals,
             closing(self.keeper),
             self.metrics.opened(first_step=progress.step + (0 if interrupted_validation else 1)),
-            closing(self.feed.shares(progress.position)) as shares,
             Display(progress, is_silent=not self.team.is_leader) as display,
         ):
             if interrupted_validation:
                 self._finish_step()
             while not self._is_done() and not self.stop_signal:
-                started = time.monotonic()
-                share, progress.position = next(shares)
-                self._update(share, started)
-                display.show(self.window.summary())
-                self._finish_step()
+                try:
+                    self._take_steps(display)
+                except PieceTooLarge as error:
+                    self._shrink_pieces(error)
+                except Stopped:
+                    self._confer()
             self.keeper.finish_writing()
             _, self.stop_signal = self.team.agree(0, self.signals.received)
             if self.stop_signal:
@@ -104,16 +104,31 @@ class Trainer:
             log.info(f"Stopped early: {progress.stale_validations} validations brought no gain.")
         return progress
 
-    def _update(self, share: Share, started: float) -> None:
-        progress = self.progress
-        progress.step += 1
+    def _take_steps(self, display: Display) -> None:
+        with closing(self.feed.shares(self.progress.position)) as shares:
+            while not self._is_done() and not self.stop_signal:
+                started = time.monotonic()
+                self._update(*next(shares), started)
+                display.show(self.window.summary())
+                self._finish_step()
+
+    def _shrink_pieces(self, error: PieceTooLarge) -> None:
+        """One process tries the update again. In a team, the others are stuck waiting for it."""
+        remember_piece_tokens(self.run, self.runtime, error.smaller_tokens)
+        if self.team.size > 1:
+            raise error
+        log.warning(f"Memory ran out. Going on in pieces of {error.smaller_tokens:,} tokens.")
+        self.feed = replace(self.feed, piece_tokens=error.smaller_tokens)
+
+    def _update(self, share: Share, position: Position, started: float) -> None:
+        progress, step = self.progress, self.progress.step + 1
         # Dropout depends on the step's number alone, so resuming needs no random state.
-        seeds = np.random.SeedSequence([self.settings.seed, progress.step, self.team.rank])
+        seeds = np.random.SeedSequence([self.settings.seed, step, self.team.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        progress.rate = learning_rate(
-            self.settings.optim, progress.leg, progress.step, progress.committed_seconds
-        )
-        self.updater.update(share, progress.rate)
+        rate = learning_rate(self.settings.optim, progress.leg, step, progress.committed_seconds)
+        # A large model's update takes minutes on a CPU, so a lone process drops it at a signal.
+        self.updater.update(share, rate, self.signals.check if self.team.size == 1 else None)
+        progress.step, progress.position, progress.rate = step, position, rate
         self._confer()
         results = self.updater.results(wait=self._validation_is_due() or self._row_is_due())
         seconds = time.monotonic() - started
@@ -137,13 +152,14 @@ class Trainer:
 
     def _validate(self) -> Row:
         """Empty if a signal cut the validation short."""
-        progress, findings = self.progress, None
+        progress, findings = self.progress, list[Findings]()
         was_last, started = progress.share_done >= 1, progress.seconds
-        if not self.stop_signal:
-            with suppress(Stopped), self.signals.at_once():
-                findings = self.validator.examine_share()
-            self._confer()
-        if self.stop_signal or findings is None:
+        for part in self.validator.parts:
+            if not self.stop_signal:
+                with suppress(Stopped), self.signals.at_once():
+                    findings.append(self.validator.examine(part))
+                self._confer()
+        if self.stop_signal:
             return {}
         validation, translations = self.validator.score(progress.step, findings)
         if not was_last:

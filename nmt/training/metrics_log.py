@@ -8,7 +8,7 @@ import regex
 from torch.utils.tensorboard import SummaryWriter
 
 from nmt.data.pairs import Pair
-from nmt.files import write_lines
+from nmt.files import write_lines, writing_to
 from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise
 from nmt.training.update import UpdateResult
@@ -68,7 +68,7 @@ class MetricsLog:
     def write(self, step: int, row: Row) -> None:
         if self._board is None:
             return
-        with self._run.metrics.open("a", encoding="utf-8") as file:
+        with writing_to(self._run.metrics), self._run.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"step": step, **row}) + "\n")
         for name, value in row.items():
             tag = name.replace("_", "/", 1) if name.startswith("valid_") else f"train/{name}"

@@ -5,8 +5,8 @@ Nothing in it waits for the device. Even the decision to skip a bad gradient is 
 
 import math
 from collections import deque
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +16,8 @@ from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 
 from nmt.batch import Batch
 from nmt.config.settings import OptimSettings
-from nmt.device import Runtime
-from nmt.errors import RunError
+from nmt.device import Runtime, is_out_of_memory
+from nmt.errors import PieceTooLarge, RunError
 from nmt.models.interface import TranslationModel
 from nmt.training.feed import Share
 from nmt.training.loss import fused_loss
@@ -60,6 +60,23 @@ def batch_loss(
     )
 
 
+@contextmanager
+def blaming_size(piece: Batch, runtime: Runtime) -> Iterator[None]:
+    """Turn a want of memory into `PieceTooLarge`, as long as a smaller piece is possible."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        if piece.source.is_token.size(0) == 1:
+            raise RunError(
+                f"{runtime.device} has too little memory for even one pair. Free some, or start a "
+                "new run with a smaller model or a lower data.max_tokens."
+            ) from None
+        tokens = max(piece.source.is_token.numel(), piece.target.is_token.numel())
+        raise PieceTooLarge(tokens // 2) from None
+
+
 class Updater:
     def __init__(
         self,
@@ -82,9 +99,14 @@ class Updater:
         self._on_their_way: deque[tuple[int, Callable[[], list[float]]]] = deque()
         self._skips_in_a_row = 0
 
-    def update(self, share: Share, rate: float) -> None:
-        """A gradient that is not finite changes nothing. All processes have the same gradient."""
-        losses = self._accumulate_gradients(share)
+    def update(
+        self, share: Share, rate: float, between_pieces: Callable[[], None] | None = None
+    ) -> None:
+        """A gradient that is not finite changes nothing. All processes have the same gradient.
+
+        `PieceTooLarge`, or an exception from `between_pieces`, changes nothing either.
+        """
+        losses = self._accumulate_gradients(share, between_pieces)
         gradients = [each.grad for each in self.parameters if each.grad is not None]
         if self.scales_loss:
             torch._foreach_mul_(gradients, 1 / self.loss_scale)
@@ -100,7 +122,9 @@ class Updater:
         figures = self.runtime.fetch(torch.cat([losses, norm[None]]))
         self._on_their_way.append((share.update_tokens, figures))
 
-    def _accumulate_gradients(self, share: Share) -> Tensor:
+    def _accumulate_gradients(
+        self, share: Share, between_pieces: Callable[[], None] | None
+    ) -> Tensor:
         for parameter in self.parameters:
             parameter.grad = None
         # DDP takes the mean over the processes, and we want the mean over all their tokens.
@@ -109,12 +133,15 @@ class Updater:
         sums = torch.zeros(2, device=self.runtime.device)
         for piece in share.pieces:
             is_last = piece is share.pieces[-1]
-            with nullcontext() if is_last else getattr(self.replica, "no_sync", nullcontext)():
+            syncing = nullcontext if is_last else getattr(self.replica, "no_sync", nullcontext)
+            with syncing(), blaming_size(piece, self.runtime):
                 loss, cross_entropy = batch_loss(
                     self.replica, self.model.output_weight, piece, self.smoothing, self.runtime
                 )
                 (loss * scale).backward()
             sums += share.counts * torch.stack([loss.detach(), cross_entropy])
+            if between_pieces and not is_last:
+                between_pieces()
         self.team.add_up(sums)
         return sums
 

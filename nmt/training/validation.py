@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from nmt.batch import Batch
 from nmt.config.settings import MAX_SEGMENT_TOKENS, DataSettings
 from nmt.data.batching import pieces
 from nmt.data.cleaning import preprocess_pairs
@@ -20,13 +22,21 @@ from nmt.training.progress import Validation
 from nmt.training.team import Team
 from nmt.training.update import batch_loss
 from nmt.translator import Translator
+from nmt.workers import chunked
 
 _MAX_LOG_PERPLEXITY = 50.0
 _PIECE_TOKENS = 2048
 
 
+class Part(NamedTuple):
+    """What one process examines between two chances to stop."""
+
+    indices: list[int]
+    batches: list[Batch]
+
+
 class Findings(NamedTuple):
-    translations: list[str]
+    translations: dict[int, str]  # by the pair's index
     cross_entropy: float
     tokens: int
 
@@ -45,33 +55,36 @@ class Validator:
         self.translator = Translator(live.config, live.tokenizer, engine)
         self.greedy = live.config.search.model_copy(update={"beam": 1})
         self.scorer = Scorer([[reference for _, reference in pairs]], settings.target_lang)
-        own = pairs[team.rank :: team.size]
-        self.sources = [source for source, _ in own]
-        encoded, _ = encode_pairs(
-            preprocess_pairs(settings, own), live.tokenizer, MAX_SEGMENT_TOKENS
-        )
-        self.batches = list(pieces(encoded, np.arange(len(encoded)), _PIECE_TOKENS))
+        # A team works in short rounds, so that all soon learn of a signal to one.
+        order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][0]))
+        at_once = len(pairs) if team.size == 1 else team.size * runtime.search_sentences
+        self.parts = []
+        for indices in (each[team.rank :: team.size] for each in chunked(order, at_once)):
+            own = preprocess_pairs(settings, [pairs[index] for index in indices])
+            encoded, _ = encode_pairs(own, live.tokenizer, MAX_SEGMENT_TOKENS)
+            batches = pieces(encoded, np.arange(len(encoded)), _PIECE_TOKENS)
+            self.parts.append(Part(indices, list(batches)))
 
     @torch.no_grad()
-    def examine_share(self) -> Findings:
-        model = self.model.eval()
+    def examine(self, part: Part) -> Findings:
+        model, sources = self.model.eval(), [self.pairs[index][0] for index in part.indices]
         try:
-            translations = self.translator.translate(self.sources, search=self.greedy, split=False)
+            translations = self.translator.translate(sources, search=self.greedy, split=False)
             losses = [
                 batch_loss(model, model.output_weight, each, 0, self.runtime)[1]
-                for each in self.batches
+                for each in part.batches
             ]
         finally:
             model.train()
-        tokens = sum(batch.target_tokens for batch in self.batches)
-        return Findings(translations, float(sum(losses)), tokens)
+        tokens = sum(batch.target_tokens for batch in part.batches)
+        by_index = dict(zip(part.indices, translations, strict=True))
+        return Findings(by_index, float(sum(losses)), tokens)
 
-    def score(self, step: int, own: Findings) -> tuple[Validation, list[str]]:
-        """The scores of all shares together, and the translations behind them."""
-        shares = self.team.gathered(own)
-        translations = [""] * len(self.pairs)
-        for rank, share in enumerate(shares):
-            translations[rank :: len(shares)] = share.translations
+    def score(self, step: int, own: list[Findings]) -> tuple[Validation, list[str]]:
+        """The scores of all processes' parts together, and the translations behind them."""
+        shares = list(chain.from_iterable(self.team.gathered(own)))
+        by_index = {index: text for share in shares for index, text in share.translations.items()}
+        translations = [by_index[index] for index in range(len(self.pairs))]
         tokens = sum(share.tokens for share in shares)
         mean = sum(share.cross_entropy for share in shares) / tokens if tokens else math.inf
         perplexity = math.exp(min(_MAX_LOG_PERPLEXITY, mean))

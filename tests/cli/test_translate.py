@@ -7,8 +7,11 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+import torch
 
 from nmt.cli import streaming
+from nmt.engines.torch_engine import TorchEngine
+from nmt.model_dir import read_weights, write_weights
 from tests.helpers import command_line, demo_lines, run_process
 
 SENTENCES = demo_lines("test.de", 20)
@@ -123,3 +126,48 @@ def test_the_locale_does_not_matter(trained, translate):
     text = "Die Königin hört 你好."
     process = run_process("translate", trained, input=text.encode(), env=os.environ | ascii_only)
     assert process.stdout.decode().splitlines() == translate(text)
+
+
+def test_a_model_saved_in_half_precision_loads(nmt, trained, translate):
+    weights = Path(shutil.copytree(trained / "model", "half"), "model.safetensors")
+    translate("Er lacht.")
+    for dtype in (torch.float16, torch.bfloat16):
+        write_weights(
+            weights, {name: each.to(dtype) for name, each in read_weights(weights).items()}
+        )
+        assert nmt("translate", "half", "-i", "in.txt").out.strip()
+
+
+def test_search_halves_a_batch_that_is_too_large_for_the_memory(
+    translate, nmt, trained, monkeypatch
+):
+    expected, original = translate("\n".join(SENTENCES)), TorchEngine._search_batch
+
+    def limited(engine, sources, settings):
+        if len(sources) * settings.beam > 12:
+            raise torch.OutOfMemoryError
+        return original(engine, sources, settings)
+
+    monkeypatch.setattr(TorchEngine, "_search_batch", limited)
+    assert translate("\n".join(SENTENCES)) == expected
+    assert "smaller beam" in nmt("translate", trained, "-i", "in.txt", "--beam", 13, status=1).err
+
+
+def test_segments_of_sgml_are_translated_as_lines(nmt, trained, translate):
+    Path("news.sgm").write_text('<doc>\n<seg id="1">Er lacht.</seg><seg id="2"/>\n</doc>\n')
+    assert nmt("translate", trained, "-i", "news.sgm").out.splitlines() == translate(
+        "Er lacht.\n\n"
+    )
+
+
+def test_a_file_without_end_is_refused_by_every_command(nmt, trained):
+    with Path("huge.txt").open("wb") as file:
+        file.write(b"a" * 2_000_000)
+        file.truncate(2**30)  # sparse, so it costs no disk
+    commands = [
+        ["translate", trained, "-i", "huge.txt"],
+        ["evaluate", "--hypotheses", "huge.txt", "--reference", "huge.txt"],
+        ["prepare", "data.train=huge.txt", "data.source_lang=de", "data.target_lang=en"],
+    ]
+    for command in commands:
+        assert "limit of 1,000,000" in nmt(*command, status=2).err

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-import torch
 
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
@@ -36,10 +35,10 @@ def assert_same_run(first, second):
         (
             ["optim=paper", "train.average_last=3", "train.piece_tokens=100"],
             (Updater, "update", 19),
-            19,
+            18,  # an update of several pieces is dropped
         ),
-        ([], (Validator, "examine_share", 1), 10),
-        ([], (Validator, "examine_share", 3), 24),
+        ([], (Validator, "examine", 1), 10),
+        ([], (Validator, "examine", 3), 24),
     ],
 )
 def test_a_stopped_run_ends_as_an_unbroken_one(
@@ -76,7 +75,14 @@ def test_a_model_is_never_trained_over_when_its_checkpoints_are_gone(nmt, tiny_r
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "SIGINT",
+        "SIGKILL",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("SIGHUP", "SIGUSR1")),
+    ],
+)
 def test_a_real_process_holds_its_lock_and_survives_a_signal(nmt, tiny_run, trained, name):
     command = ["train", *tiny_run, "train.max_steps=150", "train.save_every=5", "run_dir=run"]
     with subprocess.Popen(command_line(*command), stderr=subprocess.DEVNULL) as process:
@@ -89,26 +95,6 @@ def test_a_real_process_holds_its_lock_and_survives_a_signal(nmt, tiny_run, trai
         finally:
             process.send_signal(getattr(signal, name))
             process.send_signal(signal.SIGCONT)
-    assert process.returncode == {"SIGINT": 130, "SIGKILL": -9}[name]
+    assert process.returncode == (-9 if name == "SIGKILL" else 128 + getattr(signal, name))
     assert "Resuming" in nmt(*command).err
     assert_same_run(trained, Path("run"))
-
-
-@pytest.mark.parametrize(
-    ("place", "error", "advice"),
-    [
-        ("nmt.training.checkpoints.write_bytes", OSError(28, "No space left", "x.pt"), "x.pt"),
-        ("nmt.training.update.batch_loss", torch.OutOfMemoryError(), "train.piece_tokens=2048"),
-    ],
-)
-def test_a_full_disk_or_device_ends_a_run_that_then_resumes(
-    nmt, tiny_run, monkeypatch, place, error, advice
-):
-    def fail(*arguments):
-        raise error
-
-    nmt("train", *tiny_run, "train.max_steps=2")
-    with monkeypatch.context() as patch:
-        patch.setattr(place, fail)
-        assert advice in nmt("train", *tiny_run, "train.max_steps=4", status=1).err
-    assert "Resuming from step 2" in nmt("train", *tiny_run, "train.max_steps=4").err

@@ -1,0 +1,124 @@
+"""Kill a run at random moments, start it again each time, and compare it with an unbroken one.
+
+    python -m scripts.kill_run --kills 100 experiment=demo train.save_every=3
+
+The settings are those of `nmt train`, with a step budget. A run that finishes is compared, and
+another begins with an empty cache, so kills also strike the preparation and the final test.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from nmt.training.checkpoints import load_checkpoint
+
+KILLS_IN_A_RUN = 20  # roughly
+EARLY_SHARE = 0.2  # of the kills, which come before training has begun
+
+
+def start(overrides: Sequence[str], folder: Path) -> subprocess.Popen:
+    places = [f"run_dir={folder / 'run'}", f"data.cache_dir={folder / 'cache'}"]
+    command = [sys.executable, "-m", "nmt", "train", *overrides, *places]
+    output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, encoding="utf-8", **output)
+
+
+def wait_for_training(process: subprocess.Popen) -> str:
+    notices = ""
+    for line in process.stderr:
+        notices += line
+        if line.startswith("Training "):
+            break
+    return notices
+
+
+def time_unbroken(overrides: Sequence[str], folder: Path) -> tuple[float, float]:
+    """The seconds before training begins, and after."""
+    started = time.monotonic()
+    with start(overrides, folder) as process:
+        notices, began = wait_for_training(process), time.monotonic()
+        notices += process.stderr.read()
+    if process.returncode:
+        raise SystemExit(notices)
+    return began - started, time.monotonic() - began
+
+
+def run_until_killed(overrides: Sequence[str], folder: Path, delay: float, early: bool) -> bool:
+    """False if the command ended first."""
+    with start(overrides, folder) as process:
+        notices = "" if early else wait_for_training(process)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(delay)
+        was_running = process.poll() is None
+        process.kill()
+        notices += process.stderr.read()
+    if "damaged" in notices or process.returncode > 0:
+        raise SystemExit(f"A kill did harm:\n{notices}")
+    return was_running
+
+
+def stage_of(run: Path, last_step: int) -> str:
+    if (run / "results.json").exists():
+        return "on its way out"
+    steps = [int(path.name.split("-")[1]) for path in run.glob("checkpoints/step-*")]
+    if not steps:
+        return "before the first checkpoint"
+    return "after the last step" if max(steps) == last_step else "between checkpoints"
+
+
+def check_equal(unbroken: Path, broken: Path) -> None:
+    states = [load_checkpoint(run / "checkpoints") for run in (unbroken, broken)]
+    for part in ("weights", "optimiser"):
+        torch.testing.assert_close(states[0][part], states[1][part], rtol=0, atol=0)
+    for name in ("model/model.safetensors", "test.hyp"):
+        if (unbroken / name).read_bytes() != (broken / name).read_bytes():
+            raise SystemExit(f"{name} differs from the unbroken run's.")
+    if logged_steps(unbroken) != logged_steps(broken):
+        raise SystemExit("metrics.jsonl has other steps than the unbroken run's.")
+
+
+def logged_steps(run: Path) -> list[int]:
+    return [json.loads(row)["step"] for row in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("overrides", nargs="+", metavar="key=value")
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0, help="of the moments")
+    arguments = parser.parse_intermixed_args(argv)
+    overrides, draw = arguments.overrides, random.Random(arguments.seed).random
+    stages, runs = Counter(), 0
+    with tempfile.TemporaryDirectory() as scratch:
+        unbroken = Path(scratch, "unbroken")
+        before, after = time_unbroken(overrides, unbroken)
+        last_step = logged_steps(unbroken / "run")[-1]
+        longest_life = 2 * after / min(KILLS_IN_A_RUN, arguments.kills) + 1.5
+        while stages.total() < arguments.kills:
+            runs += 1
+            folder = Path(scratch, str(runs))
+            while stages.total() < arguments.kills and not (folder / "run/results.json").exists():
+                early = draw() < EARLY_SHARE
+                delay = draw() * (before if early else longest_life)
+                if run_until_killed(overrides, folder, delay, early):
+                    stages[stage_of(folder / "run", last_step)] += 1
+            time_unbroken(overrides, folder)
+            check_equal(unbroken / "run", folder / "run")
+            print(f"Run {runs} equals the unbroken one, bit for bit.", flush=True)
+    print(f"{stages.total()} kills: " + ", ".join(f"{n} {stage}" for stage, n in stages.items()))
+
+
+if __name__ == "__main__":
+    main()

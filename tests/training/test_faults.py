@@ -1,0 +1,188 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from nmt.data.id_store import EncodedPairs, Side
+from nmt.errors import RunError
+from nmt.training import piece_size, update
+from nmt.training.checkpoints import load_checkpoint, save_checkpoint
+from scripts import kill_run
+from tests.helpers import CPU, random_sentences, run_process, tiny_model
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
+
+
+def limit_memory(monkeypatch, module, tokens, after_calls=0):
+    original, calls = update.batch_loss, []
+
+    def limited(model, weight, batch, *rest):
+        calls.append(None)
+        if len(calls) > after_calls and batch.target.is_token.numel() > tokens:
+            raise torch.OutOfMemoryError
+        return original(model, weight, batch, *rest)
+
+    monkeypatch.setattr(module, "batch_loss", limited)
+
+
+def with_fault(fault):
+    """An environment in which each new process, such as a rank, first runs this code."""
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text(fault)
+    return os.environ | {"PYTHONPATH": str(Path("site").absolute())}
+
+
+def test_an_update_that_runs_out_of_memory_is_done_again_in_smaller_pieces(
+    nmt, tiny_run, monkeypatch
+):
+    command = ["train", *tiny_run, "model.dropout=0", "optim=adam", "optim.eps=1e-3"]
+    nmt(*command, "train.max_steps=6", "run_dir=roomy")
+    limit_memory(monkeypatch, update, tokens=100, after_calls=3)
+    assert "Going on in pieces" in nmt(*command, "train.max_steps=6", "run_dir=tight").err
+    roomy, tight = (load_checkpoint(Path(run, "checkpoints")) for run in ("roomy", "tight"))
+    assert tight["progress"]["target_tokens"] == roomy["progress"]["target_tokens"]
+    torch.testing.assert_close(tight["weights"], roomy["weights"], rtol=1e-4, atol=1e-6)
+    assert "ran out earlier" in nmt(*command, "train.max_steps=7", "run_dir=tight").err
+
+
+def test_too_little_memory_for_one_pair_is_explained(nmt, tiny_run, monkeypatch):
+    limit_memory(monkeypatch, update, tokens=1)
+    assert "even one pair" in nmt("train", *tiny_run, "train.max_steps=2", status=1).err
+
+
+def test_pieces_are_sized_on_the_longest_pair(monkeypatch):
+    side, model = Side.of(random_sentences([3, 49, 5])), tiny_model()
+    limit_memory(monkeypatch, piece_size, tokens=300)
+    assert piece_size.tried_piece_tokens(1000, 5000, model, EncodedPairs(side, side), CPU) == 250
+    assert all(parameter.grad is None for parameter in model.parameters())
+    limit_memory(monkeypatch, piece_size, tokens=49)
+    with pytest.raises(RunError, match="even one pair"):
+        piece_size.tried_piece_tokens(1000, 5000, model, EncodedPairs(side, side), CPU)
+
+
+@pytest.mark.slow
+def test_a_team_that_runs_out_of_memory_resumes_in_smaller_pieces(tiny_run):
+    fault = """
+import torch
+from nmt.training import update
+original = update.batch_loss
+def limited(model, weight, batch, *rest):
+    if torch.distributed.get_rank() == 1 and batch.target.is_token.numel() > 100:
+        raise torch.OutOfMemoryError
+    return original(model, weight, batch, *rest)
+update.batch_loss = limited
+"""
+    command = ["train", *tiny_run, "train.max_steps=5", "train.processes=2", "run_dir=run"]
+    done = run_process(*command, env=with_fault(fault), text=True)
+    assert (done.returncode, "in smaller pieces" in done.stderr) == (0, True), done.stderr
+    assert json.loads(Path("run/results.json").read_text())["steps"] == 5
+
+
+@pytest.mark.slow
+@posix_only
+def test_a_signal_to_one_rank_ends_the_others_validation(tiny_run):
+    fault = """
+import signal, torch
+from nmt.device import Runtime
+from nmt.training.validation import Validator
+Runtime.search_sentences, original = 2, Validator.examine
+def noted(validator, part):
+    with open("rounds", "a") as file:
+        file.write("x")
+    if torch.distributed.get_rank() == 1:
+        signal.raise_signal(signal.SIGUSR1)
+    return original(validator, part)
+Validator.examine = noted
+"""
+    command = ["train", *tiny_run, "train.max_steps=3", "train.processes=2", "run_dir=run"]
+    done = run_process(*command, env=with_fault(fault), text=True)
+    assert (done.returncode > 128, "Saved at step 3" in done.stderr) == (True, True), done.stderr
+    assert Path("rounds").read_text() == "xx"  # of three for each rank
+
+
+@pytest.mark.slow
+def test_one_ranks_bad_gradient_skips_the_step_on_all(tiny_run):
+    fault = """
+import torch
+from nmt.training import update
+original, calls = update.batch_loss, []
+def spoilt(*arguments):
+    calls.append(None)
+    loss, plain = original(*arguments)
+    return loss * (torch.nan if torch.distributed.get_rank() == 1 and len(calls) == 2 else 1), plain
+update.batch_loss = spoilt
+"""
+    command = ["train", *tiny_run, "train.max_steps=4", "train.processes=2", "run_dir=run"]
+    assert run_process(*command, env=with_fault(fault)).returncode == 0
+    rows = map(json.loads, Path("run/metrics.jsonl").read_text().splitlines())
+    assert [row.get("skipped_updates") for row in rows] == [1, None]
+
+
+def test_weights_that_overflow_are_never_saved(nmt, tiny_run):
+    settings = ["optim=adam", "optim.lr=1e38", "optim.weight_decay=1e3", "train.save_every=1"]
+    failure = nmt("train", *tiny_run, *settings, "train.max_steps=9", "run_dir=run", status=1)
+    assert "optim.lr" in failure.err
+    assert not list(Path("run").glob("checkpoints/*")) + list(Path("run").glob("model/*"))
+
+
+def test_a_full_disk_is_named_and_the_last_checkpoint_stays(nmt, tiny_run, monkeypatch):
+    def half_written(path, content):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    nmt("train", *tiny_run, "train.max_steps=2")
+    with monkeypatch.context() as patch:
+        original = Path.write_bytes
+        patch.setattr(
+            Path,
+            "write_bytes",
+            lambda p, c: (half_written if p.suffix == ".pt" else original)(p, c),
+        )
+        failure = nmt("train", *tiny_run, "train.max_steps=4", status=1).err
+    assert str(Path("de-en/checkpoints/step-000000004")) in failure
+    assert "Resuming from step 2" in nmt("train", *tiny_run, "train.max_steps=4").err
+
+
+@posix_only
+def test_a_cache_that_could_not_be_finished_is_not_used(nmt, tiny_run):
+    def small_files_only():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    command = ["prepare", *tiny_run, "data.cache_dir=cache"]
+    failed = run_process(*command, preexec_fn=small_files_only, text=True)
+    assert (failed.returncode, "cache/text-" in failed.stderr.splitlines()[-1]) == (1, True)
+    assert "Reading and cleaning" in nmt(*command).err
+
+
+def test_two_commands_share_one_build_of_the_cache(tiny_run):
+    command = [sys.executable, "-m", "nmt", "prepare", *tiny_run, "data.cache_dir=cache"]
+    both = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    notices = "".join(process.communicate()[1] for process in both)
+    assert [process.returncode for process in both] == [0, 0]
+    assert [notices.count(step) for step in ("Reading and", "Learning", "Encoding")] == [1, 1, 1]
+
+
+class Payload:
+    def __reduce__(self):
+        return Path("ran").touch, ()
+
+
+def test_a_checkpoint_that_would_run_code_is_refused(nmt, tiny_run):
+    nmt("train", *tiny_run, "train.max_steps=2", "run_dir=run")
+    save_checkpoint(Path("run/checkpoints"), 3, {"weights": Payload()})
+    assert "not opened" in nmt("train", *tiny_run, "train.max_steps=4", "run_dir=run", status=2).err
+    assert not Path("ran").exists()
+
+
+@pytest.mark.slow
+@posix_only
+def test_a_few_kills_at_random_moments_change_nothing(tiny_run, capsys):
+    settings = ["train.max_steps=150", "train.save_every=2", "train.valid_every=30"]
+    kill_run.main([*tiny_run, *settings, "train.average_last=2", "--kills=5"])
+    assert "bit for bit.\n5 kills" in capsys.readouterr().out
