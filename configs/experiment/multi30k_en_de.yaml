@@ -1,28 +1,32 @@
 # @package _global_
-# The shape, dropout, rate and averaging of Wu and others (2021). The rest is ours.
+# About the size of the tiny model of Wu and others (2021), on our own recipe.
 defaults:
   - override /data: multi30k_en_de
-  - override /model: transformer_tiny
+  - override /optim: muon
 
 tokenizer:
-  vocab_size: 10000
+  vocab_size: 7000
+model:
+  d_model: 128
+  d_ff: 256
+  heads: 4
+  encoder_layers: 4
+  decoder_layers: 3
+  dropout: 0.15
+  norm: pre
+  positions: rotary
 optim:
-  name: adam
-  lr: 0.005
-  schedule: inverse_sqrt
-  warmup_steps: 2000
-  weight_decay: 0.0
+  lr: 0.006
+  weight_decay: 0.35
 train:
-  max_steps: 8000
-  batch_tokens: 4096
+  max_steps: 3200
+  batch_tokens: 2304
   patience: null
-  valid_every: 500
-  save_every: 100
-  average_last: 10
+  valid_every: 400
 search:
   beam: 5
-  length_penalty: 1.0
-  max_length_ratio: 1.0
+  max_length_ratio: 2.0
+  max_extra_tokens: 10
 score:
   tokenized: lowercase-tokenized
   published_bleu: 41.02

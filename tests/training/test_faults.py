@@ -71,7 +71,8 @@ import torch
 from nmt.training import update
 original = update.batch_loss
 def limited(model, weight, batch, *rest):
-    if torch.distributed.get_rank() == 1 and batch.target.is_token.numel() > 100:
+    is_large = torch.is_grad_enabled() and batch.target.is_token.numel() > 100
+    if is_large and torch.distributed.get_rank() == 1:
         raise torch.OutOfMemoryError
     return original(model, weight, batch, *rest)
 update.batch_loss = limited
