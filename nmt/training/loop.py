@@ -77,11 +77,11 @@ class Trainer:
     def train(self) -> Progress:
         progress = self.progress
         interrupted_validation = self._validation_is_due()
+        self.metrics.start(first_step=progress.step + (0 if interrupted_validation else 1))
         self.clock_origin = time.monotonic() - progress.seconds
         with (
             self.signals,
             closing(self.keeper),
-            self.metrics.opened(first_step=progress.step + (0 if interrupted_validation else 1)),
             Display(progress, is_silent=not self.team.is_leader) as display,
         ):
             if interrupted_validation:

@@ -1,16 +1,15 @@
 """A run's curves, in `metrics.jsonl` and in TensorBoard."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import regex
-from torch.utils.tensorboard import SummaryWriter
 
 from nmt.data.pairs import Pair
 from nmt.files import write_lines, writing_to
 from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise
+from nmt.training.board import Board
 from nmt.training.update import UpdateResult
 
 Row = dict[str, float]
@@ -50,29 +49,24 @@ class MetricsLog:
     def __init__(self, run: RunDir, *, is_silent: bool) -> None:
         self._run = run
         self._is_silent = is_silent
-        self._board: SummaryWriter | None = None
+        self._board: Board | None = None
 
-    @contextmanager
-    def opened(self, first_step: int) -> Iterator[None]:
+    def start(self, first_step: int) -> None:
         """Forgets the steps from `first_step` on, which a resumed run is about to repeat."""
         if self._is_silent:
-            yield
             return
         path = self._run.metrics
         # A kill can leave a row unfinished.
         rows = _WHOLE_ROW.finditer(path.read_text("ascii", "replace") if path.exists() else "")
         write_lines(path, [row[0] for row in rows if int(row[1]) < first_step])
-        with SummaryWriter(str(self._run.tensorboard), purge_step=first_step) as self._board:
-            yield
+        self._board = Board(self._run.tensorboard, first_step)
 
     def write(self, step: int, row: Row) -> None:
         if self._board is None:
             return
         with writing_to(self._run.metrics), self._run.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"step": step, **row}) + "\n")
-        for name, value in row.items():
-            tag = name.replace("_", "/", 1) if name.startswith("valid_") else f"train/{name}"
-            self._board.add_scalar(tag, value, step)
+        self._board.add_scalars(step, {_tag_of(name): value for name, value in row.items()})
 
     def write_samples(self, step: int, pairs: Sequence[Pair], translations: Sequence[str]) -> None:
         if self._board is None:
@@ -86,5 +80,8 @@ class MetricsLog:
                 pairs[:_SAMPLES], translations, strict=False
             )
         ]
-        self._board.add_text("valid/samples", "\n\n".join(blocks), step)
-        self._board.flush()
+        self._board.add_text(step, "valid/samples", "\n\n".join(blocks))
+
+
+def _tag_of(name: str) -> str:
+    return name.replace("_", "/", 1) if name.startswith("valid_") else f"train/{name}"
