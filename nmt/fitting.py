@@ -8,12 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
 from nmt.data.pairs import Pair
-from nmt.device import Runtime, claim_gpu, tune_process
+from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
 from nmt.errors import PieceTooLarge, RunError
 from nmt.model_dir import StoredModel
 from nmt.preparation import Prepared, found_files, prepare_corpus
@@ -23,7 +21,7 @@ from nmt.training.launch import count_processes, run_as_team
 from nmt.training.loop import Trainer
 from nmt.training.progress import Progress
 from nmt.training.snapshots import Snapshots, describe_average
-from nmt.training.team import Team
+from nmt.training.team import Team, is_lost_contact
 from nmt.training.validation import Validator
 
 log = logging.getLogger(__name__)
@@ -116,9 +114,13 @@ def _train(job: Job, team: Team) -> Progress:
             job.run.retire_results()
             job.run.write_settings(settings)
         return trainer.train()
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if team.size > 1 and is_lost_contact(error):
+            raise RunError(f"lost contact with another training process: {error}") from None
+        if not is_out_of_memory(error):
+            raise
         raise RunError(
-            f"{runtime.device} ran out of memory, and smaller pieces would not help. Free some "
+            f"{runtime.device} ran out of memory outside a piece of an update. Free some "
             "and give the same command again, or start a new run with a smaller model."
         ) from None
 

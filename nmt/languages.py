@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 import regex
-from babel import Locale, localedata
+from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global
 
-_SHORT_CODE = regex.compile(r"([a-z]{2}|[A-Z]{2})([-_][A-Za-z]{2,4})?")
+_CODE = regex.compile(r"([a-z]{2,3}|[A-Z]{2,3})([-_][A-Za-z]{2,4})?")
+_PLACEHOLDERS = {"src", "tgt", "trg"}  # real codes, but never meant as such
 _MIXED_SCRIPTS = {
     "Hans": ["Han"],
     "Hant": ["Han"],
@@ -30,14 +31,28 @@ def language_names(code: str, told_in: Iterable[str]) -> set[str]:
     return {name.casefold() for name in names if name}
 
 
-def is_language_code(text: str) -> bool:
-    """Only for two letters, with or without a region. Many words pass for codes of three."""
-    found = _SHORT_CODE.fullmatch(text.strip())
-    return bool(found and found[1].lower() != "id" and localedata.exists(found[1].lower()))
+def variant_words(code: str) -> set[str]:
+    """What may tell this variant from others: for `zh-CN`, cn, china and simplified."""
+    subtags = code.casefold().replace("_", "-").split("-")[1:]
+    with suppress(ValueError, UnknownLocaleError):
+        locale = Locale.parse("_".join([base_language(code), *subtags]))
+        names = locale.get_script_name("en"), locale.get_territory_name("en")
+        subtags += " ".join(filter(None, names)).casefold().split()
+    return set(subtags)
+
+
+def names_a_language(text: str) -> bool:
+    """Whether this is the code or the English name of a language that has a two-letter code."""
+    text = text.strip()
+    if _CODE.fullmatch(text) and text.lower() != "id":
+        return len(base_language(text)) == 2 and localedata.exists(base_language(text))
+    return any(len(code) == 2 and name == text for code, name in Locale("en").languages.items())
 
 
 def usual_letters(code: str) -> regex.Pattern[str] | None:
     """Matches a letter of the script that the code states, or else of the language's usual one."""
+    if code in _PLACEHOLDERS:
+        return None
     likely = get_global("likely_subtags").get(base_language(code), "")
     subtags = regex.split("[-_]", code)[1:] + likely.split("_")[1:]
     script = next((each.title() for each in subtags if len(each) == 4 and each.isalpha()), "")

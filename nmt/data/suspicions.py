@@ -17,6 +17,7 @@ _PROCESSED = {
 }
 _PROCESSED_SHARE = 0.03
 _LEAST_SHARE_OF_SCRIPT = 0.15  # a Chinese manual may well have more Latin letters than characters
+_ENOUGH_PAIRS = 20
 _LETTER = regex.compile(r"\p{L}")
 _COLUMNS_REMEDY = "If the columns are swapped, give their order in data.column_langs."
 
@@ -33,11 +34,18 @@ def suspicions(
             yield f"looks already processed: it is {state}. Give the raw text if you have it."
     languages = settings.source_lang, settings.target_lang
     for language, side in zip(languages, zip(*sample, strict=True), strict=True):
+        if len(side) >= _ENOUGH_PAIRS and _is_numbers_or_labels(side):
+            yield f"has only numbers or a few labels as its {language}. Is that the right column?"
+            return
         if not _is_in_script(" ".join(side), language):
             yield f"has a side that is not in the usual script of {language}. {_COLUMNS_REMEDY}"
             return
     if first_sample and _fits_better_swapped(sample, first_sample):
         yield f"and the first training corpus seem to disagree on the languages. {_COLUMNS_REMEDY}"
+
+
+def _is_numbers_or_labels(side: Sequence[str]) -> bool:
+    return len(set(filter(_LETTER.search, side))) <= len(side) / _ENOUGH_PAIRS
 
 
 def _is_in_script(text: str, language: str) -> bool:

@@ -43,6 +43,8 @@ def load_checkpoint(folder: Path) -> dict[str, Any] | None:
         except pickle.UnpicklingError:
             raise UserError(f"{path} holds more than tensors and data; it is not opened.") from None
         check_format_version(state.get("format_version"), FORMAT_VERSION, path)
+        for damaged in paths[: paths.index(path)]:  # or it would count as the next one's spare
+            damaged.replace(damaged.with_suffix(".damaged"))
         return state
     if paths:
         raise UserError(f"every checkpoint in {folder} is damaged. Start afresh in a new run_dir.")

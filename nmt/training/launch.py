@@ -20,7 +20,7 @@ from torch.multiprocessing.spawn import ProcessException, start_processes
 from nmt.config.settings import Settings
 from nmt.console import console_output
 from nmt.device import Runtime
-from nmt.errors import RunError, Stopped, UserError
+from nmt.errors import PieceTooLarge, RunError, Stopped, UserError
 from nmt.signals import StopSignals
 from nmt.training.team import Team
 from nmt.workers import exit_with_parent, torchrun_processes
@@ -64,7 +64,8 @@ def run_as_team(work: Callable[[Team], Result], size: int) -> Result:
         if not outcomes.empty():
             arrived.append(outcomes.get())
         outcome = arrived[0] if arrived else None
-        if isinstance(outcome, BaseException):
+        is_overruled = isinstance(outcome, PieceTooLarge) and signals.received  # do not restart
+        if isinstance(outcome, BaseException) and not is_overruled:
             raise outcome
         signals.check()
         if outcome is None:

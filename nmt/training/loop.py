@@ -64,7 +64,7 @@ class Trainer:
             train, settings.train.batch_tokens, piece_tokens, settings.seed, runtime, team
         )
         self.updater = Updater(model, settings.optim, settings.train.label_smoothing, runtime, team)
-        self.validator = Validator(live, valid, settings.data, runtime, team)
+        self.validator = Validator(live, valid, settings.data, runtime, team, piece_tokens)
         self.keeper = Keeper(run, settings.train, live, self.updater, team)
         self.progress = self.keeper.restore()
         self.metrics = MetricsLog(run, is_silent=not team.is_leader)

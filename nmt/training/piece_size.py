@@ -29,12 +29,9 @@ def first_piece_tokens(
     tokens = settings.train.piece_tokens or fitting_piece_tokens(
         settings.model, model.count_parameters(), vocab_size, runtime
     )
-    if run.memory.exists():
-        learnt = read_json(run.memory)
-        check_format_version(learnt.get("format_version"), FORMAT_VERSION, run.memory)
-        if learnt["device"] == str(runtime):
-            tokens = min(tokens, learnt["piece_tokens"])
-            log.info(f"Memory ran out earlier, so pieces have at most {tokens:,} tokens.")
+    if learnt := _learnt_sizes(run).get(str(runtime)):
+        tokens = min(tokens, learnt)
+        log.info(f"Memory ran out earlier, so pieces have at most {tokens:,} tokens.")
     if runtime.is_cpu:  # there, the system kills a process before torch can object
         return tokens
     return tried_piece_tokens(tokens, settings.train.batch_tokens, model, pairs, runtime)
@@ -63,6 +60,15 @@ def tried_piece_tokens(
 
 def remember_piece_tokens(run: RunDir, runtime: Runtime, tokens: int) -> None:
     """Any process of a team may write this. On another machine, it may not see the run."""
-    learnt = {"format_version": FORMAT_VERSION, "device": str(runtime), "piece_tokens": tokens}
+    sizes = _learnt_sizes(run) | {str(runtime): tokens}
     with suppress(FileNotFoundError):
-        write_json(run.memory, learnt)
+        write_json(run.memory, {"format_version": FORMAT_VERSION, "piece_tokens": sizes})
+
+
+def _learnt_sizes(run: RunDir) -> dict[str, int]:
+    """By the kind of device."""
+    if not run.memory.exists():
+        return {}
+    content = read_json(run.memory)
+    check_format_version(content.get("format_version"), FORMAT_VERSION, run.memory)
+    return content["piece_tokens"]

@@ -93,6 +93,11 @@ class Team:
         return DistributedDataParallel(model, process_group=self._devices)
 
 
+def is_lost_contact(error: RuntimeError) -> bool:
+    """DDP talks to the others in the middle of the backward pass, among other causes of failure."""
+    return isinstance(error, dist.DistError) or "gloo" in str(error).lower()
+
+
 @contextmanager
 def _contact() -> Iterator[None]:
     try:

@@ -49,6 +49,7 @@ class Validator:
         settings: DataSettings,
         runtime: Runtime,
         team: Team,
+        piece_tokens: int = _PIECE_TOKENS,
     ) -> None:
         self.model, self.pairs, self.runtime, self.team = live.model, pairs, runtime, team
         engine = TorchEngine(live.model, live.tokenizer, runtime)
@@ -62,7 +63,7 @@ class Validator:
         for indices in (each[team.rank :: team.size] for each in chunked(order, at_once)):
             own = preprocess_pairs(settings, [pairs[index] for index in indices])
             encoded, _ = encode_pairs(own, live.tokenizer, MAX_SEGMENT_TOKENS)
-            batches = pieces(encoded, np.arange(len(encoded)), _PIECE_TOKENS)
+            batches = pieces(encoded, np.arange(len(encoded)), min(piece_tokens, _PIECE_TOKENS))
             self.parts.append(Part(indices, list(batches)))
 
     @torch.no_grad()

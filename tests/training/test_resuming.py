@@ -63,6 +63,7 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(nmt, tiny_run,
     notices = nmt("train", *tiny_run, *BUDGET, "run_dir=broken").err
     assert newest.name in notices
     assert "Resuming from step 20" in notices
+    assert newest.with_suffix(".damaged").exists()
     assert_same_run(Path("whole"), Path("broken"))
 
 

@@ -26,8 +26,8 @@ def line_pairs(
     if source_count != target_count:
         raise UserError(
             f"the two sides differ in length: {source_name} has {source_count} lines, and "
-            f"{target_name} has {target_count}. Each line must translate the same line of the "
-            "other file."
+            f"{target_name} has {target_count}, not counting blank ones at the end. Each line must "
+            "translate the same line of the other file."
         )
 
 

@@ -6,42 +6,56 @@ import regex
 
 from nmt.config.settings import DataSettings
 from nmt.errors import UserError
-from nmt.languages import base_language, language_names
+from nmt.languages import base_language, language_names, variant_words
 
 Columns = tuple[int, int]  # the source's, and the target's
 
-_LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(-[a-z0-9]{2,4})*")
+_LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(-(?!id$)[a-z0-9]{2,4})*")  # but `de_id` is a number
 # What stands beside the language in `text_de`, `Source (de)` or `English translation`.
-_FILLER = regex.compile(r"\b(source|src|target|tgt|trg|translation|text|sentence|segment)s?\b")
-_SOURCE = regex.compile(r"(source|src|original)([ -]?(text|sentence|segment))?")
-_TARGET = regex.compile(r"(target|tgt|trg|translation|translated)([ -]?(text|sentence|segment))?")
+_FILLER = regex.compile(
+    r"\b(source|src|target|tgt|trg|translation|text|sentence|segment|string|word|lang|language)s?\b"
+)
+_CAMEL_HUMP = regex.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_BRACKET = regex.compile(r"\s*[(\[]")
+_KIND = r"([ -]?(text|sentence|segment|string))?"
+_SOURCE = regex.compile(f"(source|src|original){_KIND}")
+_TARGET = regex.compile(f"(target|tgt|trg|translation|translated){_KIND}")
+_ALSO_ROW_NUMBERS = {"id", "no"}  # as well as Indonesian and Norwegian
 _LONGEST_HEADING = 60
 
 
 def language_columns(headings: Sequence[str], name: str, settings: DataSettings) -> Columns | None:
-    """None unless the headings name both languages."""
+    """None unless the headings name both languages, or their roles."""
     sources = columns_for(headings, settings.source_lang, settings)
     targets = columns_for(headings, settings.target_lang, settings)
+    only_roles = not (sources or targets)
+    sources, targets = (
+        sources or _playing(_SOURCE, headings),
+        targets or _playing(_TARGET, headings),
+    )
     if not (sources and targets):
-        return _source_and_target_columns(headings, name, settings)
+        return None
     if len(sources) > 1 or len(targets) > 1:
         fitting = {index for found in (sources, targets) if len(found) > 1 for index in found}
         raise several_fit(name, [headings[index] for index in sorted(fitting)])
+    if only_roles and settings.column_langs:  # roles do not say which language is which
+        places = (
+            sorted(sources + targets) if len(settings.column_langs) == 2 else range(len(headings))
+        )
+        source, target = stated_columns(settings)
+        return (places[source], places[target]) if max(source, target) < len(places) else None
     return None if sources == targets else (sources[0], targets[0])
 
 
 def columns_for(headings: Sequence[str], language: str, settings: DataSettings) -> list[int]:
     """The columns headed by exactly this code, or else by a variant or a name of it."""
-    code, folded = fold(language), [fold(heading) for heading in headings]
-    if exact := [index for index, heading in enumerate(folded) if heading == code]:
+    code = fold(language)
+    exact = [index for index, heading in enumerate(headings) if fold(heading) == code]
+    if exact and code not in _ALSO_ROW_NUMBERS:
         return exact
     names = language_names(language, (settings.source_lang, settings.target_lang))
-    cores = [_FILLER.sub("", heading).strip(" -.:()[]") for heading in folded]
-    return [
-        index
-        for index, core in enumerate(cores)
-        if core.partition(" (")[0] in names or core == code or _is_variant(core, code)
-    ]
+    fitting = [index for index, heading in enumerate(headings) if _fits(heading, code, names)]
+    return [index for index in fitting if index not in exact] or exact
 
 
 def stated_columns(settings: DataSettings) -> Columns:
@@ -69,22 +83,16 @@ def _is_variant(heading: str, code: str) -> bool:
     return theirs <= ours or ours <= theirs
 
 
-def _source_and_target_columns(
-    headings: Sequence[str], name: str, settings: DataSettings
-) -> Columns | None:
-    sources, targets = (
-        [index for index, heading in enumerate(headings) if role.fullmatch(fold(heading))]
-        for role in (_SOURCE, _TARGET)
-    )
-    if not (sources and targets):
-        return None
-    if len(sources) > 1 or len(targets) > 1:
-        raise several_fit(name, [headings[index] for index in max(sources, targets, key=len)])
-    if settings.column_langs is None:
-        return sources[0], targets[0]
-    # These headings do not say which language is which, and the setting does.
-    source, target = stated_columns(settings)
-    in_order = sorted([sources[0], targets[0]])
-    if len(settings.column_langs) == 2:
-        return in_order[source], in_order[target]
-    return (source, target) if max(source, target) < len(headings) else None
+def _fits(heading: str, code: str, names: set[str]) -> bool:
+    words = fold(_CAMEL_HUMP.sub(" ", heading[:_LONGEST_HEADING]))
+    core = _FILLER.sub("", words).strip(" -./:()[]")
+    subject, *remark = _BRACKET.split(core, maxsplit=1)
+    if not (subject in names or subject == code or _is_variant(subject, code)):
+        return False
+    if not remark or "-" not in code or _is_variant(remark[0], code):
+        return True
+    return bool(variant_words(code) & set(regex.findall(r"\w+", remark[0])))
+
+
+def _playing(role: regex.Pattern[str], headings: Sequence[str]) -> list[int]:
+    return [index for index, heading in enumerate(headings) if role.fullmatch(fold(heading))]

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import regex
 
@@ -19,7 +19,7 @@ _EXCEL_HINT = regex.compile(r'"?sep=(.)"?\s*', regex.IGNORECASE)
 
 
 def tsv_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
-    return table_pairs(_tsv_rows(file), str(file), settings, skip)
+    return table_pairs(_whole_rows(_tsv_rows(file), skip), str(file), settings, skip)
 
 
 def _tsv_rows(file: TextFile) -> Iterator[Row]:
@@ -32,9 +32,24 @@ def _tsv_rows(file: TextFile) -> Iterator[Row]:
             "end its name in .csv, .xlsx, .jsonl, .parquet or .tmx. For two aligned files such as "
             "train.de and train.en, give their prefix, train."
         )
-    all_quoted = all(map(_WRAPPED_IN_QUOTES.fullmatch, filter(None, chain(*table_rows))))
+    texts = [cell for cell in chain(*table_rows) if any(map(str.isalpha, cell))]
+    all_quoted = bool(texts) and all(map(_WRAPPED_IN_QUOTES.fullmatch, texts))
     for number, cells in chain(head, rows):
         yield number, [_unquoted(cell, all_quoted) for cell in cells]
+
+
+def _whole_rows(rows: Iterator[Row], skip: Skip) -> Iterator[Row]:
+    """A spreadsheet's line break leaves a line without a tab, and an open quote in or beside it."""
+    follows_lone_cell = False
+    for (number, cells), (_, following) in pairwise(chain(rows, [(0, [])])):
+        is_lone = len(cells) == 1
+        if ((is_lone or follows_lone_cell) and cells[0].count('"') % 2) or (
+            len(following) == 1 and cells[-1].count('"') % 2
+        ):
+            skip("part of a cell that spans lines, which needs CSV", f"line {number}", cells)
+        else:
+            yield number, cells
+        follows_lone_cell = is_lone
 
 
 def _unquoted(cell: str, all_quoted: bool) -> str:
@@ -45,8 +60,7 @@ def _unquoted(cell: str, all_quoted: bool) -> str:
 
 def csv_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    # The csv module would end a row at a stray CR.
-    lines = (line.replace("\r", " ") + "\n" for line in file)
+    lines = _csv_lines(file)
     head = list(islice(lines, HEAD_ROWS))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head[0] = hint[1], "\n"
@@ -55,6 +69,13 @@ def csv_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pa
     return table_pairs(
         _csv_rows(chain(head, lines), separator, str(file)), str(file), settings, skip
     )
+
+
+def _csv_lines(file: TextFile) -> Iterator[str]:
+    for number, line in enumerate((line.rstrip("\r") for line in file), 1):
+        if number == 1 and line.count("\r") > 1:
+            raise UserError(f"{file} mixes CR and LF as line ends. Save it again as CSV UTF-8.")
+        yield line.replace("\r", " ") + "\n"  # the csv module would end a row at a stray CR
 
 
 def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from html.entities import html5
 from typing import Any
 from xml.parsers import expat
@@ -29,6 +30,7 @@ _SUSPECT = regex.compile(
     regex.DOTALL | regex.VERBOSE,
 )
 _LAST_SEGMENT_END = regex.compile(r"(?r)</seg\s*>|</tu\s*>", regex.IGNORECASE)
+_ENTITY_DECLARATION = regex.compile(r"<!ENTITY\s+(\S+)")
 _DECLARATION = regex.compile(r"\A\ufeff?(\s*)(?:<\?xml\s.*?\?>)?")
 _MAX_CHARACTERS_BETWEEN_SEGMENTS = 8 * MAX_LINE_CHARACTERS  # entities and tags take room too
 
@@ -42,9 +44,12 @@ def elements(file: TextFile, tag: str) -> Iterator[Any]:
         remove_comments=True,
         remove_pis=True,
     )
+    own_entities: set[str] = set()
     try:
         for text in _whole_segments(file):
-            parser.feed(_SUSPECT.sub(_mended, _FORBIDDEN_CHARACTER.sub(FORBIDDEN, text)).encode())
+            own_entities.update(_ENTITY_DECLARATION.findall(text))
+            allowed = _FORBIDDEN_CHARACTER.sub(FORBIDDEN, text)
+            parser.feed(_SUSPECT.sub(partial(_mended, own_entities), allowed).encode())
             for _, element in parser.read_events():
                 yield element
                 _forget_all_before(element)
@@ -84,20 +89,21 @@ def _with_declared_encoding(file: TextFile) -> TextFile:
         try:
             with suppress(ValueError):  # expat reads the names of encodings that it cannot decode
                 parser.Parse(stream.read(200))
-        except expat.ExpatError:
-            return file
+        except expat.ExpatError as error:
+            if expat.ErrorString(error.code) == expat.errors.XML_ERROR_INCORRECT_ENCODING:
+                return file
     encoding = next(iter(declared), None)
     return replace(file, encoding=encoding) if encoding and file.encoding == "utf-8" else file
 
 
-def _mended(suspect: regex.Match[str]) -> str:
+def _mended(own_entities: set[str], suspect: regex.Match[str]) -> str:
     """WMT's SGML has bare & and <, and translation tools write what XML forbids."""
     if suspect["decimal"] or suspect["hex"]:
         code = int(suspect["decimal"]) if suspect["decimal"] else int(suspect["hex"], 16)
         is_allowed = code <= 0x10FFFF and not _FORBIDDEN_CHARACTER.match(chr(code))
         return f"&#{code};" if is_allowed else FORBIDDEN
-    if suspect["name"] in html5:
-        return "".join(f"&#{ord(character)};" for character in html5[suspect["name"]])
+    if (name := suspect["name"]) and name[:-1] not in own_entities:
+        return "".join(f"&#{ord(character)};" for character in html5.get(name, suspect[0]))
     return {"&": "&amp;", "<": "&lt;"}.get(suspect[0], suspect[0])
 
 

@@ -30,7 +30,7 @@ def record_pairs(
     keys_among = lru_cache(maxsize=1000)(keys.among)
     for place, record in records:
         fields = nested if isinstance(nested := record.get("translation"), dict) else record
-        if (found := keys_among(tuple(fields))) is None:
+        if (found := keys_among(tuple(sorted(fields)))) is None:
             skip("lacks a language", place, [f"{key}: {value}" for key, value in fields.items()])
             continue
         has_pairs = True
@@ -42,7 +42,8 @@ def record_pairs(
     if keys.seen and not has_pairs:
         raise UserError(
             f"{name} has nothing in both {settings.source_lang} and {settings.target_lang}. "
-            f"It has: {', '.join(sorted(keys.seen))}. Check data.source_lang and data.target_lang."
+            f"It has: {', '.join(sorted(keys.seen))}. "
+            "Give two of those as the languages, or rename the fields."
         )
 
 
@@ -82,7 +83,9 @@ def json_lines_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iter
 
 def _json_records(file: TextFile) -> Iterator[Record]:
     # Numbers stay as they were typed.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    )
     for number, line in enumerate(file, 1):
         if not line.strip():
             continue

@@ -22,8 +22,14 @@ class Segment(NamedTuple):
 
 
 def segments_of(file: TextFile) -> Iterator[Segment]:
-    segment = None
+    segment, languages = None, set()
     for element in elements(file, "seg"):
+        languages |= {each.get("lang") for each in element.iterancestors()} - {None}
+        if len(languages) > 1:
+            raise UserError(
+                f"{file} holds several languages, as WMT's XML does from 2021 on. Unpack it into "
+                "plain text, with one file for each."
+            )
         document = next(filter(None, (each.get("docid") for each in element.iterancestors())), "")
         text = "".join(element.itertext()).translate(_TO_SPACES).strip(" ")
         segment = Segment(document, element.get("id", ""), text)

@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+import regex
+
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair, Skip
 from nmt.data.readers.columns import Columns, columns_for, language_columns, stated_columns
 from nmt.errors import UserError
-from nmt.languages import is_language_code
+from nmt.languages import names_a_language
 
 Row = tuple[int, list[str]]  # its line number, and its cells, of which some are not blank
 
 HEAD_ROWS = 200  # the rows that show a table's shape
 _HEADER_ROWS = 10  # a header may lie below a title
+_IDENTIFIER = regex.compile(r"\P{L}*+|(?=[!-~]*+$).*(_.*|[.:-]\d+)")
 
 
 def table_pairs(
@@ -29,20 +32,18 @@ def table_pairs(
         for number, cells in head[:index]:
             skip(NOT_IN_TABLE, f"{unit} {number}", cells)
         header, head = head[index][1], head[index + 1 :]
-        # Unnamed further columns are believed only if nearly every row has them.
-        width, share = usual_width(head)
-        width = max(len(header), width if share > 0.9 else 0)
+        _check_header_is_wide_enough(header, head, name, is_sheet)
+        width, used = len(header), len(_trimmed(header))
     else:
         width = max(len(cells) for _, cells in head) if is_sheet else usual_width(head)[0]
+        used = usual_width([(number, _trimmed(cells)) for number, cells in head])[0]
         columns = _headerless_columns(head, width, name, settings)
 
     for number, cells in chain(head, rows):
         if cells == header:
             skip(NOT_IN_TABLE, f"{unit} {number}", cells)
-        elif not is_sheet and any(cell.strip() for cell in cells[width:]):
+        elif not is_sheet and len(cells) > width and len(_trimmed(cells)) > used:
             skip("more cells than the other rows", f"line {number}", cells)
-        elif not is_sheet and len(cells) == 1 and cells[0].count('"') % 2:
-            skip("part of a cell that spans lines, which needs CSV", f"line {number}", cells)
         else:
             cells += [""] * (width - len(cells))
             yield cells[columns[0]], cells[columns[1]]
@@ -51,10 +52,16 @@ def table_pairs(
 def find_header(
     head: Sequence[Row], name: str, settings: DataSettings
 ) -> tuple[int, Columns] | None:
+    """The last row that could be one, since a title may name the languages too."""
+    found, seen = None, []
     for index, (_, cells) in enumerate(head[:_HEADER_ROWS]):
-        if columns := language_columns(cells, name, settings):
-            return index, columns
-    return None
+        if cells not in seen and (columns := language_columns(cells, name, settings)):
+            seen.append(cells)
+            # Where other rows have the same cells there, these columns label each pair's languages.
+            others = (other for _, other in head if other != cells and len(other) > max(columns))
+            if not any(all(other[each] == cells[each] for each in columns) for other in others):
+                found = index, columns
+    return found
 
 
 def usual_width(head: Sequence[Row]) -> tuple[int, float]:
@@ -62,6 +69,21 @@ def usual_width(head: Sequence[Row]) -> tuple[int, float]:
     widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
     width = max(sorted(widths), key=widths.__getitem__, default=1)
     return width, widths[width] / max(1, len(head))
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((n for n, cell in enumerate(cells, 1) if cell.strip()), default=0)]
+
+
+def _check_header_is_wide_enough(
+    header: list[str], rows: Sequence[Row], name: str, is_sheet: bool
+) -> None:
+    wider = sum(len(_trimmed(cells)) > len(header) for _, cells in rows)
+    if not is_sheet and wider > 0.9 * len(rows):
+        raise UserError(
+            f"{name}: nearly every row has more cells than the header's {len(header)}, so it is "
+            "unclear which columns that names. Give each column a heading."
+        )
 
 
 def _headerless_columns(
@@ -86,10 +108,10 @@ def _headerless_columns(
 
 def _check_holds_words(rows: Sequence[list[str]], name: str) -> None:
     for column in (0, 1):
-        if 2 * sum(any(map(str.isalpha, cells[column])) for cells in rows) <= len(rows):
+        if 2 * sum(bool(_IDENTIFIER.fullmatch(cells[column][:100])) for cells in rows) >= len(rows):
             raise UserError(
-                f"{name}: column {column + 1} holds numbers or nothing, and no header names the "
-                "languages. Add one, or list the columns, as in 'data.column_langs=[id,de,en]'."
+                f"{name}: column {column + 1} holds numbers, keys or nothing, and no header names "
+                "the languages. Add one, or list the columns: 'data.column_langs=[id,de,en]'."
             )
 
 
@@ -103,7 +125,7 @@ def _check_first_row(cells: list[str], columns: Columns, name: str, settings: Da
                 f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
                 f"the other language. {remedy}"
             )
-    if len({cell for cell in cells if is_language_code(cell)}) > 1:
+    if len({cell for cell in cells if names_a_language(cell)}) > 1:
         raise UserError(
             f"{name} is headed {', '.join(cells)}, not {settings.source_lang} and "
             f"{settings.target_lang}. {remedy}"

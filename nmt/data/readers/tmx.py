@@ -16,9 +16,9 @@ _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = {"bpt", "ept", "ph", "it", "ut"}
 _GAP = "\0"  # where a code stood; XML text cannot hold it
 # A code may have been all that parted two words. Some scripts put no space between them.
-_GAP_BETWEEN_WORDS = regex.compile(
-    r"(?V1)(?<=(?P<word>[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]])|[.,:;!?)])\0+(?=(?&word))"
-)
+_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]]"
+_CLOSING_MARK = r"[^\w\s\p{Ps}\p{Pd}'’/\u3000-\u303f\uff00-\uffef]"
+_GAP_BETWEEN_WORDS = regex.compile(rf"(?V1)\0(?<={_LETTER}{_CLOSING_MARK}*\0)(?={_LETTER})")
 
 
 def tmx_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
@@ -44,7 +44,8 @@ def _units(file: TextFile) -> Iterator[Record]:
 def _text(segment: Any) -> str:
     if not len(segment):
         return segment.text or ""
-    return _GAP_BETWEEN_WORDS.sub(" ", "".join(_parts(segment))).replace(_GAP, "")
+    text = regex.sub(f"{_GAP}+", _GAP, "".join(_parts(segment)))
+    return _GAP_BETWEEN_WORDS.sub(" ", text).replace(_GAP, "")
 
 
 def _parts(element: Any) -> Iterator[str]:

@@ -10,12 +10,15 @@ from typing import IO, Any
 
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair, Skip
+from nmt.data.readers.columns import columns_for
 from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs
 from nmt.errors import UserError
 from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+from nmt.languages import names_a_language
 
 # A workbook keeps its texts in one list, which must be read whole.
 MAX_UNPACKED_MEGABYTES = 500
+_ROWS_OF_A_NOTE = 20  # passing over a longer sheet is worth a warning
 
 
 def workbook_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterator[Pair]:
@@ -26,7 +29,12 @@ def workbook_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterat
             name: list(islice(_rows(sheet, file), HEAD_ROWS)) for name, sheet in sheets.items()
         }
         filled = [name for name, head in heads.items() if head]
-        headed = [name for name in filled if find_header(heads[name], name, settings)]
+        headed = [
+            name
+            for name in filled
+            if find_header(heads[name], name, settings)
+            and not _is_another_language(sheets[name].title, settings)
+        ]
         if not headed and len(filled) > 1:
             titles = ", ".join(sheets[name].title for name in filled)
             raise UserError(
@@ -38,14 +46,25 @@ def workbook_pairs(file: TextFile, settings: DataSettings, skip: Skip) -> Iterat
             if name in (headed or filled):
                 yield from table_pairs(rows, name, settings, skip, is_sheet=True)
                 continue
+            is_a_note = len(heads[name]) <= _ROWS_OF_A_NOTE
+            reason = NOT_IN_TABLE if is_a_note else "in a sheet not headed by the two languages"
             for number, cells in rows:
-                skip(NOT_IN_TABLE, f"sheet {sheets[name].title}, row {number}", cells)
+                skip(reason, f"sheet {sheets[name].title}, row {number}", cells)
+
+
+def _is_another_language(title: str, settings: DataSettings) -> bool:
+    languages = settings.source_lang, settings.target_lang
+    is_ours = any(
+        columns_for([part], each, settings) for each in languages for part in title.split("-")
+    )
+    return names_a_language(title) and not is_ours
 
 
 def _sheets(content: IO[bytes], file: TextFile) -> list[Any]:
     from openpyxl import load_workbook
 
-    with file.reading(" as an XLSX workbook"), warnings.catch_warnings(action="ignore"):
+    warnings.filterwarnings("ignore", module="openpyxl")  # of features that it could not save again
+    with file.reading(" as an XLSX workbook"):
         # The zipfile module never unpacks more than a member's stated size.
         megabytes = sum(member.file_size for member in zipfile.ZipFile(content).infolist()) / 1e6
         if megabytes > MAX_UNPACKED_MEGABYTES:
@@ -53,16 +72,17 @@ def _sheets(content: IO[bytes], file: TextFile) -> list[Any]:
                 f"{file} unpacks to {megabytes:,.0f} MB, over the limit of "
                 f"{MAX_UNPACKED_MEGABYTES} MB for a workbook. Save it as CSV."
             )
-        return load_workbook(content, read_only=True, data_only=True, keep_links=False).worksheets
+        book = load_workbook(content, read_only=True, data_only=True, keep_links=False)
+    if not book.worksheets:
+        raise UserError(f"no sheet of {file} can be read. Save it as ordinary, not Strict, XLSX.")
+    return book.worksheets
 
 
 def _rows(sheet: Any, file: TextFile) -> Iterator[Row]:
-    from openpyxl.utils.escape import unescape
-
     with file.reading(" as an XLSX workbook"):
         sheet.reset_dimensions()  # some programs state too few rows
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = [unescape(_text(value)) for value in values]
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            cells = ["" if cell.data_type == "e" else _text(cell.value) for cell in row]
             if any(len(cell) > MAX_LINE_CHARACTERS for cell in cells):
                 raise too_long(f"{file}, sheet {sheet.title}, row {number},")
             if any(cell.strip() for cell in cells):
@@ -70,6 +90,11 @@ def _rows(sheet: Any, file: TextFile) -> Iterator[Row]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, str) and "_x" in value:
+        from openpyxl.utils.escape import unescape
+
+        # An emoji may be escaped as its two UTF-16 units.
+        return unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):

@@ -23,6 +23,7 @@ def read_tsv(text, skipped=None, **settings):
         "Englisch\tDeutsch\ndog\tHund\nEnglisch\tDeutsch\ncat\tKatze\n",
         "text_en\tid_de\tSource (de)\ndog\t1\tHund\ncat\t2\tKatze\n",
         "\t\tHund\tdog\n\t\tKatze\tcat\n",
+        '"id"\t"de"\t"en"\n1\t"Hund"\t"dog"\n2\t"Katze"\t"cat"\n',
         "Target\tSource\ndog\tHund\ncat\tKatze\n",
         '"de"\t"en"\n"Hund"\t"dog"\n"Katze"\t"cat"\n',
     ],
@@ -52,10 +53,52 @@ def test_a_row_with_more_cells_is_skipped_and_reported():
     assert read_tsv("de\ten\nein\tHund\ta dog\nKatze\tcat\n") == PAIRS[1:]
 
 
-def test_a_spreadsheets_line_break_in_a_tsv_cell_is_reported():
+@pytest.mark.parametrize(
+    "row", ['"a\nb"\tc', 'a\t"b\nc"', '"a\nb"\t"c\nd"', '"a\n\nb"\tc'], ids=range(4)
+)
+def test_a_spreadsheets_line_break_in_a_tsv_cell_gives_no_false_pair(row):
     skipped = []
-    read_tsv('Hund\tdog\n"eine\nKatze"\tcat\n', skipped)
-    assert skipped == [("part of a cell that spans lines, which needs CSV", "line 2")]
+    assert read_tsv(f"Hund\tdog\n{row}\nKatze\tcat\n", skipped) == PAIRS
+    assert skipped[0] == ("part of a cell that spans lines, which needs CSV", "line 2")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "English [en],German [de]",
+        "EN (US),DE (DE)",
+        "EnglishText,GermanText",
+        "lang_en,lang_de",
+        "English words/sentences,German words/sentences",
+        "Source,Target\nen-US,de-DE",
+        "Source language,English,Target language,German\nEnglish,German",
+        "translation,de,source",
+        "en_text,de_text,de_id",
+    ],
+)
+def test_headers_of_many_habits(header):
+    assert read_as("table.csv", f"{header}\ndog,Hund\ncat,Katze\n") == PAIRS
+
+
+def test_a_row_number_is_not_indonesian_or_norwegian():
+    for code, header in {"id": "id,Indonesian", "no": "No,Norwegian"}.items():
+        assert read_as("t.csv", f"{header},en\n1,x,y\n", source_lang=code) == [("x", "y")]
+
+
+def test_a_variant_is_found_by_its_name():
+    table = "de,Chinese (Traditional),Chinese (Simplified)\nKatze,貓,猫\n"
+    assert read_as("table.csv", table, target_lang="zh-CN") == [("Katze", "猫")]
+
+
+def test_columns_that_label_each_pairs_languages_are_no_header():
+    table = "de\ten\tHund\tdog\nde\ten\tKatze\tcat\n"
+    assert read_tsv(table, column_langs=["a", "b", "de", "en"]) == PAIRS
+
+
+def test_a_trailing_separator_hides_no_shifted_row():
+    assert read_as("table.csv", "de,en,\nHund,dog,\nJa, gut,yes,\nKatze,cat,,\n") == PAIRS
+    with pytest.raises(UserError, match="more cells than the header"):
+        read_tsv("de\ten\n1\tHund\tdog\n2\tKatze\tcat\n")
 
 
 def test_a_header_with_two_variants_of_a_language_needs_the_exact_code():
@@ -86,6 +129,9 @@ def test_one_language_on_both_sides_reads_two_columns_but_no_prefix():
     ("text", "cause"),
     [
         ("1\tHund\tdog\n2\tKatze\tcat\n", "column 1 holds numbers"),
+        ("msg_1\tHund\tdog\nbtn_ok\tKatze\tcat\n", "column 1 holds numbers, keys"),
+        ("German\tFrench\nHund\tchien\n", "headed German, French"),
+        ("deu\tfra\nHund\tchien\n", "headed deu, fra"),
         ("fr\tes\nchien\tperro\n", "headed fr, es, not de and en"),
     ],
 )
@@ -99,6 +145,7 @@ def test_columns_that_are_plainly_something_else_are_refused(text, cause):
     [
         "Hund,dog\nKatze,cat",
         "\ufeffDE;EN\r\nHund;dog\r\n;\r\n\r\nKatze;cat\r\n",
+        'de,en\r\r\nHund,"dog"\r\r\nKatze,"cat"\r\r\n',
         "sep=;\nHund;dog\nKatze;cat\n",
         "Animals, all of them;;\n;;\nNote;English;de-DE\na, b;dog;Hund\nc, d;cat;Katze\n",
         '"id", "target", "source"\n1, "dog", "Hund"\n2, "cat", "Katze"\n',
@@ -129,10 +176,11 @@ def test_commas_in_sentences_do_not_hide_the_separator():
     [
         ('de,en\nHund,dog\n"Katze,cat\nMaus,mouse\n', "line 3: a cell starts with a quote"),
         ('de,en\n"Ja" sagt er,Yes\n', "line 2: a cell starts with a quote"),
+        ("de,en\rHund,dog\rKatze,cat\n", "mixes CR and LF"),
         ("Ein Hund\nEine Katze\nJa, gut\n", "no comma, semicolon or tab"),
         ('de,en\n"' + ("a" * 999 + "\n") * 1001, "line 2, is over the limit of 1,000,000"),
     ],
-    ids=["unclosed", "unescaped", "one column", "endless cell"],
+    ids=["unclosed", "unescaped", "line ends", "one column", "endless cell"],
 )
 def test_a_csv_file_that_could_be_misread_is_refused(text, message):
     with pytest.raises(UserError, match=message):

@@ -21,7 +21,7 @@ def test_json_lines_flat_or_nested(text):
 
 def test_records_without_a_pair_are_counted_and_numbers_stay_as_typed():
     skipped = []
-    text = '{"de": "Hund"}\n{"de": "\\ud83d", "en": "x"}\n{"de": 1.10, "en": null}\n'
+    text = '{"de": "Hund"}\n{"de": "\\ud83d", "en": "x"}\n{"de": 1.10, "en": NaN}\n'
     assert read_as("pairs.jsonl", text, skipped) == [("1.10", "")]
     assert skipped == [("lacks a language", "line 1"), ("holds an invalid character", "line 2")]
 
@@ -45,3 +45,8 @@ def test_flat_parquet_with_other_columns():
     table = {"id": [1, 2, 3], "English": ["dog", "cat", None], "German": ["Hund", "Katze", "007"]}
     parquet.write_table(pyarrow.table(table), "pairs.parquet", row_group_size=2)
     assert read("pairs.parquet") == [*PAIRS, ("007", "")]
+
+
+def test_the_order_of_a_records_keys_means_nothing():
+    text = '{"source": "dog", "target": "Hund"}\n{"target": "Katze", "source": "cat"}\n'
+    assert read_as("pairs.jsonl", text, column_langs=["en", "de"]) == PAIRS

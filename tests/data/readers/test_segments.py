@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from nmt.data.readers import read_lines
 from nmt.errors import UserError
+from nmt.files import TextFile
 from tests.data.reading import read
 
 
@@ -53,3 +55,9 @@ def test_evaluate_takes_wmts_reference_as_it_is(nmt, corpora):
     files = ["--hypotheses", folder / "system.de.gz", "--reference", *folder.glob("*-ref.de.sgm")]
     scores = json.loads(nmt("evaluate", *files, "--json").out)
     assert scores["bleu"] == pytest.approx(23.82, abs=0.005)
+
+
+def test_a_file_with_both_languages_is_not_read_as_one():
+    Path("new.xml").write_text('<doc><src lang="de"><seg/></src><ref lang="en"><seg/></ref></doc>')
+    with pytest.raises(UserError, match="several languages"):
+        list(read_lines(TextFile("new.xml")))

@@ -39,6 +39,7 @@ def test_several_languages_either_attribute_and_region_codes(start):
 )
 def test_the_files_own_declaration_names_its_encoding(declared, actual):
     text = tmx(unit(de="Bär", en="bear"), start=f'<?xml version="1.0" encoding="{declared}"?>')
+    text = text.replace("<header/>", '<header creationtool="A & B"/>')
     assert read_as("memory.tmx", text.encode(actual)) == [("Bär", "bear")]
 
 
@@ -55,6 +56,8 @@ def test_variants_of_a_language_are_never_mixed():
     [
         ("Press <bpt>&lt;b></bpt>Save<ept>&lt;/b></ept>.", "Press Save."),
         ("one<ph>&lt;br/><sub>alt</sub></ph>two.<it>x</it><ut>y</ut>Three", "one two. Three"),
+        ("„<bpt/>Hund“<ph/>50%<ph/>E-<bpt/>Mail", "„Hund“ 50% E-Mail"),
+        ("Q&A; AT&T;", "Q&A; AT&T;"),
         ("un<hi>believ<hi>ab</hi></hi>le", "unbelievable"),
         ("点击<bpt>b</bpt>保存<ept>b</ept>。", "点击保存。"),
         ("&lt;a&gt; &amp;amp; &#228;&#xE4;&auml; R&D 1 < 2", "<a> &amp; äää R&D 1 < 2"),

@@ -83,3 +83,16 @@ def test_the_limits_on_a_cell_and_on_the_unpacked_size(monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_MEGABYTES", 1)
     with pytest.raises(UserError, match=r"unpacks to 2 MB.*Save it as CSV"):
         read(book)
+
+
+def test_an_error_is_an_empty_cell_and_an_escaped_emoji_is_whole():
+    assert read(save(table=[["#N/A", "_xD83D__xDE00_"], PAIRS[0]])) == [("", "😀"), PAIRS[0]]
+
+
+def test_sheets_of_other_languages_or_without_a_header_are_not_mixed_in():
+    skipped, roles = [], ["Source", "Target"]
+    book = save(English=[roles, *PAIRS], French=[roles, ["Hund", "chien"]], more=PAIRS * 20)
+    assert read(book, skipped) == PAIRS
+    assert [reason for reason, _ in skipped].count(
+        "in a sheet not headed by the two languages"
+    ) == 40
