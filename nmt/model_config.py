@@ -4,13 +4,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from nmt.config.settings import (
-    Preprocessing,
-    SearchSettings,
-    Section,
-    Settings,
-    TransformerSettings,
-)
+from nmt.config.architectures import AnyArchitecture
+from nmt.config.section import Section
+from nmt.config.settings import Preprocessing, SearchSettings, Settings
 from nmt.config.values import describe_problem
 from nmt.errors import UserError
 from nmt.files import check_format_version, read_json, write_json
@@ -27,7 +23,7 @@ class ModelConfig(Section):
     format_version: int = FORMAT_VERSION
     source_lang: str
     target_lang: str
-    architecture: TransformerSettings
+    architecture: AnyArchitecture
     preprocessing: Preprocessing  # besides `normalise`, which all text passes
     search: SearchSettings
 

@@ -6,10 +6,10 @@ clock, so the same command makes the same plan.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from nmt.config.architectures import Size
 from nmt.config.settings import Settings
-from nmt.config.values import Request, Values, check
+from nmt.config.values import Request, Values, check, flatten
 from nmt.data.text_store import TextSummary
 from nmt.tokenizer import RESERVED_PIECES
 
@@ -20,32 +20,15 @@ DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
 GPU_STEP_SECONDS = 0.025
 
 
-class Shape(NamedTuple):
-    d_model: int
-    encoder_layers: int
-    decoder_layers: int
-
-    @property
-    def d_ff(self) -> int:
-        """A small model gains more from the time that narrow feed-forward layers save."""
-        return (2 if self.d_model < 256 else 4) * self.d_model
-
-    @property
-    def layer_parameters(self) -> int:
-        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
-        layers = self.encoder_layers + self.decoder_layers
-        return layers * (attention + feed_forward) + self.decoder_layers * attention
-
-
-SHAPES = [
-    Shape(64, 3, 2),
-    Shape(96, 3, 2),
-    Shape(128, 3, 2),
-    Shape(192, 4, 3),
-    Shape(256, 6, 3),
-    Shape(384, 6, 4),
-    Shape(512, 6, 6),
-    Shape(1024, 6, 6),
+SIZES = [
+    Size(64, 3, 2),
+    Size(96, 3, 2),
+    Size(128, 3, 2),
+    Size(192, 4, 3),
+    Size(256, 6, 3),
+    Size(384, 6, 4),
+    Size(512, 6, 6),
+    Size(1024, 6, 6),
 ]
 
 
@@ -76,13 +59,13 @@ def vocab_size(text: TextSummary) -> int:
 
 def complete(request: Request, facts: Facts) -> Plan:
     given = request.given
-    shape = _shape(given, facts)
-    batch_tokens = _batch_tokens(given, facts, shape)
-    tokens = _tokens_to_train_on(given, facts, shape)
+    size = _size(given, facts)
+    batch_tokens = _batch_tokens(given, facts, size)
+    tokens = _tokens_to_train_on(given, facts, size)
     steps = max(1, round(tokens / batch_tokens))
-    optimiser = _optimiser(given, shape, steps)
+    optimiser = _optimiser(given, size, steps)
     choices = {
-        **_model(given, shape),
+        **flatten(request.settings.model.choices_for(size), "model."),
         "model.dropout": _dropout(epochs=tokens / facts.target_tokens),
         **optimiser,
         "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
@@ -98,30 +81,30 @@ def complete(request: Request, facts: Facts) -> Plan:
     return Plan(check(given | choices), choices, steps)
 
 
-def _shape(given: Values, facts: Facts) -> Shape:
+def _size(given: Values, facts: Facts) -> Size:
     """The largest model that both the corpus and the budget can feed."""
-    fixed = {name: given[f"model.{name}"] for name in Shape._fields if f"model.{name}" in given}
-    shapes = [shape._replace(**fixed) for shape in SHAPES]
+    fixed = {name: given[f"model.{name}"] for name in Size._fields if f"model.{name}" in given}
+    sizes = [size._replace(**fixed) for size in SIZES]
     fed = [
-        shape
-        for shape in shapes
-        if shape.layer_parameters <= 10 * facts.target_tokens
-        and 1.4 * shape.layer_parameters <= _tokens_to_train_on(given, facts, shape)
+        size
+        for size in sizes
+        if size.layer_parameters <= 10 * facts.target_tokens
+        and 1.4 * size.layer_parameters <= _tokens_to_train_on(given, facts, size)
     ]
-    return fed[-1] if fed else shapes[0]
+    return fed[-1] if fed else sizes[0]
 
 
-def _tokens_to_train_on(given: Values, facts: Facts, shape: Shape) -> float:
-    tokens = _tokens_in_time(given, facts, shape)
+def _tokens_to_train_on(given: Values, facts: Facts, size: Size) -> float:
+    tokens = _tokens_in_time(given, facts, size)
     if steps := given.get("train.max_steps"):
-        in_steps = steps * _batch_tokens(given, facts, shape)
+        in_steps = steps * _batch_tokens(given, facts, size)
         return min(in_steps, tokens) if given.get("train.max_minutes") else in_steps
     return tokens
 
 
-def _tokens_in_time(given: Values, facts: Facts, shape: Shape) -> float:
+def _tokens_in_time(given: Values, facts: Facts, size: Size) -> float:
     """The target tokens that fit in the time budget, or else in the default length of a run."""
-    flops_per_token = 6 * (shape.layer_parameters + shape.d_model * facts.vocab_size)
+    flops_per_token = 6 * (size.layer_parameters + size.d_model * facts.vocab_size)
     tokens_per_minute = 60 * facts.flops / flops_per_token
     if not facts.on_cpu:
         batch_tokens = given.get("train.batch_tokens") or _largest_batch(facts)
@@ -132,14 +115,14 @@ def _tokens_in_time(given: Values, facts: Facts, shape: Shape) -> float:
     return min(DEFAULT_EPOCHS * facts.target_tokens, minutes * tokens_per_minute)
 
 
-def _batch_tokens(given: Values, facts: Facts, shape: Shape) -> int:
+def _batch_tokens(given: Values, facts: Facts, size: Size) -> int:
     """On a CPU, updates grow with the square root of the run's length. A GPU takes the largest."""
     if "train.batch_tokens" in given:
         return given["train.batch_tokens"]
     if not facts.on_cpu:
         return _largest_batch(facts)
     # A run of T tokens takes √T steps of √T tokens.
-    by_time = math.sqrt(_tokens_in_time(given, facts, shape))
+    by_time = math.sqrt(_tokens_in_time(given, facts, size))
     by_length = given.get("train.max_steps") or by_time
     if given.get("train.max_minutes"):
         by_length = min(by_length, by_time)
@@ -156,26 +139,6 @@ def _power_of_two(number: float) -> int:
     return 2 ** round(math.log2(number))
 
 
-def _model(given: Values, shape: Shape) -> Values:
-    """Pre-norm and rotary positions learn faster than the paper's choices."""
-    d_model = shape.d_model
-    if heads := given.get("model.heads"):
-        d_model = given.get("model.d_model", 2 * heads * math.ceil(d_model / (2 * heads)))
-    else:
-        wanted = max(4, d_model // 64)
-        heads = next((n for n in range(wanted, 0, -1) if d_model % (2 * n) == 0), 1)
-    can_rotate = (given.get("model.d_k") or d_model // heads) % 2 == 0
-    return {
-        "model.d_model": d_model,
-        "model.d_ff": shape._replace(d_model=d_model).d_ff,
-        "model.heads": heads,
-        "model.encoder_layers": shape.encoder_layers,
-        "model.decoder_layers": shape.decoder_layers,
-        "model.norm": "pre",
-        "model.positions": "rotary" if can_rotate else "sinusoidal",
-    }
-
-
 def _dropout(epochs: float) -> float:
     """The more often the model meets each pair, the more it is kept from memorising."""
     return 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
@@ -188,15 +151,15 @@ def _weight_decay(optimiser: Values, steps_per_epoch: float) -> float:
     return round(min(max(1 / (optimiser["optim.lr"] * 2 * steps_per_epoch), 0.05), 0.5), 2)
 
 
-def _optimiser(given: Values, shape: Shape, steps: int) -> Values:
+def _optimiser(given: Values, size: Size, steps: int) -> Values:
     """Muon, on a schedule that ends with the budget. Wider models take lower rates."""
     name = given.get("optim.name", "muon")
-    narrowness = 128 / max(shape.d_model, 128)
+    narrowness = 128 / max(size.d_model, 128)
     rate = 6e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
     choices: Values = {"optim.name": name, "optim.schedule": "linear"}
     if given.get("optim.schedule") == "inverse_sqrt":
         warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))
-        papers_peak = (shape.d_model * max(1, warmup or 4000)) ** -0.5
+        papers_peak = (size.d_model * max(1, warmup or 4000)) ** -0.5
         if "optim.warmup_steps" in given:
             return choices | {"optim.lr": papers_peak}
         rate, choices["optim.warmup_steps"] = min(rate, papers_peak), warmup

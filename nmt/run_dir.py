@@ -8,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from nmt.config.architectures import DEFAULT_ARCHITECTURE
 from nmt.config.settings import Settings
 from nmt.config.stored import read_values, to_yaml
 from nmt.config.values import check
@@ -47,7 +48,8 @@ class RunDir:
     @classmethod
     def of(cls, settings: Settings) -> "RunDir":
         name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
-        name += f"-{settings.variant}" if settings.variant else ""
+        suffixes = settings.model.name, settings.variant
+        name += "".join(f"-{each}" for each in suffixes if each not in (DEFAULT_ARCHITECTURE, None))
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
     @property

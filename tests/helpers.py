@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from nmt.batch import Batch, Packed
-from nmt.config.settings import TransformerSettings
+from nmt.config.architectures import ARCHITECTURES
 from nmt.device import Runtime
 from nmt.models import build_model
 from nmt.training.checkpoints import load_checkpoint
@@ -18,6 +18,16 @@ VARIANTS = [
     {"norm": "post", "positions": "sinusoidal"},
     {"norm": "pre", "positions": "rotary"},
     {"norm": "pre", "positions": "learned", "d_k": 6, "d_v": 10},
+]
+SCORES = ["scaled_dot", "dot", "additive", "cosine"]
+EVERY_MODEL = [
+    *VARIANTS,
+    {"positions": "none"},
+    {"positions": "rotary", "window": 3},
+    {"window": 1},
+    *({"attention": score} for score in SCORES[1:]),
+    {"name": "rnn"},
+    *({"name": "rnn_attention", "attention": score} for score in SCORES),
 ]
 TINY_RUN = [
     "data.source_lang=de",
@@ -37,8 +47,10 @@ TINY_RUN = [
 def tiny_model(vocab_size=30, seed=0, **changes):
     """Random in every parameter, so that a bias or a gain in the wrong place shows."""
     torch.manual_seed(seed)
-    shape = {"d_model": 16, "d_ff": 24, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
-    model = build_model(TransformerSettings(**shape | {"dropout": 0.0} | changes), vocab_size)
+    name = changes.get("name", "transformer")
+    shape = {"d_model": 16, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.0}
+    shape |= {"d_ff": 24, "heads": 2} if name == "transformer" else {"d_hidden": 20}
+    model = build_model(ARCHITECTURES[name](**shape | changes), vocab_size)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.add_(0.1 * torch.randn_like(parameter))

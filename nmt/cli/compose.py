@@ -17,6 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
+from nmt.config.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from nmt.config.stored import read_values
 from nmt.config.values import Request, Values, check, check_key, flatten, nearest
 from nmt.data.corpus import BUNDLED
@@ -57,6 +58,7 @@ _PRESET_CORPUS = (
     "data.note",
     "score.published",
 )
+_PRESET_MODEL = ("model.", "score.published")
 
 
 def compose_request(overrides: Sequence[str], config_file: Path | None = None) -> Request:
@@ -76,7 +78,9 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
     if _names_another_corpus(named, preset):
-        preset = {key: value for key, value in preset.items() if not key.startswith(_PRESET_CORPUS)}
+        preset = _without(preset, _PRESET_CORPUS)
+    if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
+        preset = _without(preset, _PRESET_MODEL)
     values: Values = preset | named | {"experiment": experiment}
 
     data = check(values).data
@@ -106,8 +110,9 @@ def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> 
         single = [f"{key}={text}" for key, text in chosen.items()]
         request = compose_request(single, config_file)
         folder, is_default = RunDir.of(request.settings).path, request.settings.run_dir is None
-        # These two are in a default folder's name already.
-        keys = [key for key in swept if not (is_default and key in ("experiment", "table3"))]
+        in_default_name = ["experiment", "table3"]
+        in_default_name += ["model"] if chosen.get("model") in ARCHITECTURES else []
+        keys = [key for key in swept if not (is_default and key in in_default_name)]
         label = "-".join(f"{key}={quote(chosen[key], safe='[],')}" for key in keys)
         if label:
             folder = folder.with_name(f"{folder.name}-{label}") if is_default else folder / label
@@ -124,6 +129,10 @@ def _swept_values(key: str, text: str) -> list[str]:
         return list(override.sweep_string_iterator()) if override.is_sweep_override() else [text]
     except HydraException:
         return [text]
+
+
+def _without(values: Values, prefixes: tuple[str, ...]) -> Values:
+    return {key: value for key, value in values.items() if not key.startswith(prefixes)}
 
 
 def _names_another_corpus(named: Values, preset: Values) -> bool:

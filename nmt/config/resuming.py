@@ -45,7 +45,7 @@ def continued_settings(
     """
     old, new, given = values_of(stored), values_of(request.settings), request.given
     compared = {"experiment", *first_named, *request.named} & old.keys()
-    changed = {key for key in compared if old[key] != new[key]} - {*_ALWAYS_NEW}
+    changed = {key for key in compared if old[key] != new.get(key)} - {*_ALWAYS_NEW}
     if refused := sorted(key for key in changed if not key.startswith(_MAY_CHANGE)):
         changes = ", ".join(
             f"{key} (was {old[key]}, now {given.get(key, 'left out')})" for key in refused

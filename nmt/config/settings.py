@@ -6,7 +6,10 @@ Where `recipe.py` chooses a value, the default here is the paper's and only hold
 import io
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from nmt.config.architectures import AnyArchitecture, TransformerSettings
+from nmt.config.section import Count, Fraction, Positive, Section, Text
 
 MAX_BEAM = 256
 MAX_SEGMENT_TOKENS = 1024
@@ -28,10 +31,6 @@ def check_device(name: str) -> str:
     return name
 
 
-Count = Annotated[int, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0)]
-Fraction = Annotated[float, Field(ge=0, lt=1)]
-Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[
     list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])
 ]
@@ -42,10 +41,6 @@ EngineName = Literal["torch", "ctranslate2"]
 EnginePrecision = Literal[Precision, "int8"]
 Preprocessing = Literal["none", "lowercase-tokenized"]
 Scoring = Literal["paper", "lowercase-tokenized"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class DataSettings(Section):
@@ -96,46 +91,6 @@ class TokenizerSettings(Section):
     vocab_size: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
-class TransformerSettings(Section):
-    name: Literal["transformer"] = "transformer"
-    d_model: Count = 512
-    d_ff: Count = 2048
-    heads: Count = 8
-    d_k: Count | None = None
-    d_v: Count | None = None
-    encoder_layers: Count = 6
-    decoder_layers: Count = 6
-    dropout: Fraction = 0.1
-    norm: Literal["pre", "post"] = "post"
-    positions: Literal["sinusoidal", "rotary", "learned"] = "sinusoidal"
-
-    @property
-    def key_size(self) -> int:
-        return self.d_k or self.d_model // self.heads
-
-    @property
-    def value_size(self) -> int:
-        return self.d_v or self.d_model // self.heads
-
-    @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
-        # Where the width or the heads are left open, the recipe chooses them to fit.
-        both_given = {"d_model", "heads"} <= self.model_fields_set
-        if both_given and self.d_model % self.heads and not (self.d_k and self.d_v):
-            divisors = [n for n in range(1, 2 * self.heads) if self.d_model % n == 0]
-            nearest = min(divisors, key=lambda n: abs(n - self.heads))
-            raise ValueError(
-                f"model.heads={self.heads} does not divide model.d_model={self.d_model}; "
-                f"the nearest that does is model.heads={nearest}"
-            )
-        if self.positions == "rotary" and (both_given or self.d_k) and self.key_size % 2:
-            raise ValueError(
-                "model.positions=rotary turns pairs of numbers, so it needs an even model.d_k "
-                f"(model.d_model / model.heads), not {self.key_size}"
-            )
-        return self
-
-
 class OptimSettings(Section):
     name: Literal["adam", "muon"] = "adam"
     lr: Positive = 7e-4
@@ -183,7 +138,7 @@ class Settings(Section):
     precision: Precision = "auto"
     data: DataSettings = DataSettings()
     tokenizer: TokenizerSettings = TokenizerSettings()
-    model: TransformerSettings = TransformerSettings()
+    model: AnyArchitecture = TransformerSettings()
     optim: OptimSettings = OptimSettings()
     train: TrainSettings = TrainSettings()
     search: SearchSettings = SearchSettings()

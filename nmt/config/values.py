@@ -9,6 +9,7 @@ import regex
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from nmt.config.architectures import ARCHITECTURES
 from nmt.config.settings import Settings
 from nmt.errors import UserError
 
@@ -49,7 +50,10 @@ def values_of(settings: Settings) -> Values:
     return flatten(settings.model_dump(mode="json"))
 
 
-KEYS = tuple(values_of(Settings()))
+_ALL_DEFAULTS = [
+    Settings(model=architecture.model_construct()) for architecture in ARCHITECTURES.values()
+]
+KEYS = tuple(dict.fromkeys(key for defaults in _ALL_DEFAULTS for key in values_of(defaults)))
 
 
 def check(values: Values) -> Settings:
@@ -95,7 +99,8 @@ def describe_problem(problem: ErrorDetails) -> str:
 def _range_of(key: str) -> str:
     """Both ends of the range, where pydantic names only the one that was crossed."""
     section, _, name = key.rpartition(".")
-    owner = getattr(Settings(), section) if section else Settings()
+    defaults = next(each for each in _ALL_DEFAULTS if key in values_of(each))
+    owner = getattr(defaults, section) if section else defaults
     field = owner.model_json_schema()["properties"][name]
     limits = (field.get("anyOf") or field.get("prefixItems") or [field])[0]
     return " and ".join(f"{words} {limits[end]}" for end, words in _LIMITS.items() if end in limits)

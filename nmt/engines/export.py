@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt.config.settings import MAX_SEGMENT_TOKENS, TransformerSettings
+from nmt.config.architectures import Architecture, TransformerSettings
+from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
 from nmt.errors import UserError
 from nmt.files import atomically, write_bytes
@@ -21,8 +22,11 @@ from nmt.search.hypothesis import length_cap
 def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     """The folder appears whole. With the precision `auto`, the weights stay in fp32."""
     model, tokenizer = stored.model, stored.tokenizer
+    if obstacle := _obstacle(stored.config.architecture):
+        raise UserError(
+            f"CTranslate2 cannot express this model: {obstacle}. The torch engine translates with it."
+        )
     assert isinstance(model, Transformer)
-    _check_expressible(model.shape)
     longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
     spec = _spec_of(model, longest)
     vocabulary = tokenizer.pieces_of(range(len(tokenizer)))
@@ -37,13 +41,19 @@ def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
         stored.config.write(partial / EXPORT_CONFIG)
 
 
-def _check_expressible(shape: TransformerSettings) -> None:
+def _obstacle(shape: Architecture) -> str | None:
+    if not isinstance(shape, TransformerSettings):
+        return f"it runs only Transformers, and this is model={shape.name}"
+    if shape.attention not in ("scaled_dot", "dot"):
+        return f"it scores only by dot products, and this has model.attention={shape.attention}"
+    if shape.window:
+        return f"we convert only full attention, and this has model.window={shape.window}"
     if shape.key_size != shape.value_size:
-        raise UserError(
-            "CTranslate2 cannot express this model: it has one size for a head's keys and values, "
-            f"and the model has d_k={shape.key_size} and d_v={shape.value_size}. "
-            "The torch engine translates with it."
+        return (
+            "it has one size for a head's keys and values, "
+            f"and this has d_k={shape.key_size} and d_v={shape.value_size}"
         )
+    return None
 
 
 def _spec_of(model: Transformer, longest: int) -> Any:
@@ -79,6 +89,8 @@ def _position_table(model: Transformer, length: int) -> Tensor:
     positions, width = torch.arange(length), model.shape.d_model
     if model.shape.positions == "sinusoidal":
         return sinusoids(positions, width)
+    if model.shape.positions == "none":
+        return torch.zeros(length, width)
     return model.position_table(positions.clamp(max=MAX_SEGMENT_TOKENS)) * math.sqrt(width)
 
 
@@ -86,10 +98,12 @@ def _copy_layer(spec: Any, layer: Any) -> None:
     own, feed_forward = layer.self_attention, layer.feed_forward
     _copy_norm(spec.self_attention.layer_norm, layer.self_attention_residual.norm)
     _copy_linears(spec.self_attention.linear, [own.query_key_value, own.output])
+    spec.self_attention.queries_scale = own.attend.score.scale
     if isinstance(layer, DecoderLayer):
         cross = layer.cross_attention
         _copy_norm(spec.attention.layer_norm, layer.cross_attention_residual.norm)
         _copy_linears(spec.attention.linear, [cross.query, cross.key_value, cross.output])
+        spec.attention.queries_scale = own.attend.score.scale
     _copy_norm(spec.ffn.layer_norm, layer.feed_forward_residual.norm)
     _copy_linears(
         [spec.ffn.linear_0, spec.ffn.linear_1], [feed_forward.expand, feed_forward.output]

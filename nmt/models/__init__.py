@@ -1,11 +1,19 @@
 """The architectures. Each implements `interface.TranslationModel`."""
 
-from nmt.config.settings import TransformerSettings
+from collections.abc import Callable
+from typing import Any
+
+from nmt.config.architectures import Architecture
 from nmt.models.interface import TranslationModel
+from nmt.models.recurrent import AttentionModel, FixedVectorModel
 from nmt.models.transformer import Transformer
 
-_ARCHITECTURES = {"transformer": Transformer}
+_MODELS: dict[str, Callable[[Any, int], TranslationModel]] = {
+    "transformer": Transformer,
+    "rnn": FixedVectorModel,
+    "rnn_attention": AttentionModel,
+}
 
 
-def build_model(settings: TransformerSettings, vocab_size: int) -> TranslationModel:
-    return _ARCHITECTURES[settings.name](settings, vocab_size)
+def build_model(settings: Architecture, vocab_size: int) -> TranslationModel:
+    return _MODELS[settings.name](settings, vocab_size)

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from nmt.batch import Packed
-from nmt.config.settings import MAX_SEGMENT_TOKENS, TransformerSettings
+from nmt.config.architectures import TransformerSettings
+from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.models.attention import CrossAttention, SelfAttention
 from nmt.models.cache import Ancestry, BeamCache, Memory
 from nmt.models.dropout import Dropout
@@ -131,7 +132,7 @@ class Transformer(TranslationModel):
             x = x + sinusoids(text.positions, self.shape.d_model)
         elif self.shape.positions == "learned":
             x = x + self.position_table(text.positions.clamp(max=MAX_SEGMENT_TOKENS)) * scale
-        else:
+        elif self.shape.positions == "rotary":
             rotation = rotations(text.positions, self.shape.key_size)
         return self.embedding_dropout(x), rotation
 
@@ -166,7 +167,7 @@ class TransformerState:
 
     def step(self, tokens: Tensor) -> Tensor:
         if self.position == 0:
-            self.ancestry = Ancestry(tokens.size(0), tokens.size(1), tokens.device)
+            self.ancestry = Ancestry(tokens, self.model.shape.window)
             self.caches = [BeamCache(self.ancestry) for _ in self.memories]
         beams = Packed.side_by_side(tokens, self.position)
         self.position += 1

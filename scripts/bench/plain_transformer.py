@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nmt.config.settings import TransformerSettings
+from nmt.config.architectures import TransformerSettings
 from nmt.device import Runtime
 from nmt.models.positions import sinusoids
 from nmt.tokenizer import PAD

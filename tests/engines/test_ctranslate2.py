@@ -24,6 +24,7 @@ SHAPES = [
         for positions in ("sinusoidal", "rotary", "learned")
     ),
     {"d_k": 6, "d_v": 6},
+    {"attention": "dot", "positions": "none"},
     {"heads": 1, "norm": "pre", "positions": "rotary"},
 ]
 SEARCH = SearchSettings(max_extra_tokens=6)

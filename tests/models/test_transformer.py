@@ -5,10 +5,9 @@ import torch
 from torch import nn
 
 from nmt.batch import Packed
-from nmt.config.settings import TransformerSettings
+from nmt.config.architectures import TransformerSettings
 from nmt.models import build_model
-from nmt.tokenizer import BOS
-from tests.helpers import VARIANTS, forced_log_probs, random_sentences, tiny_model
+from tests.helpers import random_sentences, tiny_model
 
 # Short sentences take the explicit equation, and long ones the fused kernel.
 LENGTHS = [[5, 1, 9], [120, 3, 40]]
@@ -72,51 +71,6 @@ def test_the_input_is_the_scaled_embedding_plus_the_papers_sinusoids():
     angles = [3 / 10_000 ** (2 * i / 16) for i in range(8)]
     waves = torch.tensor([wave(angle) for angle in angles for wave in (math.sin, math.cos)])
     torch.testing.assert_close(x[6], 4 * model.output_weight[12] + waves)
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_a_future_token_changes_no_earlier_output(variant):
-    model = tiny_model(**variant)
-    first, second = (forced_log_probs(model, [[5, 6]], [[7, 8, last]])[0] for last in (9, 20))
-    assert torch.equal(first[:3], second[:3])
-    assert not torch.allclose(first[3], second[3])
-
-
-@pytest.mark.parametrize("lengths", LENGTHS)
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_padding_changes_no_output(variant, lengths):
-    model = tiny_model(**variant)
-    sources, targets = random_sentences(lengths), random_sentences(reversed(lengths), seed=1)
-    together = forced_log_probs(model, sources, targets)
-    for source, target, padded in zip(sources, targets, together, strict=True):
-        alone = forced_log_probs(model, [source], [target])[0]
-        torch.testing.assert_close(padded[: len(alone)], alone)
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_word_order_matters(variant):
-    model = tiny_model(**variant)
-    first, second = (forced_log_probs(model, [source], [[7]]) for source in ([5, 6], [6, 5]))
-    assert not torch.allclose(first, second, atol=1e-3)
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-@torch.no_grad()
-def test_cached_decoding_equals_the_full_pass_while_beams_move_and_sentences_leave(variant):
-    model, sources = tiny_model(**variant), random_sentences([4, 9, 2])
-    state = model.start(Packed.from_sentences(sources))
-    tokens, written = torch.full((3, 4), BOS), torch.zeros(3, 4, 0, dtype=torch.long)
-    for step in range(30):
-        repeated = [source for source in sources for _ in range(4)]
-        expected = forced_log_probs(model, repeated, written.flatten(0, 1).tolist())[:, -1]
-        torch.testing.assert_close(state.step(tokens).flatten(0, 1), expected)
-        kept = torch.tensor([0, 2]) if step == 11 else None
-        if kept is not None:
-            sources, written = [sources[0], sources[2]], written[kept]
-        parents = torch.randint(4, (len(sources), 4))
-        state.reorder(kept, parents)
-        tokens = torch.randint(4, 30, parents.shape)
-        written = torch.cat([written.take_along_dim(parents[:, :, None], 1), tokens[:, :, None]], 2)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from nmt.config.settings import SearchSettings
 from nmt.search.beam import beam_search
 from nmt.search.rules import TokenRules
 from nmt.tokenizer import BOS, EOS, PAD, UNK
-from tests.helpers import VARIANTS, forced_log_probs, forced_score, random_sentences, tiny_model
+from tests.helpers import EVERY_MODEL, forced_log_probs, forced_score, random_sentences, tiny_model
 
 SPACE = 4
 RULES = TokenRules(torch.tensor([PAD, UNK, BOS]), SPACE)
@@ -31,7 +31,7 @@ def leaning(model, token, amount):
 
 
 @pytest.mark.parametrize("beam", [1, 4, 20])
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_every_hypothesis_has_its_teacher_forced_score(variant, beam):
     model = tiny_model(10, **variant)
     for source, hypotheses in zip(SOURCES, search(model, SOURCES, beam=beam), strict=True):
@@ -79,7 +79,7 @@ def test_one_beam_is_greedy_even_where_going_on_would_score_higher(seed):
 
 
 @pytest.mark.parametrize("beam", [1, 4])
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_a_sentence_translates_the_same_alone_and_in_a_batch(variant, beam):
     model = tiny_model(10, **variant)
     for source, together in zip(SOURCES, search(model, SOURCES, beam=beam), strict=True):

@@ -1,19 +1,23 @@
 import pytest
 import torch
 
-from nmt.config.settings import TransformerSettings
+from nmt.config.architectures import RecurrentSettings, TransformerSettings
 from nmt.device import Runtime
 from nmt.models import build_model
-from nmt.training.memory import activation_bytes_per_token, fitting_piece_tokens
+from nmt.training.memory import fitting_piece_tokens
 from tests.helpers import CPU, batch_of, random_sentences
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("norm", ["pre", "post"])
-def test_the_estimate_covers_what_the_forward_pass_keeps(norm, dtype):
-    shape = TransformerSettings(
-        d_model=64, d_ff=256, heads=1, encoder_layers=2, decoder_layers=2, norm=norm
-    )
+@pytest.mark.parametrize(
+    "shape",
+    [
+        TransformerSettings(d_model=64, d_ff=256, heads=1, encoder_layers=2, decoder_layers=2),
+        TransformerSettings(d_model=64, d_ff=256, heads=1, norm="pre"),
+        RecurrentSettings(d_model=32, d_hidden=64),
+    ],
+)
+def test_the_estimate_covers_what_the_forward_pass_keeps(shape, dtype):
     sentences = random_sentences([31, 27] * 30)
     batch, kept = batch_of(sentences, sentences), {}
 
@@ -27,7 +31,7 @@ def test_the_estimate_covers_what_the_forward_pass_keeps(norm, dtype):
         Runtime(CPU.device, dtype).computing(),
     ):
         model(batch.source, batch.decoder_input)
-    estimate = activation_bytes_per_token(shape, dtype) * batch.source.is_token.numel()
+    estimate = shape.activation_bytes_per_token(dtype.itemsize) * batch.source.is_token.numel()
     assert 0.5 * estimate < sum(kept.values()) < estimate
 
 

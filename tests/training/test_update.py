@@ -11,7 +11,7 @@ from nmt.errors import RunError
 from nmt.training.feed import Share
 from nmt.training.team import Team
 from nmt.training.update import Updater, batch_loss
-from tests.helpers import CPU, VARIANTS, batch_of, random_sentences, tiny_model
+from tests.helpers import CPU, EVERY_MODEL, batch_of, random_sentences, tiny_model
 
 SOURCES, TARGETS = random_sentences([3, 9, 5, 2]), random_sentences([7, 4, 1, 8], seed=1)
 BATCH = batch_of(SOURCES, TARGETS)
@@ -89,7 +89,7 @@ class OneDevice(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_no_tensor_is_left_on_the_host_and_no_value_is_read(variant):
     runtime = Runtime(torch.device("meta"), torch.float32)
     model = tiny_model(dropout=0.1, **variant).train().to(runtime.device)

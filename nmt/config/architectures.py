@@ -1,0 +1,160 @@
+"""Each architecture's settings, and what planning a run needs to know about it."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from nmt.config.section import Count, Fraction, Section
+
+ScoreName = Literal["scaled_dot", "dot", "additive", "cosine"]
+
+
+class Size(NamedTuple):
+    """A Transformer's size, by which the recipe measures every architecture."""
+
+    d_model: int
+    encoder_layers: int
+    decoder_layers: int
+
+    @property
+    def d_ff(self) -> int:
+        """A small model gains more from the time that narrow feed-forward layers save."""
+        return (2 if self.d_model < 256 else 4) * self.d_model
+
+    @property
+    def layer_parameters(self) -> int:
+        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        layers = self.encoder_layers + self.decoder_layers
+        return layers * (attention + feed_forward) + self.decoder_layers * attention
+
+
+class Architecture(Section, ABC):
+    name: str
+    d_model: Count = 512
+    encoder_layers: Count = 1
+    decoder_layers: Count = 1
+    dropout: Fraction = 0.1
+
+    @abstractmethod
+    def choices_for(self, size: Size) -> dict[str, Any]:
+        """The recipe's values for a model of about this size. They fit those that are set."""
+
+    @abstractmethod
+    def activation_bytes_per_token(self, itemsize: int) -> int:
+        """What the forward pass keeps for one source and one target token, rounded up."""
+
+
+class TransformerSettings(Architecture):
+    name: Literal["transformer"] = "transformer"
+    encoder_layers: Count = 6
+    decoder_layers: Count = 6
+    d_ff: Count = 2048
+    heads: Count = 8
+    d_k: Count | None = None
+    d_v: Count | None = None
+    norm: Literal["pre", "post"] = "post"
+    positions: Literal["sinusoidal", "rotary", "learned", "none"] = "sinusoidal"
+    attention: ScoreName = "scaled_dot"
+    window: Count | None = None
+
+    @property
+    def key_size(self) -> int:
+        return self.d_k or self.d_model // self.heads
+
+    @property
+    def value_size(self) -> int:
+        return self.d_v or self.d_model // self.heads
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        # Where the width or the heads are left open, the recipe chooses them to fit.
+        both_given = {"d_model", "heads"} <= self.model_fields_set
+        if both_given and self.d_model % self.heads and not (self.d_k and self.d_v):
+            divisors = [n for n in range(1, 2 * self.heads) if self.d_model % n == 0]
+            nearest = min(divisors, key=lambda n: abs(n - self.heads))
+            raise ValueError(
+                f"model.heads={self.heads} does not divide model.d_model={self.d_model}; "
+                f"the nearest that does is model.heads={nearest}"
+            )
+        if self.positions == "rotary" and (both_given or self.d_k) and self.key_size % 2:
+            raise ValueError(
+                "model.positions=rotary turns pairs of numbers, so it needs an even model.d_k "
+                f"(model.d_model / model.heads), not {self.key_size}"
+            )
+        return self
+
+    def choices_for(self, size: Size) -> dict[str, Any]:
+        """Pre-norm and rotary positions learn faster than the paper's choices."""
+        d_model, heads = size.d_model, self.heads
+        if "heads" not in self.model_fields_set:
+            wanted = max(4, d_model // 64)
+            heads = next((n for n in range(wanted, 0, -1) if d_model % (2 * n) == 0), 1)
+        elif "d_model" not in self.model_fields_set:
+            d_model = 2 * heads * math.ceil(d_model / (2 * heads))
+        # Only in a dot product do two rotations leave just the distance between their tokens.
+        can_rotate = (self.d_k or d_model // heads) % 2 == 0 and self.attention != "additive"
+        size = size._replace(d_model=d_model)
+        return size._asdict() | {
+            "d_ff": size.d_ff,
+            "heads": heads,
+            "norm": "pre",
+            "positions": "rotary" if can_rotate else "sinusoidal",
+        }
+
+    def activation_bytes_per_token(self, itemsize: int) -> int:
+        width = max(self.d_model, self.heads * max(self.key_size, self.value_size))
+        attention = 9 * width * itemsize + 10 * self.d_model
+        feed_forward = (self.d_ff + width) * itemsize + 10 * self.d_model
+        layers = self.encoder_layers + self.decoder_layers
+        return (layers + self.decoder_layers) * attention + (layers + 1) * feed_forward
+
+
+class RecurrentSettings(Architecture):
+    name: str = "rnn"
+    d_hidden: Annotated[int, Field(ge=2, multiple_of=2)] = 1024
+
+    def choices_for(self, size: Size) -> dict[str, Any]:
+        """A GRU of twice the width has about the parameters of three Transformer layers."""
+        return {
+            "d_model": size.d_model,
+            "d_hidden": 2 * size.d_model,
+            "encoder_layers": max(1, size.encoder_layers // 3),
+            "decoder_layers": max(1, size.decoder_layers // 3),
+        }
+
+    def activation_bytes_per_token(self, itemsize: int) -> int:
+        layers = self.encoder_layers + self.decoder_layers
+        return (layers + 1) * (8 * itemsize + 16) * self.d_hidden + 32 * self.d_model
+
+
+class RecurrentAttentionSettings(RecurrentSettings):
+    name: str = "rnn_attention"
+    d_k: Count | None = None
+    attention: ScoreName = "additive"
+
+
+ARCHITECTURES: dict[str, type[Architecture]] = {
+    "transformer": TransformerSettings,
+    "rnn": RecurrentSettings,
+    "rnn_attention": RecurrentAttentionSettings,
+}
+DEFAULT_ARCHITECTURE = "transformer"
+
+
+def _as_named(values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    name = str(values.get("name", DEFAULT_ARCHITECTURE))
+    if name not in ARCHITECTURES:
+        raise ValueError(f"model.name={name}: should be one of {', '.join(ARCHITECTURES)}")
+    own = ARCHITECTURES[name].model_fields
+    if foreign := [f"model.{key}" for key in values if key not in own]:
+        raise ValueError(
+            f"model={name} has no {', '.join(foreign)}. Its settings are: {', '.join(own)}"
+        )
+    return ARCHITECTURES[name].model_validate(values)
+
+
+AnyArchitecture = Annotated[SerializeAsAny[Architecture], BeforeValidator(_as_named)]
