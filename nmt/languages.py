@@ -9,6 +9,8 @@ from babel.core import get_global
 
 _CODE = regex.compile(r"([a-z]{2,3}|[A-Z]{2,3})([-_][A-Za-z]{2,4})?")
 _PLACEHOLDERS = {"src", "tgt", "trg"}  # real codes, but never meant as such
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _MIXED_SCRIPTS = {
     "Hans": ["Han"],
     "Hant": ["Han"],
@@ -66,3 +68,8 @@ def usual_letters(code: str) -> regex.Pattern[str] | None:
 
 def is_written_without_spaces(code: str) -> bool:
     return base_language(code) in {"zh", "yue", "ja"}
+
+
+def count_words(text: str) -> int:
+    """In a script without spaces, each character counts as one."""
+    return len(_WORD.findall(text))

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import regex
+from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
@@ -54,37 +56,43 @@ class Scorer:
     """Scores translations against one or more sets of references, which stay untouched."""
 
     def __init__(self, references: Sequence[Sequence[str]], language: str | None) -> None:
-        self._references = references
+        self.references = references
         self._language = language = base_language(language or "")
         if language not in _TOKENIZERS and _is_mostly_unspaced(references[0]):
             log.warning(
                 "The references look Chinese or Japanese, and BLEU means little without their "
                 "tokenizer. Give zh or ja as --target-lang, or as data.target_lang."
             )
-        self._bleu = _bleu_for(language)
+        self._bleu, self._chrf = _bleu_for(language), CHRF()
+        self.metrics: dict[str, Metric] = {"BLEU": self._bleu, "chrF": self._chrf}
+
+    def of_lines(self, places: Sequence[int]) -> "Scorer":
+        """A scorer for a part of the same references."""
+        part = copy(self)
+        part.references = [[lines[place] for place in places] for lines in self.references]
+        return part
 
     def bleu(self, hypotheses: Sequence[str]) -> float:
         # sacreBLEU would score lists of unequal length without complaint.
-        if any(len(lines) != len(hypotheses) for lines in self._references):
+        if any(len(lines) != len(hypotheses) for lines in self.references):
             raise ValueError("hypotheses and references differ in number")
-        return self._bleu.corpus_score(hypotheses, self._references).score
+        return self._bleu.corpus_score(hypotheses, self.references).score
 
     def tokenized_bleu(self, hypotheses: Sequence[str], scoring: Scoring) -> BLEUScore:
         """BLEU as older papers counted it. It compares only with scores counted the same way."""
         tokenize = _SCORING_TOKENIZERS[scoring]
         output, *references = (
             [tokenize(line, self._language) for line in lines]
-            for lines in (hypotheses, *self._references)
+            for lines in (hypotheses, *self.references)
         )
         return BLEU(tokenize="none", force=True).corpus_score(output, references)
 
     def scores(self, hypotheses: Sequence[str], scoring: Scoring | None = None) -> Scores:
-        chrf = CHRF()
         return Scores(
             bleu=self.bleu(hypotheses),
-            chrf=chrf.corpus_score(hypotheses, self._references).score,
+            chrf=self._chrf.corpus_score(hypotheses, self.references).score,
             bleu_signature=str(self._bleu.get_signature()),
-            chrf_signature=str(chrf.get_signature()),
+            chrf_signature=str(self._chrf.get_signature()),
             tokenized_bleu=self.tokenized_bleu(hypotheses, scoring).score if scoring else None,
             scoring=scoring,
         )

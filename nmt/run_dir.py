@@ -1,8 +1,9 @@
 """The run directory: where its files lie, and the lock that keeps a second run out."""
 
+import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +126,14 @@ class RunDir:
 
     def read_results(self) -> dict[str, Any] | None:
         return read_json(self.results) if self.results.exists() else None
+
+    def read_metrics(self) -> list[dict[str, float]]:
+        """The whole rows. A kill can leave one unfinished."""
+        rows = []
+        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else []:
+            with suppress(ValueError):
+                rows.append(json.loads(line))
+        return rows
 
     def retire_results(self) -> None:
         if results := self.read_results():

@@ -98,6 +98,9 @@ class Tokenizer:
     def starts_word(self, token: int) -> bool:
         return self._pieces.id_to_piece(token).startswith(_WORD_START)
 
+    def is_byte(self, token: int) -> bool:
+        return self._pieces.is_byte(token)
+
     def starts_character(self, token: int) -> bool:
         """False for the later bytes of a character that is spelt as bytes."""
         return not self._byte_id(0x80) <= token < self._byte_id(0xC0)

@@ -64,6 +64,15 @@ def trained(tiny_run, tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def recurrent_runs(tiny_run, tmp_path_factory):
+    runs = {name: tmp_path_factory.mktemp(name) / name for name in ("rnn", "rnn_attention")}
+    for name, run in runs.items():
+        settings = f"model={name}", "train.max_steps=12", f"run_dir={run}"
+        assert main(["train", *tiny_run, *settings]) == 0
+    return runs
+
+
 @pytest.fixture
 def corpora():
     folder = ROOT.parent / "shared" / "corpora"

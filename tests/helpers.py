@@ -19,6 +19,7 @@ VARIANTS = [
     {"norm": "pre", "positions": "rotary"},
     {"norm": "pre", "positions": "learned", "d_k": 6, "d_v": 10},
 ]
+AWKWARD_TEXT = "</script><img src=x> [red] $x^$ *a* =1+1 我爱中国 سلام"
 SCORES = ["scaled_dot", "dot", "additive", "cosine"]
 EVERY_MODEL = [
     *VARIANTS,

@@ -1,6 +1,7 @@
 """Score translations against references, with sacreBLEU and chrF.
 
 nmt evaluate --hypotheses output.en --reference test.en
+nmt evaluate --hypotheses old.en new.en --reference test.en    # is the difference significant?
 nmt evaluate --model runs/de-en --source test.de --reference test.en
 """
 
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.metrics import Scorer
+    from nmt.significance import EXPLANATION, estimates
 
     check_translation_arguments(arguments)
     if bool(arguments.model) != bool(arguments.source):
@@ -57,12 +59,21 @@ def run(arguments: argparse.Namespace) -> None:
             "--scoring needs --target-lang, since Moses tokenises each language its way."
         )
     scorer = Scorer([texts[name] for name in arguments.reference], language)
-    for name, hypotheses in systems:
+    tested = estimates(scorer, [lines for _, lines in systems]) if len(systems) > 1 else [()]
+    for (name, hypotheses), sureness in zip(systems, tested, strict=True):
         scores = scorer.scores(hypotheses, arguments.scoring)
+        figures, phrases = {"system": name, **scores.as_dict()}, []
+        for metric, estimate in zip(scorer.metrics, sureness, strict=False):
+            figures |= estimate.as_dict(metric.lower())
+            phrases += [f"{metric} {estimate}"] if estimate.margin is not None else []
         if arguments.json:
-            print(json.dumps({"system": name, **scores.as_dict()}))
+            print(json.dumps(figures))
+        elif len(systems) == 1:
+            print(scores)
         else:
-            print(f"{visible(name)}\n{scores}" if len(systems) > 1 else scores)
+            print(visible(name), scores, ";  ".join(phrases), sep="\n", end="\n\n")
+    if phrases and not arguments.json:
+        print(*EXPLANATION, sep="\n")
 
 
 def _read_aligned(names: list[str], encoding: str) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,8 @@ from nmt.errors import UserError
 
 if TYPE_CHECKING:
     from nmt.config.values import Request
+
+log = logging.getLogger(__name__)
 
 PRECISIONS = ["auto", "fp32", "bf16", "fp16", "int8"]
 # Each option is checked as the setting of the same meaning.
@@ -85,3 +88,20 @@ def load_translator(
 def check_new_folder(path: Path) -> None:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise UserError(f"{path} exists already. Name a new folder.")
+
+
+def output_format(path: Path, suffixes: Sequence[str]) -> str:
+    suffix = path.suffix.lower()
+    if suffix not in suffixes:
+        raise UserError(f"-o {path}: the name should end in one of {', '.join(suffixes)}.")
+    return suffix
+
+
+def write_output(path: Path, content: bytes) -> None:
+    from nmt.files import write_bytes
+
+    try:
+        write_bytes(path, content)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
+    log.info(f"Wrote {path}.")

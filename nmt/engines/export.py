@@ -24,7 +24,8 @@ def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     model, tokenizer = stored.model, stored.tokenizer
     if obstacle := _obstacle(stored.config.architecture):
         raise UserError(
-            f"CTranslate2 cannot express this model: {obstacle}. The torch engine translates with it."
+            f"CTranslate2 cannot express this model: {obstacle}. "
+            "The torch engine translates with it."
         )
     assert isinstance(model, Transformer)
     longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1

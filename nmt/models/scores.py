@@ -12,9 +12,9 @@ from nmt.config.architectures import ScoreName
 class DotProduct(nn.Module):
     """q·k, times a constant. Torch's fused kernels can compute any score of this form."""
 
-    def __init__(self, scale: float) -> None:
+    def __init__(self, scale: float, formula: str) -> None:
         super().__init__()
-        self.scale = scale
+        self.scale, self.formula = scale, formula
 
     def transform(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
         return q, k
@@ -29,7 +29,7 @@ class Cosine(DotProduct):
     """β cos(q, k), as a Neural Turing Machine addresses its memory (Graves and others, 2014)."""
 
     def __init__(self, heads: int, d_k: int) -> None:
-        super().__init__(scale=1.0)
+        super().__init__(scale=1.0, formula="β cos(q, k)")
         # Each head learns its β. At √d_k, the scores are as spread as scaled dot products.
         self.log_sharpness = nn.Parameter(torch.full((heads,), math.log(math.sqrt(d_k))))
 
@@ -41,6 +41,8 @@ class Cosine(DotProduct):
 
 class Additive(nn.Module):
     """wᵀtanh(q + k): a small network for each pair (Bahdanau and others, 2015)."""
+
+    formula = "wᵀtanh(q + k)"
 
     def __init__(self, heads: int, d_k: int) -> None:
         super().__init__()
@@ -58,9 +60,9 @@ Score = DotProduct | Additive
 def build_score(name: ScoreName, heads: int, d_k: int) -> Score:
     match name:
         case "scaled_dot":
-            return DotProduct(1 / math.sqrt(d_k))
+            return DotProduct(1 / math.sqrt(d_k), f"q·k / √{d_k}")
         case "dot":
-            return DotProduct(1.0)
+            return DotProduct(1.0, "q·k")
         case "cosine":
             return Cosine(heads, d_k)
         case "additive":

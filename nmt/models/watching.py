@@ -19,6 +19,7 @@ class AttentionSteps(NamedTuple):
 
     kind: Kind
     layer: int  # from 1
+    formula: str  # of the score
     products: Tensor | None  # the additive score has none
     scores: Tensor  # -inf where a key is hidden
     weights: Tensor
@@ -29,7 +30,8 @@ def watched_forward(model: TranslationModel, batch: Batch) -> tuple[Tensor, list
     calls: dict[Attention, list[list[Tensor]]] = defaultdict(list)
 
     def explicitly(layer: Attention, arguments: tuple[Any, ...], _: Tensor) -> Tensor:
-        q, memory, reach = (*arguments, EVERYWHERE)[:3]
+        q, memory, *given = arguments
+        reach = given[0] if given else EVERYWHERE
         scores, visible = layer.score(q, memory.keys), visible_keys(memory, reach)
         weights = attention_weights(scores, visible)
         calls[layer].append([q @ memory.keys.mT, scores.where(visible, -torch.inf), weights])
@@ -47,5 +49,6 @@ def watched_forward(model: TranslationModel, batch: Batch) -> tuple[Tensor, list
         products, scores, weights = (torch.cat(step, dim=2) for step in zip(*steps, strict=True))
         depths[layer.kind] += 1
         own_products = products if isinstance(layer.score, DotProduct) else None
-        seen.append(AttentionSteps(layer.kind, depths[layer.kind], own_products, scores, weights))
+        place = layer.kind, depths[layer.kind], layer.score.formula
+        seen.append(AttentionSteps(*place, own_products, scores, weights))
     return hidden, seen

@@ -3,15 +3,19 @@
 Torch's `SummaryWriter` writes in a thread, where a full disk ends in a traceback without a path.
 """
 
+import struct
 import time
 from pathlib import Path
 from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
 from nmt.files import writing_to
+
+_PNG_SIZE_OFFSET = 16
 
 
 class Board:
@@ -29,6 +33,11 @@ class Board:
 
     def add_text(self, step: int, tag: str, markdown: str) -> None:
         self._write({"step": step, "summary": summary.text(tag, markdown)})
+
+    def add_picture(self, step: int, tag: str, png: bytes) -> None:
+        width, height = struct.unpack_from(">II", png, _PNG_SIZE_OFFSET)
+        image = Summary.Image(width=width, height=height, encoded_image_string=png)
+        self._write({"step": step, "summary": Summary(value=[{"tag": tag, "image": image}])})
 
     def _write(self, *events: dict[str, Any]) -> None:
         with writing_to(self._path), self._path.open("ab") as file:

@@ -166,6 +166,7 @@ class Trainer:
             progress.validation_seconds = progress.seconds - started
         is_best = progress.note_validation(validation)
         self.metrics.write_samples(progress.step, self.validator.pairs, translations)
+        self.metrics.write_alignment(progress.step, self.validator.inspect_example())
         log.info(
             f"Validation at step {progress.step:,}, epoch {progress.position.epoch + 1}: "
             f"BLEU {validation.bleu:.2f}, perplexity {validation.perplexity:.2f}"

@@ -3,10 +3,9 @@
 import json
 from collections.abc import Sequence
 
-import regex
-
 from nmt.data.pairs import Pair
 from nmt.files import write_lines, writing_to
+from nmt.inspection import Inspection
 from nmt.run_dir import RunDir
 from nmt.tokenizer import normalise
 from nmt.training.board import Board
@@ -15,7 +14,6 @@ from nmt.training.update import UpdateResult
 Row = dict[str, float]
 
 _SAMPLES = 5
-_WHOLE_ROW = regex.compile(r'^\{"step": (\d+),.*\}$', regex.MULTILINE)
 
 
 class Window:
@@ -55,10 +53,8 @@ class MetricsLog:
         """Forgets the steps from `first_step` on, which a resumed run is about to repeat."""
         if self._is_silent:
             return
-        path = self._run.metrics
-        # A kill can leave a row unfinished.
-        rows = _WHOLE_ROW.finditer(path.read_text("ascii", "replace") if path.exists() else "")
-        write_lines(path, [row[0] for row in rows if int(row[1]) < first_step])
+        kept = [row for row in self._run.read_metrics() if row["step"] < first_step]
+        write_lines(self._run.metrics, map(json.dumps, kept))
         self._board = Board(self._run.tensorboard, first_step)
 
     def write(self, step: int, row: Row) -> None:
@@ -81,6 +77,12 @@ class MetricsLog:
             )
         ]
         self._board.add_text(step, "valid/samples", "\n\n".join(blocks))
+
+    def write_alignment(self, step: int, inspection: Inspection | None) -> None:
+        if self._board and inspection and inspection.heads:
+            from nmt.plots.heat_maps import alignment_picture  # slow to import
+
+            self._board.add_picture(step, "valid/alignment", alignment_picture(inspection))
 
 
 def _tag_of(name: str) -> str:

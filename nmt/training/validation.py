@@ -16,6 +16,7 @@ from nmt.data.id_store import encode_pairs
 from nmt.data.pairs import Pair
 from nmt.device import Runtime
 from nmt.engines.torch_engine import TorchEngine
+from nmt.inspection import Inspection, inspect
 from nmt.metrics import Scorer
 from nmt.model_dir import StoredModel
 from nmt.training.progress import Validation
@@ -26,6 +27,7 @@ from nmt.workers import chunked
 
 _MAX_LOG_PERPLEXITY = 50.0
 _PIECE_TOKENS = 2048
+_EXAMPLE_TOKENS = 40
 
 
 class Part(NamedTuple):
@@ -52,6 +54,7 @@ class Validator:
         piece_tokens: int = _PIECE_TOKENS,
     ) -> None:
         self.model, self.pairs, self.runtime, self.team = live.model, pairs, runtime, team
+        self.live = live
         engine = TorchEngine(live.model, live.tokenizer, runtime)
         self.translator = Translator(live.config, live.tokenizer, engine)
         self.greedy = live.config.search.model_copy(update={"beam": 1})
@@ -80,6 +83,21 @@ class Validator:
         tokens = sum(batch.target_tokens for batch in part.batches)
         by_index = dict(zip(part.indices, translations, strict=True))
         return Findings(by_index, float(sum(losses)), tokens)
+
+    def inspect_example(self) -> Inspection | None:
+        """The same short pair each time, so that its pictures show what the model has learnt."""
+        short = (
+            pair
+            for pair in self.pairs
+            if all(0 < len(ids) <= _EXAMPLE_TOKENS for ids in self.live.tokenizer.encode(pair))
+        )
+        if not self.team.is_leader or (pair := next(short, None)) is None:
+            return None
+        self.model.eval()
+        try:
+            return inspect(self.live, *pair, self.runtime)
+        finally:
+            self.model.train()
 
     def score(self, step: int, own: list[Findings]) -> tuple[Validation, list[str]]:
         """The scores of all processes' parts together, and the translations behind them."""

@@ -1,7 +1,12 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from nmt import significance
+from tests.helpers import demo_lines
 
 
 def write(name, text):
@@ -56,3 +61,31 @@ def test_a_tokenised_score_is_added_and_labelled(nmt):
     assert "100.00  lower-cased and tokenised" in nmt(*command, "--target-lang", "en").out
     scores = json.loads(nmt(*command, "--target-lang", "en", "--json").out)
     assert scores["bleu"] < 60 < scores["tokenized_bleu"]
+
+
+@pytest.fixture
+def close_systems():
+    lines = demo_lines("test.en", 60)
+    for name, every in (("first", 5), ("second", 4)):
+        write(
+            name, "".join(f"{'No idea.' if n % every == 0 else x}\n" for n, x in enumerate(lines))
+        )
+    return ["--reference", write("ref", "\n".join(lines)), "--hypotheses", "first", "second"]
+
+
+def test_several_systems_get_the_test_of_sacrebleus_own_command(nmt, close_systems):
+    command = [sys.executable, "-m", "sacrebleu", "ref", "-i", "first", "second", "--paired-bs"]
+    theirs = json.loads(subprocess.check_output([*command, "-m", "bleu", "chrf", "-f", "json"]))
+    first, second = map(json.loads, nmt("evaluate", *close_systems, "--json").out.splitlines())
+    assert "bleu_p_value" not in first
+    assert first["bleu_ci"] == pytest.approx(theirs[0]["BLEU"]["ci"])
+    assert second["bleu_p_value"] == pytest.approx(theirs[1]["BLEU"]["p_value"])
+    assert second["chrf_p_value"] == pytest.approx(theirs[1]["chrF2"]["p_value"])
+    assert f"p = {second['bleu_p_value']:.3f}" in nmt("evaluate", *close_systems).out
+
+
+def test_too_many_lines_to_resample_still_get_scores(nmt, close_systems, monkeypatch):
+    monkeypatch.setattr(significance, "MAX_LINES", 59)
+    outcome = nmt("evaluate", *close_systems)
+    assert "no test of significance" in outcome.err
+    assert outcome.out.count("BLEU ") >= 2 and "±" not in outcome.out

@@ -1,0 +1,42 @@
+"""Show what a model attends to as it translates one sentence.
+
+nmt attention runs/de-en "Ein Hund rennt." -o attention.html
+nmt attention runs/de-en "Ein Hund rennt." --target "A dog runs." --layer 2 -o attention.png
+"""
+
+import argparse
+from pathlib import Path
+
+from nmt.cli.options import output_format, write_output
+from nmt.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a run directory or a model directory")
+    add("text", metavar="TEXT", help="the sentence to translate")
+    add("--target", metavar="TEXT", help="force this translation, as teacher forcing does")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help=".html, .png or .json")
+    kinds = ["encoder", "decoder", "cross"]
+    add("--kind", choices=kinds, help="only this attention (default: all; in a PNG, cross)")
+    add("--layer", type=int, metavar="N", help="only this layer, counted from 1")
+    add("--head", type=int, metavar="N", help="only this head, counted from 1")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    suffix = output_format(arguments.output, [".html", ".png", ".json"])
+    try:
+        f"{arguments.text}{arguments.target}".encode()
+    except UnicodeEncodeError:
+        raise UserError("the text is not in the encoding of this terminal's locale.") from None
+
+    from nmt.device import Runtime
+    from nmt.inspection import inspect
+    from nmt.model_dir import StoredModel
+    from nmt.reports.attention import as_json, as_page, as_picture
+
+    stored, cpu = StoredModel.load(arguments.model), Runtime.for_translating("cpu", "fp32")
+    inspection = inspect(stored, arguments.text, arguments.target, cpu)
+    inspection = inspection.narrowed(arguments.kind, arguments.layer, arguments.head)
+    write = {".html": as_page, ".png": as_picture, ".json": as_json}[suffix]
+    write_output(arguments.output, write(inspection))

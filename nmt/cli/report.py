@@ -1,0 +1,28 @@
+"""Compare runs: their scores, significance, speed, curves and translations.
+
+nmt report runs/de-en runs/de-en-rnn
+nmt report runs/de-en* -o report.html
+"""
+
+import argparse
+from pathlib import Path
+
+from nmt.cli.options import output_format, write_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", type=Path, nargs="+", metavar="RUN", help="the others are tested against the first")
+    add("-o", "--output", type=Path, metavar="FILE", help=".html or .png (default: print a table)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.reports.records import read_runs
+    from nmt.reports.runs import as_page, as_picture, as_text
+
+    if arguments.output is None:
+        print(as_text(read_runs(arguments.runs)))
+        return
+    suffix = output_format(arguments.output, [".html", ".png"])
+    write = {".html": as_page, ".png": as_picture}[suffix]
+    write_output(arguments.output, write(read_runs(arguments.runs)))

@@ -1,0 +1,1 @@
+"""Pages and tables for people: a model's attention, and runs side by side."""

@@ -1,0 +1,157 @@
+"""Runs in tables. Scores stand side by side only where the test set is the same."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.languages import count_words
+from nmt.metrics import Scorer
+from nmt.reports.records import RunRecord, TestSet
+from nmt.significance import EXPLANATION, Estimate, estimates
+
+Rows = list[list[str]]  # the first holds the titles
+
+_MAX_BUCKETS, _BUCKET_SENTENCES = 8, 100
+_SAMPLE_LINES = 200
+
+
+class Bucket(NamedTuple):
+    """Test sentences of like length."""
+
+    lengths: list[int]
+    bleu: list[float]  # of each run
+
+
+@dataclass(frozen=True)
+class Group:
+    runs: list[RunRecord]
+    test_set: TestSet | None  # unfinished runs have none
+    title: str
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        assert self.test_set
+        return Scorer([self.test_set.references], self.test_set.target_lang)
+
+    @cached_property
+    def score_rows(self) -> Rows:
+        if self.test_set is None:
+            titles = ["run", "parameters", "steps", "minutes", "best valid BLEU"]
+            return [titles, *map(_progress_cells, self.runs)]
+        titles = ["run", "parameters", "steps", "minutes", "tokens/s", "valid BLEU", "valid PPL"]
+        found = estimates(self._scorer, [run.hypotheses for run in self.runs])
+        rows = [titles + self._with_p("test BLEU", "p") + self._with_p("test chrF", "p")]
+        for run, (bleu, chrf) in zip(self.runs, found, strict=True):
+            rows.append(_training_cells(run) + self._cells(bleu) + self._cells(chrf))
+        return rows
+
+    def _cells(self, estimate: Estimate) -> list[str]:
+        p_value = "" if estimate.p_value is None else f"{estimate.p_value:.3f}"
+        return self._with_p(estimate.with_margin, p_value)
+
+    def _with_p(self, cell: str, p_cell: str) -> list[str]:
+        return [cell, p_cell] if len(self.runs) > 1 else [cell]
+
+    @property
+    def notes(self) -> list[str]:
+        """They follow `score_rows`, since sacreBLEU knows its signature only after scoring."""
+        if self.test_set is None:
+            return []
+        signatures = [
+            f"{name}: {metric.get_signature()}" for name, metric in self._scorer.metrics.items()
+        ]
+        return [*EXPLANATION[: len(self.runs)], *signatures]
+
+    @cached_property
+    def buckets(self) -> list[Bucket]:
+        """They are about equally full, so that none is much noisier than the others."""
+        assert self.test_set
+        lengths = np.array([count_words(source) for source in self.test_set.sources])
+        count = min(max(1, len(lengths) // _BUCKET_SENTENCES), _MAX_BUCKETS)
+        limits = np.quantile(lengths, np.arange(1, count + 1) / count, method="lower")
+        homes, buckets = np.searchsorted(limits, lengths), []
+        for home in np.unique(homes):
+            lines = np.flatnonzero(homes == home).tolist()
+            scorer = self._scorer.of_lines(lines)
+            bleu = [scorer.bleu([run.hypotheses[line] for line in lines]) for run in self.runs]
+            buckets.append(Bucket(lengths[lines].tolist(), bleu))
+        return buckets
+
+    @property
+    def length_rows(self) -> Rows:
+        spans = [sorted({min(each.lengths), max(each.lengths)}) for each in self.buckets]
+        return [
+            ["source length", *("–".join(map(str, span)) for span in spans)],
+            ["sentences", *(f"{len(each.lengths):,}" for each in self.buckets)],
+            *(
+                [run.name, *(f"{each.bleu[place]:.1f}" for each in self.buckets)]
+                for place, run in enumerate(self.runs)
+            ),
+        ]
+
+    @property
+    def sample_lines(self) -> range:
+        count = len(self.runs[0].hypotheses)
+        return range(0, count, -(-count // _SAMPLE_LINES))
+
+
+def grouped(runs: Sequence[RunRecord]) -> list[Group]:
+    by_test_set: dict[TestSet | None, list[RunRecord]] = defaultdict(list)
+    for run in runs:
+        by_test_set[run.test_set].append(run)
+    unfinished, groups = by_test_set.pop(None, []), []
+    for number, (test_set, members) in enumerate(by_test_set.items(), start=1):
+        assert test_set
+        languages = (members[0].settings[f"data.{side}_lang"] for side in ("source", "target"))
+        title = f"Test set{f' {number}' if len(by_test_set) > 1 else ''}: "
+        title += f"{len(test_set.sources):,} pairs, {' to '.join(languages)}"
+        if len(by_test_set) > 1:
+            title += ". Its scores do not compare with another set's."
+        groups.append(Group(members, test_set, title))
+    return groups + ([Group(unfinished, None, "Not finished")] if unfinished else [])
+
+
+def differing_settings(runs: Sequence[RunRecord]) -> Rows:
+    rows = [["setting", *(run.name for run in runs)]]
+    keys = dict.fromkeys(key for run in runs for key in run.settings if key != "run_dir")
+    for key in sorted(keys, key=lambda key: key.rpartition(".")[0]):
+        values = [_as_typed(run.settings.get(key, "–")) for run in runs]
+        if len(set(values)) > 1:
+            rows.append([key, *values])
+    return rows
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "null" if value is None else str(value)
+
+
+def _training_cells(run: RunRecord) -> list[str]:
+    results = run.results
+    assert results
+    return [
+        run.name,
+        f"{run.parameters:,}" if run.parameters else "",
+        f"{results.steps:,}",
+        f"{results.seconds / 60:.1f}",
+        f"{results.target_tokens / max(results.train_seconds, 0.01):,.0f}",
+        f"{results.valid.bleu:.2f}",
+        f"{results.valid.perplexity:.2f}",
+    ]
+
+
+def _progress_cells(run: RunRecord) -> list[str]:
+    last = run.metrics[-1] if run.metrics else {"step": 0, "seconds": 0}
+    scores = [row["valid_bleu"] for row in run.metrics if "valid_bleu" in row]
+    return [
+        run.name,
+        f"{run.parameters:,}" if run.parameters else "",
+        f"{last['step']:,}",
+        f"{last['seconds'] / 60:.1f}",
+        f"{max(scores):.2f}" if scores else "",
+    ]

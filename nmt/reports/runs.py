@@ -1,0 +1,78 @@
+"""A report on runs: as text for a terminal, as a page, or as a picture."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from statistics import mean
+
+from rich.cells import cell_len
+
+from nmt.console import visible
+from nmt.plots.curves import Chart, charts_picture
+from nmt.reports.comparison import Group, Rows, differing_settings, grouped
+from nmt.reports.pages import render_page
+from nmt.reports.records import RunRecord
+
+
+def as_text(runs: Sequence[RunRecord]) -> str:
+    paragraphs = []
+    for group in grouped(runs):
+        paragraphs += [visible(group.title), _aligned(group.score_rows), "\n".join(group.notes)]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def as_page(runs: Sequence[RunRecord]) -> bytes:
+    names = [run.name for run in runs]
+    return render_page(
+        "runs.html",
+        names=names,
+        groups=grouped(runs),
+        settings=differing_settings(runs),
+        curves=charts_picture(_learning_curves(runs), names),
+        length_picture=lambda group: charts_picture([_by_length(group)], names),
+        base64=lambda picture: b64encode(picture).decode(),
+    )
+
+
+def as_picture(runs: Sequence[RunRecord]) -> bytes:
+    by_steps, by_minutes, _, loss = _learning_curves(runs)
+    by_length = [_by_length(group) for group in grouped(runs) if group.test_set]
+    return charts_picture([by_steps, by_minutes, loss, *by_length], [run.name for run in runs])
+
+
+def _aligned(rows: Rows) -> str:
+    """Rich's own tables would cut or fold cells to fit the terminal."""
+    rows = [[visible(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for name, *figures in rows:
+        cells = [
+            " " * (width - len(cell)) + cell
+            for cell, width in zip(figures, widths[1:], strict=True)
+        ]
+        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *cells]).rstrip())
+    return "\n".join(lines)
+
+
+def _learning_curves(runs: Sequence[RunRecord]) -> list[Chart]:
+    def chart(unit: str, y_label: str, metric: str) -> Chart:
+        x, scale = ("step", 1) if unit == "steps" else ("seconds", 60)
+        lines = {
+            run.name: [(row[x] / scale, row[metric]) for row in run.metrics if metric in row]
+            for run in runs
+        }
+        return Chart(unit, y_label, lines)
+
+    return [
+        chart("steps", "validation BLEU", "valid_bleu"),
+        chart("minutes", "validation BLEU", "valid_bleu"),
+        chart("steps", "validation perplexity", "valid_perplexity"),
+        chart("steps", "training loss", "loss"),
+    ]
+
+
+def _by_length(group: Group) -> Chart:
+    lines = {
+        run.name: [(mean(each.lengths), each.bleu[place]) for each in group.buckets]
+        for place, run in enumerate(group.runs)
+    }
+    return Chart("source length in words", "test BLEU", lines)

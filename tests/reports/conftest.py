@@ -1,0 +1,29 @@
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="package")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Opens a file of the scratch folder. Any error or request of the page fails the test."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda each: each.is_navigation_request() or faults.append(each.url))
+
+    def opened(name):
+        page.goto((tmp_path / name).as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert not faults
