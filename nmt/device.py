@@ -88,7 +88,7 @@ class Runtime:
         """A rough training speed. It is not measured, so the same command makes the same plan."""
         half = self.dtype != torch.float32
         if self.is_cpu:
-            return 30e9 * torch.get_num_threads() ** 0.9 * (1.5 if half else 1)
+            return 30e9 * torch.get_num_threads() ** 0.9 * (2.5 if half else 1)
         return 30e12 if half else 4e12
 
     def computing(self) -> AbstractContextManager[object]:

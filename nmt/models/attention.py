@@ -29,6 +29,9 @@ def attention_weights(scores: Tensor, visible: Tensor) -> Tensor:
 def attend(q: Tensor, memory: Memory, score: Score, reach: Reach) -> Tensor:
     """Equation 1. The queries and the result are (sentences, heads, queries, size)."""
     k, v = memory.keys, memory.values
+    if q.is_cpu and torch.is_autocast_enabled("cpu"):  # here half precision is slower than fp32
+        with torch.autocast("cpu", enabled=False):
+            return attend(q.float(), Memory(k.float(), v.float(), memory.visible), score, reach)
     if reach.window and (blocks := Blocks(reach, q.size(2))).save_work:
         return blocks.join(attend(*blocks.cut(q, memory), score, EVERYWHERE), q.size(0))
     is_small = q.is_cpu and q.size(2) * k.size(2) * k.size(3) <= _FEW_MULTIPLICATIONS

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nmt.models.linear import with_round_rows
+
 # A token's reported loss stops at 87 nats, where fp32 ends. Its gradient stays exact.
 _LEAST_PROBABILITY = torch.finfo(torch.float32).tiny
 
@@ -42,12 +44,14 @@ class _FusedLoss(torch.autograd.Function):
         dtype: torch.dtype,
         needs_gradient: bool,
     ) -> tuple[Tensor, Tensor]:
+        if hidden.is_cpu and dtype != torch.float32:
+            hidden = with_round_rows(hidden)  # zeros add nothing to the weight's gradient
         hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
         # Smoothing spreads a little of each label over all tokens. Logits are linear in the
         # weight, so that part needs only the mean of the weight's rows.
         mean_row = weight.mean(dim=0)
         hidden_sum = hidden.sum(dim=0, dtype=torch.float32)
-        label_logits = (weight.index_select(0, labels) * hidden).sum()
+        label_logits = (weight.index_select(0, labels) * hidden[: len(labels)]).sum()
         cross_entropy = weight.new_zeros(())
         hidden, weight = hidden.to(dtype), weight.to(dtype)
 
@@ -69,7 +73,7 @@ class _FusedLoss(torch.autograd.Function):
         if needs_gradient:
             hidden_gradient -= smoothing * mean_row
             weight_gradient -= smoothing / len(weight) * hidden_sum
-            ctx.save_for_backward(hidden_gradient, weight_gradient)
+            ctx.save_for_backward(hidden_gradient[: len(labels)], weight_gradient)
         ctx.mark_non_differentiable(cross_entropy)
         return cross_entropy + smoothing * (label_logits - mean_row @ hidden_sum), cross_entropy
 

@@ -16,3 +16,19 @@ def test_few_rows_and_many_give_torchs_product_and_gradients(rows, has_bias):
     torch.testing.assert_close(
         *(torch.autograd.grad(result.square().sum(), inputs) for result in (ours, plain))
     )
+
+
+def test_in_half_precision_many_row_counts_make_one_shape_and_torchs_product(monkeypatch):
+    torch.manual_seed(0)
+    shapes, plain_linear = set(), functional.linear
+    monkeypatch.setattr(
+        functional, "linear", lambda x, *rest: shapes.add(x.shape) or plain_linear(x, *rest)
+    )
+    for rows in (65, 100, 128):
+        inputs = [torch.randn(shape, requires_grad=True) for shape in [(rows, 8), (4, 8), (4,)]]
+        with torch.autocast("cpu", torch.bfloat16):
+            results = linear(*inputs), plain_linear(*inputs)
+        torch.testing.assert_close(*results)
+        gradients = (torch.autograd.grad(each.square().sum(), inputs) for each in results)
+        torch.testing.assert_close(*gradients, rtol=0.02, atol=0.02)
+    assert len(shapes) == 1
