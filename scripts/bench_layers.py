@@ -1,4 +1,4 @@
-"""The time of one layer of each kind on one sequence, by its length: Table 1 of the paper, measured.
+"""Table 1 of the paper, measured: the time of one layer of each kind, by the sequence's length.
 
     python -m scripts.bench_layers --plot layers.png
 

@@ -6,6 +6,7 @@ python -m scripts.draw_tour docs/pictures
 import argparse
 from pathlib import Path
 
+import numpy as np
 import torch
 from matplotlib.figure import Figure
 
@@ -16,7 +17,7 @@ from nmt.plots.rendering import png
 
 
 def positions() -> Figure:
-    table = sinusoids(torch.arange(50), 128)
+    table = sinusoids(torch.arange(50), 128).numpy()
     figure = Figure((9, 3.2), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[2, 1])
     figure.colorbar(left.imshow(table, cmap="RdBu", aspect="auto"))
@@ -40,9 +41,9 @@ def masks() -> Figure:
     for axes, (title, reach) in zip(figure.subplots(1, 4), reaches.items(), strict=True):
         visible = visible_keys(memory, reach).expand(1, 1, len(tokens), -1)[0, 0]
         inputs = ["<s>", *tokens[:5], *tokens[6:]] if reach.causal else tokens
-        axes.pcolormesh(visible[:6].int(), cmap="Blues", vmin=-0.1, vmax=1.4, edgecolors="white")
-        axes.set_xticks(torch.arange(8) + 0.5, inputs, rotation=90)
-        axes.set_yticks(torch.arange(6) + 0.5, inputs[:6])
+        axes.pcolormesh(visible[:6].numpy(), cmap="Blues", vmin=-0.1, vmax=1.4, edgecolors="white")
+        axes.set_xticks(np.arange(8) + 0.5, inputs, rotation=90)
+        axes.set_yticks(np.arange(6) + 0.5, inputs[:6])
         axes.set(title=title, aspect="equal", ylim=(6, 0), frame_on=False)
         axes.tick_params(length=0)
     return figure

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -75,12 +76,13 @@ def close_systems():
 
 def test_several_systems_get_the_test_of_sacrebleus_own_command(nmt, close_systems):
     command = [sys.executable, "-m", "sacrebleu", "ref", "-i", "first", "second", "--paired-bs"]
-    theirs = json.loads(subprocess.check_output([*command, "-m", "bleu", "chrf", "-f", "json"]))
+    theirs = subprocess.check_output([*command, "-m", "bleu", "chrf", "-f", "text"], text=True)
     first, second = map(json.loads, nmt("evaluate", *close_systems, "--json").out.splitlines())
     assert "bleu_p_value" not in first
-    assert first["bleu_ci"] == pytest.approx(theirs[0]["BLEU"]["ci"])
-    assert second["bleu_p_value"] == pytest.approx(theirs[1]["BLEU"]["p_value"])
-    assert second["chrf_p_value"] == pytest.approx(theirs[1]["chrF2"]["p_value"])
+    assert f"± {first['bleu_ci']:.1f})" in theirs
+    assert re.findall(r"\(p = ([\d.]+)\)", theirs) == [
+        f"{second[name]:.4f}" for name in ("bleu_p_value", "chrf_p_value")
+    ]
     assert f"p = {second['bleu_p_value']:.3f}" in nmt("evaluate", *close_systems).out
 
 
