@@ -26,7 +26,6 @@ class Keeper:
     ) -> None:
         self.run, self.settings, self.team = run, settings, team
         self.live, self.updater = live, updater
-        self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
 
     def save(self, progress: Progress) -> None:
@@ -34,7 +33,11 @@ class Keeper:
         if self.team.is_leader:
             self.finish_writing()
             state = _on_host(self.updater.state_dict())
-            self._writing = self._writer.submit(self._write, progress.model_copy(deep=True), state)
+            # The thread must end with its write. While its OpenMP workers live, there are more
+            # than cores, so training's own sleep between operations, at half the speed.
+            writer = ThreadPoolExecutor(1, "writer")
+            self._writing = writer.submit(self._write, progress.model_copy(deep=True), state)
+            writer.shutdown(wait=False)
 
     def finish_writing(self) -> None:
         """Wait for the last save, and raise its error if it had one."""
@@ -43,7 +46,6 @@ class Keeper:
             writing.result()
 
     def close(self) -> None:
-        self._writer.shutdown()
         self.finish_writing()
 
     def restore(self) -> Progress:

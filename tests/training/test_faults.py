@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -187,3 +188,17 @@ def test_a_few_kills_at_random_moments_change_nothing(tiny_run, capsys):
     settings = ["train.max_steps=150", "train.save_every=2", "train.valid_every=30"]
     kill_run.main([*tiny_run, *settings, "train.average_last=2", "--kills=5"])
     assert "bit for bit.\n5 kills" in capsys.readouterr().out
+
+
+def test_the_thread_that_wrote_a_checkpoint_does_not_stay_to_slow_training_down(
+    nmt, tiny_run, monkeypatch
+):
+    writers = []
+
+    def noting_the_thread(*arguments):
+        writers.append(threading.current_thread())
+        save_checkpoint(*arguments)
+
+    monkeypatch.setattr("nmt.training.keeper.save_checkpoint", noting_the_thread)
+    nmt("train", *tiny_run, "train.max_steps=3", "train.save_every=1")
+    assert len(set(writers)) == len(writers) == 3
