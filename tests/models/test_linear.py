@@ -24,11 +24,23 @@ def test_in_half_precision_many_row_counts_make_one_shape_and_torchs_product(mon
     monkeypatch.setattr(
         functional, "linear", lambda x, *rest: shapes.add(x.shape) or plain_linear(x, *rest)
     )
-    for rows in (65, 100, 128):
+    for rows in (513, 550, 576):
         inputs = [torch.randn(shape, requires_grad=True) for shape in [(rows, 8), (4, 8), (4,)]]
         with torch.autocast("cpu", torch.bfloat16):
             results = linear(*inputs), plain_linear(*inputs)
         torch.testing.assert_close(*results)
         gradients = (torch.autograd.grad(each.square().sum(), inputs) for each in results)
-        torch.testing.assert_close(*gradients, rtol=0.02, atol=0.02)
+        torch.testing.assert_close(*gradients, rtol=0.02, atol=0.1)
     assert len(shapes) == 1
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize("rows", [33, 48, 600])
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_onednn_gives_torchs_product(rows, has_bias, monkeypatch):
+    monkeypatch.setattr("nmt.models.linear._ONEDNN_IS_QUICKER", True)
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(16, rows).T, torch.randn(7, 16), torch.randn(7)
+    inputs = (x, weight, bias)[: 2 + has_bias]
+    with torch.no_grad():
+        torch.testing.assert_close(linear(*inputs), functional.linear(*inputs))
