@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from nmt.models.linear import Linear
+
 
 class GRU(nn.Module):
     """As in torch's `GRUCell`, the reset gate acts after the state's product: one then serves."""
@@ -10,8 +12,8 @@ class GRU(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.width = width
-        self.from_input = nn.Linear(inputs, 3 * width)
-        self.from_state = nn.Linear(width, 3 * width)
+        self.from_input = Linear(inputs, 3 * width)
+        self.from_state = Linear(width, 3 * width)
 
     def forward(self, x: Tensor, state: Tensor) -> Tensor:
         return self._update(self.from_input(x), state)

@@ -12,9 +12,11 @@ _ONEDNN_IS_QUICKER = (
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """xWᵀ + b, for x of (rows, inputs)."""
+    """xWᵀ + b."""
     if not x.is_cpu:
         return functional.linear(x, weight, bias)
+    if x.dim() > 2:
+        return linear(x.flatten(0, -2), weight, bias).unflatten(0, x.shape[:-1])
     if len(x) <= _FEW_ROWS:
         return _on_few_rows(x, weight, bias)
     if torch.is_autocast_enabled("cpu"):

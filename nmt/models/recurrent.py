@@ -16,6 +16,7 @@ from nmt.models.cache import Memory
 from nmt.models.dropout import Dropout
 from nmt.models.gru import GRU, GRUStack
 from nmt.models.interface import DecodingState, TranslationModel
+from nmt.models.linear import Linear, linear
 from nmt.models.scores import build_score
 
 
@@ -29,10 +30,10 @@ class EncoderDecoder(TranslationModel):
         self.embedding = nn.Embedding(vocab_size, width)
         nn.init.normal_(self.embedding.weight, std=0.5 / math.sqrt(width))
         self.dropout = Dropout(shape.dropout)
-        self.first_state = nn.Linear(hidden, shape.decoder_layers * hidden)
+        self.first_state = Linear(hidden, shape.decoder_layers * hidden)
         inputs = [width + hidden] + [hidden] * (shape.decoder_layers - 1)
         self.decoder = nn.ModuleList(GRU(each, hidden) for each in inputs)
-        self.readout = nn.Linear(width + 2 * hidden, width)
+        self.readout = Linear(width + 2 * hidden, width)
         self.readout_norm = nn.LayerNorm(width)
 
     @abstractmethod
@@ -91,7 +92,7 @@ class AttentionModel(EncoderDecoder):
         each_way = shape.d_model, shape.d_hidden // 2, shape.encoder_layers
         self.left_to_right, self.right_to_left = GRUStack(*each_way), GRUStack(*each_way)
         d_k = shape.d_k or shape.d_model
-        self.query, self.key = nn.Linear(shape.d_hidden, d_k), nn.Linear(shape.d_hidden, d_k)
+        self.query, self.key = Linear(shape.d_hidden, d_k), Linear(shape.d_hidden, d_k)
         self.attend = Attention("cross", build_score(shape.attention, 1, d_k))
 
     def encode(self, source: Packed) -> tuple[Tensor, Memory]:
@@ -131,7 +132,7 @@ class RecurrentState(DecodingState):
     def step(self, tokens: Tensor) -> Tensor:
         word = self.model.embed(tokens)
         hidden = self.model.read_out(word, self.advance(word))
-        return (hidden @ self.model.output_weight.T).float().log_softmax(dim=-1)
+        return linear(hidden, self.model.output_weight).float().log_softmax(dim=-1)
 
     def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
         if kept_sentences is not None:
