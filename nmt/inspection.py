@@ -97,7 +97,7 @@ def inspect(stored: StoredModel, text: str, target: str | None, runtime: Runtime
             layer.kind,
             layer.layer,
             index + 1,
-            layer.formula,
+            layer.formulas[index],
             None if layer.products is None else _matrix(layer.products[0, index]),
             _matrix(layer.scores[0, index]),
             _matrix(layer.weights[0, index]),

@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     stored, cpu = StoredModel.load(arguments.model), Runtime.for_translating("cpu", "fp32")
     inspection = inspect(stored, arguments.text, arguments.target, cpu)
+    if suffix == ".png" and inspection.heads:
+        arguments.kind = arguments.kind or "cross"
     inspection = inspection.narrowed(arguments.kind, arguments.layer, arguments.head)
     write = {".html": as_page, ".png": as_picture, ".json": as_json}[suffix]
     write_output(arguments.output, write(inspection))

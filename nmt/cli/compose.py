@@ -80,7 +80,8 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
     if _names_another_corpus(named, preset):
         preset = _without(preset, _PRESET_CORPUS)
     if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
-        preset = _without(preset, _PRESET_MODEL)
+        shared = {key: preset[key] for key in ("model.d_model", "model.dropout") if key in preset}
+        preset = _without(preset, _PRESET_MODEL) | shared
     values: Values = preset | named | {"experiment": experiment}
 
     data = check(values).data

@@ -8,13 +8,18 @@ from torch.nn.functional import normalize
 
 from nmt.config.architectures import ScoreName
 
+_MAX_PAIR_NUMBERS = 2**22
+
 
 class DotProduct(nn.Module):
     """q·k, times a constant. Torch's fused kernels can compute any score of this form."""
 
     def __init__(self, scale: float, formula: str) -> None:
         super().__init__()
-        self.scale, self.formula = scale, formula
+        self.scale, self._formula = scale, formula
+
+    def formula(self, head: int) -> str:
+        return self._formula
 
     def transform(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
         return q, k
@@ -33,6 +38,9 @@ class Cosine(DotProduct):
         # Each head learns its β. At √d_k, the scores are as spread as scaled dot products.
         self.log_sharpness = nn.Parameter(torch.full((heads,), math.log(math.sqrt(d_k))))
 
+    def formula(self, head: int) -> str:
+        return f"{self._formula}, β = {self.log_sharpness[head].exp():.2f}"
+
     def transform(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
         sharpness = self.log_sharpness.exp()[:, None, None]
         unit_q, unit_k = normalize(q.float(), dim=-1), normalize(k.float(), dim=-1)
@@ -42,13 +50,19 @@ class Cosine(DotProduct):
 class Additive(nn.Module):
     """wᵀtanh(q + k): a small network for each pair (Bahdanau and others, 2015)."""
 
-    formula = "wᵀtanh(q + k)"
-
     def __init__(self, heads: int, d_k: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(heads * d_k) / math.sqrt(d_k))
 
+    def formula(self, head: int) -> str:
+        return "wᵀtanh(q + k)"
+
     def forward(self, q: Tensor, k: Tensor) -> Tensor:
+        # All the pairs of a long batch at once would take gigabytes.
+        parts = q.split(max(1, _MAX_PAIR_NUMBERS // k.numel()), dim=2)
+        return torch.cat([self._scores(part, k) for part in parts], dim=2)
+
+    def _scores(self, q: Tensor, k: Tensor) -> Tensor:
         pairs = (q[:, :, :, None] + k[:, :, None]).tanh_()  # (sentences, heads, queries, keys, d_k)
         scores = pairs.flatten(2, 3) @ self.weight.view(q.size(1), -1, 1)
         return scores.view(pairs.shape[:-1])

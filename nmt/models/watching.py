@@ -19,7 +19,7 @@ class AttentionSteps(NamedTuple):
 
     kind: Kind
     layer: int  # from 1
-    formula: str  # of the score
+    formulas: list[str]  # of each head's score
     products: Tensor | None  # the additive score has none
     scores: Tensor  # -inf where a key is hidden
     weights: Tensor
@@ -49,6 +49,7 @@ def watched_forward(model: TranslationModel, batch: Batch) -> tuple[Tensor, list
         products, scores, weights = (torch.cat(step, dim=2) for step in zip(*steps, strict=True))
         depths[layer.kind] += 1
         own_products = products if isinstance(layer.score, DotProduct) else None
-        place = layer.kind, depths[layer.kind], layer.score.formula
+        formulas = [layer.score.formula(head) for head in range(weights.size(1))]
+        place = layer.kind, depths[layer.kind], formulas
         seen.append(AttentionSteps(*place, own_products, scores, weights))
     return hidden, seen

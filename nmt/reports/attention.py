@@ -23,13 +23,12 @@ def as_page(inspection: Inspection) -> bytes:
 
 
 def as_picture(inspection: Inspection) -> bytes:
-    """Of several kinds, it shows cross-attention."""
+    """The heads should be of one kind."""
     from nmt.plots.heat_maps import heads_picture
 
-    kinds = {head.kind for head in inspection.heads}
-    if not kinds:
+    if not inspection.heads:
         raise UserError("this model has no attention to draw. A page shows its likeliest words.")
-    return heads_picture(inspection.narrowed("cross" if len(kinds) > 1 else None, None, None))
+    return heads_picture(inspection)
 
 
 def _plain_data(inspection: Inspection) -> dict[str, Any]:

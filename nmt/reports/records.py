@@ -43,6 +43,7 @@ class RunRecord:
     settings: Values
     metrics: list[dict[str, float]]
     parameters: int | None
+    valid_set: tuple[str, ...]  # equal for runs that are validated alike
     # These three come when the run has finished.
     results: Results | None = None
     test_set: TestSet | None = None
@@ -63,7 +64,11 @@ def _read_run(run: RunDir, name: str) -> RunRecord:
         hint = f" For the runs inside it: {run.path / '*'}" if holds_runs else ""
         raise UserError(f"{run.path} is not a run directory.{hint}")
     settings = run.read_settings()
-    so_far = name, values_of(settings), run.read_metrics(), _count_parameters(run.model / WEIGHTS)
+    data, fingerprints = settings.data, run.read_origin()["corpus"]
+    valid_text = fingerprints["valid" if data.valid else "train"]  # or it is held out from there
+    valid_set = data.source_lang, data.target_lang, valid_text
+    parameters = _count_parameters(run.model / WEIGHTS)
+    so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set
     if (results := run.read_results()) is None:
         return RunRecord(*so_far)
     sources, references, hypotheses = (tuple(TextFile(path)) for path in run.test_files)

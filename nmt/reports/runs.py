@@ -27,16 +27,24 @@ def as_page(runs: Sequence[RunRecord]) -> bytes:
         names=names,
         groups=grouped(runs),
         settings=differing_settings(runs),
-        curves=charts_picture(_learning_curves(runs), names),
+        curves=[charts_picture(_learning_curves(each), names) for each in _validated_alike(runs)],
         length_picture=lambda group: charts_picture([_by_length(group)], names),
         base64=lambda picture: b64encode(picture).decode(),
     )
 
 
 def as_picture(runs: Sequence[RunRecord]) -> bytes:
-    by_steps, by_minutes, _, loss = _learning_curves(runs)
-    by_length = [_by_length(group) for group in grouped(runs) if group.test_set]
-    return charts_picture([by_steps, by_minutes, loss, *by_length], [run.name for run in runs])
+    charts = []
+    for alike in _validated_alike(runs):
+        by_steps, by_minutes, _, loss = _learning_curves(alike)
+        by_length = [_by_length(group) for group in grouped(alike) if group.test_set]
+        charts += [by_steps, by_minutes, loss, *by_length]
+    return charts_picture(charts, [run.name for run in runs])
+
+
+def _validated_alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
+    valid_sets = dict.fromkeys(run.valid_set for run in runs)
+    return [[run for run in runs if run.valid_set == each] for each in valid_sets]
 
 
 def _aligned(rows: Rows) -> str:
@@ -75,4 +83,4 @@ def _by_length(group: Group) -> Chart:
         run.name: [(mean(each.lengths), each.bleu[place]) for each in group.buckets]
         for place, run in enumerate(group.runs)
     }
-    return Chart("source length in words", "test BLEU", lines)
+    return Chart("source length", "test BLEU", lines)

@@ -44,9 +44,10 @@ def test_a_sweep_names_its_folders_after_the_architectures(tiny_run):
     assert names == ["de-en", "de-en-rnn", "de-en-rnn_attention"]
 
 
-def test_a_preset_lends_another_architecture_all_but_its_shape():
+def test_a_preset_lends_another_architecture_all_but_its_layers():
     settings = compose_request(["experiment=multi30k_en_de", "model=rnn"]).settings
     assert (settings.model.name, settings.train.max_steps) == ("rnn", 3200)
+    assert (settings.model.d_model, settings.model.dropout) == (128, 0.15)
     assert settings.score.published_bleu is None
 
 

@@ -77,3 +77,16 @@ def test_a_windowed_decoders_cache_stops_growing():
         state.reorder(None, torch.tensor([[0, 0, 2]]))
     assert state.ancestry.visible.size(3) == 4 * 3
     assert all(cache._keys.size(2) < 15 * 3 for cache in state.caches)
+
+
+def test_additive_scores_are_the_same_a_few_queries_at_a_time(monkeypatch):
+    score, (q, k) = build_score("additive", 2, 4), torch.randn(2, 3, 2, 7, 4)
+    at_once = score(q, k)
+    monkeypatch.setattr("nmt.models.scores._MAX_PAIR_NUMBERS", 3 * k.numel())
+    torch.testing.assert_close(score(q, k), at_once)
+
+
+def test_each_cosine_head_names_its_own_sharpness():
+    score = build_score("cosine", 2, 4)
+    score.log_sharpness.data[1] = 0
+    assert [score.formula(head)[-8:] for head in (0, 1)] == ["β = 2.00", "β = 1.00"]

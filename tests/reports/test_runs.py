@@ -60,7 +60,7 @@ def test_bleu_by_length_scores_each_bucket_alone():
     ]
     settings = {"data.source_lang": "zh", "data.target_lang": "en"}
     test_set = Sentences(tuple(sources), tuple(references), "en")
-    (group,) = grouped([RunRecord("run", settings, [], None, None, test_set, hypotheses)])
+    (group,) = grouped([RunRecord("run", settings, [], None, (), None, test_set, hypotheses)])
     long = sacrebleu.corpus_bleu(hypotheses[1::2], [references[1::2]]).score
     assert group.length_rows == [
         ["source length", "2", "6"],
@@ -102,3 +102,13 @@ def test_a_damaged_run_is_named(nmt, trained, name, content, message):
 def test_a_folder_of_runs_gets_a_hint(nmt, trained):
     assert f"{trained.parent}/*" in nmt("report", trained.parent, status=2).err
     assert "not a run directory" in nmt("report", "nowhere", status=2).err
+
+
+def test_runs_on_other_validation_sets_get_curves_of_their_own(nmt, trained):
+    for name in ("first", "alike", "other"):
+        shutil.copytree(trained, name)
+    origin = json.loads((trained / "origin.json").read_text())
+    origin["corpus"] = dict.fromkeys(origin["corpus"], "another text")
+    Path("other/origin.json").write_text(json.dumps(origin))
+    nmt("report", "first", "other", "alike", "-o", "out.html")
+    assert Path("out.html").read_text().count('alt="Validation BLEU') == 2
