@@ -17,7 +17,9 @@ from tests.helpers import CPU, batch_of, random_sentences
         RecurrentSettings(d_model=32, d_hidden=64),
     ],
 )
-def test_the_estimate_covers_what_the_forward_pass_keeps(shape, dtype):
+def test_the_estimate_covers_what_the_forward_pass_keeps(shape, dtype, monkeypatch):
+    # The estimate is for GPUs, so hide half precision from the paths that only a CPU takes.
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: False)
     sentences = random_sentences([31, 27] * 30)
     batch, kept = batch_of(sentences, sentences), {}
 
