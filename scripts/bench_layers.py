@@ -55,6 +55,7 @@ def draw(lengths: Sequence[int], times: dict[str, list[float]], title: str) -> F
         axes.loglog(lengths, each, marker=marker, markersize=4, label=name)
     axes.set(xlabel="tokens", ylabel="milliseconds, forward and backward", title=title)
     axes.set_xticks(lengths, [f"{length:,}" for length in lengths])
+    axes.yaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
     axes.grid(alpha=0.25)
     axes.legend()
