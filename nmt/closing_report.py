@@ -19,6 +19,9 @@ def closing_report(run: RunDir, settings: Settings, results: dict[str, Any]) -> 
         counted = SCORING_LABELS.get(test.get("scoring"), "sacreBLEU")
         scores += f"\nBLEU {test['published_bleu']:>6}  published ({counted})"
         scores += f" for {test['published_for']}" if "published_for" in test else ""
+    if "parent" in results:
+        before = results["parent"]["test"]
+        scores += f"\nBefore fine-tuning: BLEU {before['bleu']:.2f}, chrF {before['chrf']:.2f}"
     origin = " held out from the training text" if test["held_out"] else ""
     paragraphs = [
         *_sample_translations(run),

@@ -6,6 +6,7 @@ import logging
 import os
 import platform
 import shutil
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
@@ -26,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MAX_WORKERS = 4  # more would queue for Python's lock
+_SHARING_OUT_THREADS = threading.Lock()
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Not cuDNN: it plans anew for each shape, and ours change with every batch.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -102,16 +104,17 @@ class Runtime:
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """On a CPU, threads that take an item each beat threads that share every operation."""
-        threads = torch.get_num_threads()
-        workers = min(threads, len(items), _MAX_WORKERS) if self.is_cpu else 1
-        if workers <= 1:
+        if not self.is_cpu or len(items) <= 1:
             return [work(item) for item in items]
-        pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,))
-        try:
-            return list(pool.map(work, items))
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)  # the workers' setting became the default
+        with _SHARING_OUT_THREADS:
+            threads = torch.get_num_threads()
+            workers = min(threads, len(items), _MAX_WORKERS)
+            pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,))
+            try:
+                return list(pool.map(work, items))
+            finally:
+                pool.shutdown(cancel_futures=True)
+                torch.set_num_threads(threads)  # the workers' setting became the default
 
     def make_current(self) -> None:
         """Each thread has its own current GPU."""

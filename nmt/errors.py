@@ -5,6 +5,17 @@ class UserError(Exception):
     """The input or the configuration is wrong. The message names the cause and the remedy."""
 
 
+class UnclearTable(UserError):
+    """The two languages cannot be found in a file. The remedy suits a corpus, not a glossary."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class RunError(Exception):
     """The work cannot go on, although its input looked right."""
 

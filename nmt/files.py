@@ -18,8 +18,8 @@ MAX_LINE_CHARACTERS = 1_000_000
 PARTIAL_PREFIX = ".partial-"
 
 _BLOCK_CHARACTERS = 2**16
-# What the "surrogateescape" handler leaves in place of a byte that it cannot decode.
-_UNDECODED_BYTE = regex.compile("[\udc80-\udcff]")
+# The "surrogateescape" handler leaves one in place of a byte that it cannot decode.
+_SURROGATE = regex.compile("[\ud800-\udfff]")
 _DOCUMENT_SIGNATURES = ("%PDF-", "PK\x03\x04", "{\\rtf")
 
 
@@ -45,7 +45,7 @@ class TextFile:
         with self.reading(), self._opened() as stream:
             number = 1
             while block := stream.read(_BLOCK_CHARACTERS):
-                undecoded = _UNDECODED_BYTE.search(block)
+                undecoded = _SURROGATE.search(block)
                 number += block.count("\n", 0, undecoded.start() if undecoded else None)
                 if undecoded or _is_full_of_nuls(block):
                     raise self._not_text(f"{self}, line {number if undecoded else 1},")
@@ -84,7 +84,7 @@ class TextFile:
     def _check(self, line: str, number: int) -> None:
         if number == 1 and line.startswith(_DOCUMENT_SIGNATURES):
             raise UserError(f"{self} is not text but a document or archive. Save it as plain text.")
-        if (not line.isascii() and _UNDECODED_BYTE.search(line)) or _is_full_of_nuls(line):
+        if not is_encodable(line) or _is_full_of_nuls(line):
             raise self._not_text(f"{self}, line {number},")
         if len(line) > MAX_LINE_CHARACTERS:
             raise too_long(f"{self}, line {number},")
@@ -101,6 +101,11 @@ def too_long(place: str) -> UserError:
         f"{place} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
         "Give each sentence or paragraph a line or a cell of its own."
     )
+
+
+def is_encodable(text: str) -> bool:
+    """False where a decoder has left half a character, or a byte that it could not read."""
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def _is_full_of_nuls(line: str) -> bool:

@@ -89,6 +89,8 @@ def fit(
     results = progress.results() | _average(job, progress.step)
     results["processes"] = processes
     results["valid"]["held_out"] = "valid" in prepared.text.summary.held_out
+    if progress.parent and results["valid"]["bleu"] < progress.parent.bleu:
+        log.warning("Fine-tuning lowered the validation BLEU. Keep the parent, or lower optim.lr.")
     return results
 
 

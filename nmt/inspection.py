@@ -10,14 +10,15 @@ import torch
 from numpy.typing import NDArray
 
 from nmt.batch import Batch, Packed
-from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.codec import check_fits
+from nmt.config.options import Options
 from nmt.device import Runtime
-from nmt.engines.torch_engine import TorchEngine
+from nmt.engines.opening import on_torch
 from nmt.errors import UserError
 from nmt.model_dir import StoredModel
 from nmt.models.attention import Kind
 from nmt.models.watching import watched_forward
-from nmt.moses import postprocess, preprocess
+from nmt.search.query import Query
 from nmt.tokenizer import BOS, EOS, Tokenizer, normalise
 
 _LIKELIEST = 5
@@ -76,19 +77,18 @@ class Inspection:
 @torch.no_grad()
 def inspect(stored: StoredModel, text: str, target: str | None, runtime: Runtime) -> Inspection:
     """Without a target, the model translates the text first. It should be in evaluation mode."""
-    config, tokenizer = stored.config, stored.tokenizer
-    source_ids = _encoded(stored, text, config.source_lang, "the text")
+    (codec, engine), tokenizer = on_torch([stored], runtime), stored.tokenizer
+    source_ids = _checked(codec.source_ids([text])[0], "the text")
     if target is None:
-        engine = TorchEngine(stored.model, tokenizer, runtime)
-        target_ids = engine.search([source_ids], config.search)[0][0].ids
-        written = tokenizer.decode(target_ids)
-        target_text = postprocess(written, config.target_lang, config.preprocessing)
+        (hypotheses,) = engine.search([Query(source_ids)], Options().over(codec.config.search))
+        target_ids = hypotheses[0].ids
+        target_text = codec.target_text(target_ids)
     else:
-        target_ids = _encoded(stored, target, config.target_lang, "the target")
+        target_ids = _checked(codec.target_ids([target])[0], "the target")
         target_text = normalise(target)
 
     sides = (Packed.from_sentences([ids]) for ids in (source_ids, target_ids))
-    batch, model = Batch(*sides).to(runtime.device), stored.model.to(runtime.device)
+    batch, model = Batch(*sides).to(runtime.device), stored.model
     with runtime.computing():
         hidden, layers = watched_forward(model, batch)
     probabilities = (hidden.float() @ model.output_weight.T).softmax(dim=-1).cpu()
@@ -135,17 +135,10 @@ def token_labels(ids: list[int], tokenizer: Tokenizer) -> list[str]:
     return labels
 
 
-def _encoded(stored: StoredModel, text: str, language: str, name: str) -> list[int]:
-    (ids,) = stored.tokenizer.encode(
-        [preprocess(normalise(text), language, stored.config.preprocessing)]
-    )
+def _checked(ids: list[int], name: str) -> list[int]:
     if not ids:
         raise UserError(f"{name} is empty.")
-    if len(ids) > MAX_SEGMENT_TOKENS:
-        raise UserError(
-            f"{name} has {len(ids):,} tokens, over the limit of {MAX_SEGMENT_TOKENS:,}. "
-            "Give one sentence."
-        )
+    check_fits(ids, name)
     return ids
 
 

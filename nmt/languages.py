@@ -10,7 +10,10 @@ from babel.core import get_global
 _CODE = regex.compile(r"([a-z]{2,3}|[A-Z]{2,3})([-_][A-Za-z]{2,4})?")
 _PLACEHOLDERS = {"src", "tgt", "trg"}  # real codes, but never meant as such
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# A character that forms one word with its like. In a script without spaces, each stands alone.
+WORD_CHARACTER = rf"[^\W{_UNSPACED}]"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_UNIT = regex.compile(rf"{WORD_CHARACTER}+|\S")
 _MIXED_SCRIPTS = {
     "Hans": ["Han"],
     "Hant": ["Han"],
@@ -73,3 +76,12 @@ def is_written_without_spaces(code: str) -> bool:
 def count_words(text: str) -> int:
     """In a script without spaces, each character counts as one."""
     return len(_WORD.findall(text))
+
+
+def units_of(text: str) -> list[regex.Match[str]]:
+    """The words, and one by one, the marks and the characters of scripts without spaces."""
+    return list(_UNIT.finditer(text))
+
+
+def is_word_character(character: str) -> bool:
+    return regex.match(WORD_CHARACTER, character) is not None

@@ -1,15 +1,16 @@
 """The description of a stored model or an export, and where its files lie. This needs no torch."""
 
+import shutil
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from nmt.config.architectures import AnyArchitecture
+from nmt.config.problems import describe_problem
 from nmt.config.section import Section
 from nmt.config.settings import Preprocessing, SearchSettings, Settings
-from nmt.config.values import describe_problem
 from nmt.errors import UserError
-from nmt.files import check_format_version, read_json, write_json
+from nmt.files import atomically, check_format_version, read_json, write_json
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
@@ -67,3 +68,10 @@ def find_model_folder(path: Path) -> Path:
     if missing:
         raise UserError(f"the model directory {folder} is incomplete: no {', '.join(missing)}.")
     return folder
+
+
+def copy_model(folder: Path, destination: Path) -> None:
+    with atomically(destination) as partial:
+        partial.mkdir()
+        for name in _MODEL_FILES:
+            shutil.copyfile(folder / name, partial / name)

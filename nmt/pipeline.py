@@ -13,6 +13,7 @@ from nmt.config.stored import to_yaml
 from nmt.config.values import Request
 from nmt.errors import UserError
 from nmt.files import write_json
+from nmt.fine_tuning import inheriting
 from nmt.preparation import Prepared, SourceFiles, awaits_download, found_files, prepare_corpus
 from nmt.run_dir import RunDir
 from nmt.tokenizer import Tokenizer
@@ -24,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def prepare(request: Request) -> None:
-    settings = request.settings
-    with found_files(settings.data) as files:
-        prepare_corpus(files, settings)
+    request, tokenizer = inheriting(request)
+    with found_files(request.settings.data) as files:
+        prepare_corpus(files, request.settings, tokenizer)
         log.info(f"The corpus is ready in {files.cache.root}.")
 
 
@@ -36,8 +37,9 @@ def train(request: Request, followers: "Followers | None" = None) -> str:
     with run.locked():
         if run.is_started:
             return _resume(run, request, followers)
+        request, tokenizer = inheriting(request)
         with found_files(request.settings.data) as files:
-            prepared = prepare_corpus(files, request.settings)
+            prepared = prepare_corpus(files, request.settings, tokenizer)
         from nmt.fitting import fit
         from nmt.planning import plan
 
@@ -69,9 +71,11 @@ def _resume(run: RunDir, request: Request, followers: "Followers | None") -> str
 
 
 def _test(run: RunDir, settings: Settings, prepared: Prepared, results: dict[str, Any]) -> str:
-    from nmt.final_test import score_test_set
+    from nmt.final_test import score_parent, score_test_set
 
     results = results | {"test": score_test_set(run, settings, prepared.text)}
+    if settings.train.init_from:
+        results["parent"]["test"] = score_parent(run, settings, prepared.text)
     write_json(run.results, results)
     run.write_settings(settings)
     return closing_report(run, settings, results)
@@ -79,14 +83,15 @@ def _test(run: RunDir, settings: Settings, prepared: Prepared, results: dict[str
 
 def dry_run(request: Request) -> str:
     """The settings that `train` would use, and the model's size. It downloads nothing."""
-    run, asked = RunDir.of(request.settings), request.settings
+    run = RunDir.of(request.settings)
     if run.is_started:
         settings, vocab_size = _continued(run, request), len(Tokenizer.load(run.tokenizer))
     else:
-        prepared = None
+        request, tokenizer = inheriting(request)
+        asked, prepared = request.settings, None
         if not (awaits_download(asked.data) or (asked.data.is_download and asked.experiment)):
             with found_files(asked.data, dry_run=True) as files:
-                prepared = prepare_corpus(files, asked)
+                prepared = prepare_corpus(files, asked, tokenizer)
         from nmt.planning import plan
 
         settings = plan(request, prepared)

@@ -2,6 +2,7 @@
 
 import logging
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from nmt.config.settings import Settings
 from nmt.config.values import Request
 from nmt.data.held_out import MAX_PAIRS
 from nmt.device import Runtime
+from nmt.model_dir import StoredModel
 from nmt.models import build_model
 from nmt.preparation import Prepared
 from nmt.training.launch import count_processes
@@ -30,6 +32,8 @@ def plan(request: Request, prepared: Prepared | None) -> Settings:
         listed = " ".join(f"{key}={value}" for key, value in chosen.choices.items())
         log.info("Chosen from the corpus, the budget and the device:")
         log.info(textwrap.indent(textwrap.fill(listed, width=96), "  "))
+    if request.settings.train.init_from:
+        _check_parent(request.settings)
     warmup = chosen.settings.optim.warmup_steps or 0
     if warmup > chosen.steps:
         log.warning(
@@ -39,12 +43,22 @@ def plan(request: Request, prepared: Prepared | None) -> Settings:
     return chosen.settings
 
 
+def _check_parent(settings: Settings) -> None:
+    """Before the run starts, since it keeps a copy."""
+    StoredModel.load(Path(str(settings.train.init_from)))
+    if len(settings.data.train) > 1 and not (settings.data.valid and settings.data.test):
+        log.warning(
+            "Pairs are held out from all of data.train, and the parent may have learnt some of "
+            "them. To measure the new field, give data.valid and data.test."
+        )
+
+
 def suggest_larger_model(
     request: Request, stored: Settings, settings: Settings, prepared: Prepared
 ) -> None:
     """A run keeps its shape, even when its budget has outgrown it."""
     budgets = {(each.train.max_steps, each.train.max_minutes) for each in (stored, settings)}
-    if len(budgets) == 1:
+    if len(budgets) == 1 or settings.train.init_from:
         return
     fresh = recipe.complete(request, _facts(settings, prepared)).settings.model
     if fresh.d_model > stored.model.d_model:

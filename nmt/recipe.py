@@ -18,6 +18,7 @@ DEFAULT_EPOCHS = 40
 DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
 # A GPU idles on small updates: launching the kernels takes this long, whatever their size.
 GPU_STEP_SECONDS = 0.025
+FINE_TUNING_RATE = 0.5  # as a share of the rate for a new model
 
 
 SIZES = [
@@ -157,13 +158,14 @@ def _optimiser(given: Values, size: Size, steps: int) -> Values:
     narrowness = 128 / max(size.d_model, 128)
     rate = 6e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
     choices: Values = {"optim.name": name, "optim.schedule": "linear"}
+    gentleness = FINE_TUNING_RATE if given.get("train.init_from") else 1
     if given.get("optim.schedule") == "inverse_sqrt":
         warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))
         papers_peak = (size.d_model * max(1, warmup or 4000)) ** -0.5
         if "optim.warmup_steps" in given:
-            return choices | {"optim.lr": papers_peak}
+            return choices | {"optim.lr": papers_peak * gentleness}
         rate, choices["optim.warmup_steps"] = min(rate, papers_peak), warmup
-    return choices | {"optim.lr": float(f"{rate:.4g}")}
+    return choices | {"optim.lr": float(f"{rate * gentleness:.4g}")}
 
 
 def _search(given: Values, facts: Facts) -> Values:

@@ -25,6 +25,7 @@ from nmt.files import (
     write_bytes,
     write_json,
 )
+from nmt.model_config import copy_model, find_model_folder
 from nmt.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -39,6 +40,7 @@ class RunDir:
         self.dropped = path / DROPPED_FILE
         self.memory = path / "memory.json"
         self.model = path / "model"
+        self.parent = path / "parent"
         self.checkpoints = path / "checkpoints"
         self.snapshots = path / "snapshots"
         self.metrics = path / "metrics.jsonl"
@@ -49,7 +51,8 @@ class RunDir:
     @classmethod
     def of(cls, settings: Settings) -> "RunDir":
         name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
-        suffixes = settings.model.name, settings.variant
+        tuned = "fine-tuned" if settings.train.init_from else None
+        suffixes = settings.model.name, tuned, settings.variant
         name += "".join(f"-{each}" for each in suffixes if each not in (DEFAULT_ARCHITECTURE, None))
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
@@ -92,6 +95,7 @@ class RunDir:
             self.tokenizer,
             self.dropped,
             self.model,
+            self.parent,
             self.checkpoints,
             self.results,
             self.metrics,
@@ -106,10 +110,14 @@ class RunDir:
     def start(
         self, settings: Settings, tokenizer: Tokenizer, origin: dict[str, Any], dropped: Path
     ) -> None:
+        """A parent is copied, so that the run does not depend on what becomes of it."""
         write_json(self.origin, {"format_version": FORMAT_VERSION, **origin})
         write_bytes(self.tokenizer, tokenizer.model)
         with atomically(self.dropped) as partial:
             shutil.copyfile(dropped, partial)
+        remove(self.parent)  # that of a start which was cut short
+        if settings.train.init_from:
+            copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
         self.write_settings(settings)
 
     def read_origin(self) -> dict[str, Any]:

@@ -5,11 +5,16 @@ from collections.abc import Iterable, Iterator
 import sentencex
 
 from nmt.languages import base_language, is_written_without_spaces
-from nmt.tokenizer import Tokenizer, normalise
+from nmt.tokenizer import Tokenizer
 
 
-def split_sentences(line: str, language: str) -> list[str]:
-    return list(sentencex.segment(base_language(language), normalise(line)))
+def sentence_starts(line: str, language: str) -> list[int]:
+    """Places rather than texts, so that nothing between two sentences can go missing."""
+    starts, end = [], 0
+    for sentence in filter(None, map(str.strip, sentencex.segment(base_language(language), line))):
+        starts.append(line.index(sentence, end))
+        end = starts[-1] + len(sentence)
+    return [0, *starts[1:]]
 
 
 def cut_between_words(ids: list[int], limit: int, tokenizer: Tokenizer) -> Iterator[list[int]]:

@@ -9,6 +9,7 @@ import regex
 import sentencepiece
 
 from nmt.errors import UserError
+from nmt.languages import is_word_character
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
@@ -85,9 +86,18 @@ class Tokenizer:
         """The ids of each text, without BOS or EOS."""
         return self._pieces.encode([_escaped(text) for text in texts], num_threads=1)
 
+    def encode_unspaced(self, text: str) -> list[int]:
+        """The ids of text that follows other text with no space between them."""
+        # After a character that no piece holds, no piece can start with the space.
+        prefix, ids = self._pieces.encode(["\0", "\0" + _escaped(text)], num_threads=1)
+        return ids[len(prefix) :]
+
     def decode(self, ids: Sequence[int]) -> str:
         # Byte pieces can spell a line break, which `normalise` turns into a space.
         return normalise(self._pieces.decode(list(ids)).replace(_LITERAL_WORD_START, _WORD_START))
+
+    def vocabulary(self) -> list[str]:
+        return self.pieces_of(range(len(self)))
 
     def pieces_of(self, ids: Iterable[int]) -> list[str]:
         return self._pieces.id_to_piece(list(ids))
@@ -97,6 +107,12 @@ class Tokenizer:
 
     def starts_word(self, token: int) -> bool:
         return self._pieces.id_to_piece(token).startswith(_WORD_START)
+
+    def continues_word(self, token: int) -> bool:
+        """Whether it could add to a word before it. Bytes could, but for ASCII's marks."""
+        if self.is_byte(token):
+            return token >= self._byte_id(0x80) or is_word_character(self.decode([token]))
+        return is_word_character(self._pieces.id_to_piece(token)[0])
 
     def is_byte(self, token: int) -> bool:
         return self._pieces.is_byte(token)

@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -102,6 +103,18 @@ def assert_same_last_weights(first_run, second_run):
     first, second = (load_checkpoint(run / "checkpoints") for run in (first_run, second_run))
     assert first["progress"]["step"] == second["progress"]["step"]
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
+
+
+def logged(run, key):
+    rows = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [(row["step"], row.get(key)) for row in rows]
+
+
+def assert_same_run(first, second):
+    assert_same_last_weights(first, second)
+    assert logged(first, "valid_perplexity") == logged(second, "valid_perplexity")
+    for name in ("model/model.safetensors", "test.hyp"):
+        assert (first / name).read_bytes() == (second / name).read_bytes()
 
 
 def interrupt(monkeypatch, owner, method, call):

@@ -1,17 +1,20 @@
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.sentences import cut_between_words, join_sentences, split_sentences
+from nmt.sentences import cut_between_words, join_sentences, sentence_starts
 
 
 @given(st.text(st.sampled_from("aB3.?!。 \"'()[]…@:/\n你")), st.sampled_from(["de", "zh", "x"]))
-def test_splitting_loses_no_character(line, language):
-    assert "".join("".join(split_sentences(line, language)).split()) == "".join(line.split())
+def test_sentences_start_in_order_and_none_is_blank(line, language):
+    places = [*sentence_starts(line, language), len(line)]
+    assert places[0] == 0
+    assert all(line[start:end].strip() for start, end in pairwise(places)) or not line.strip()
 
 
 def test_abbreviations_and_dates_end_no_sentence():
-    sentences = split_sentences("Am 3. Mai kam Dr. Müller. Es regnet!", "de-AT")
-    assert [each.strip() for each in sentences] == ["Am 3. Mai kam Dr. Müller.", "Es regnet!"]
+    assert sentence_starts("Am 3. Mai kam Dr. Müller. Es regnet!", "de-AT") == [0, 26]
 
 
 def test_long_segments_are_cut_between_words_or_else_characters(tokenizer):

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nmt.cli import attention, average, evaluate, export, prepare, report, train, translate
+from nmt.cli import attention, average, evaluate, export, prepare, report, score, train, translate
 from nmt.console import console_output
 from nmt.errors import RunError, Stopped, UserError
 from nmt.signals import StopSignals
@@ -18,6 +18,7 @@ _COMMANDS = {
     "prepare": prepare,
     "translate": translate,
     "evaluate": evaluate,
+    "score": score,
     "attention": attention,
     "report": report,
     "average": average,

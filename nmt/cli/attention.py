@@ -7,7 +7,7 @@ nmt attention runs/de-en "Ein Hund rennt." --target "A dog runs." --layer 2 -o a
 import argparse
 from pathlib import Path
 
-from nmt.cli.options import output_format, write_output
+from nmt.cli.outputs import output_format, write_output
 from nmt.errors import UserError
 
 
@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.files import is_encodable
+
     suffix = output_format(arguments.output, [".html", ".png", ".json"])
-    try:
-        f"{arguments.text}{arguments.target}".encode()
-    except UnicodeEncodeError:
+    if not is_encodable(f"{arguments.text}{arguments.target}"):
         raise UserError("the text is not in the encoding of this terminal's locale.") from None
 
     from nmt.device import Runtime

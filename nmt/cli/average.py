@@ -9,7 +9,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from nmt.cli.options import check_new_folder
+from nmt.cli.outputs import check_new_folder
 from nmt.errors import UserError
 
 log = logging.getLogger(__name__)

@@ -18,11 +18,13 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from nmt.config.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from nmt.config.problems import nearest
 from nmt.config.stored import read_values
-from nmt.config.values import Request, Values, check, check_key, flatten, nearest
+from nmt.config.values import Request, Values, check, check_key, flatten
 from nmt.data.corpus import BUNDLED
 from nmt.errors import UserError
 from nmt.files import bundled, user_path
+from nmt.fine_tuning import parents_languages
 from nmt.run_dir import RunDir
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,7 @@ _LIST_KEYS = (*_CORPUS_KEYS, "data.column_langs")
 _TEXT_KEYS = (
     *_LIST_KEYS,
     "run_dir",
+    "train.init_from",
     "data.cache_dir",
     "data.source_lang",
     "data.target_lang",
@@ -59,6 +62,8 @@ _PRESET_CORPUS = (
     "score.published",
 )
 _PRESET_MODEL = ("model.", "score.published")
+# What suits only a run from scratch.
+_PRESET_START = (*_PRESET_MODEL, "tokenizer.", "data.preprocessing", "optim.")
 
 
 def compose_request(overrides: Sequence[str], config_file: Path | None = None) -> Request:
@@ -70,10 +75,11 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         named |= _compose([_group_choice(group, name) for group, name in groups.items()])
     named |= _parse_values(typed)
 
+    parent = named.get("train.init_from")
     describes_corpus = any(key.startswith("data.") and key != "data.cache_dir" for key in named)
     if "table3" in groups and not experiment:
         raise UserError("table3 varies the paper's base run: add experiment=wmt14_en_de_base.")
-    if not experiment and not describes_corpus:
+    if not (experiment or describes_corpus or parent):
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
@@ -82,7 +88,12 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
     if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
         shared = {key: preset[key] for key in ("model.d_model", "model.dropout") if key in preset}
         preset = _without(preset, _PRESET_MODEL) | shared
+    if parent:
+        preset = _without(preset, _PRESET_START)
     values: Values = preset | named | {"experiment": experiment}
+    if parent := check(values).train.init_from:
+        values["train.init_from"] = str(user_path(parent).absolute())
+        values |= parents_languages(check(values))
 
     data = check(values).data
     needed = [f"data.{key}" for key in ("source_lang", "target_lang") if not getattr(data, key)]

@@ -8,7 +8,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from nmt.cli.options import PRECISIONS, check_new_folder
+from nmt.cli.options import PRECISIONS
+from nmt.cli.outputs import check_new_folder
 
 log = logging.getLogger(__name__)
 

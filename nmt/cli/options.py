@@ -1,107 +1,93 @@
-"""The options that several commands share."""
+"""The options of the commands that run a model."""
 
 import argparse
-import logging
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from nmt.errors import UserError
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nmt.config.values import Request
-
-log = logging.getLogger(__name__)
+    from nmt.config.options import Options
+    from nmt.engines.opening import Opened
+    from nmt.translation.lines import LineTranslator
 
 PRECISIONS = ["auto", "fp32", "bf16", "fp16", "int8"]
-# Each option is checked as the setting of the same meaning.
-_SETTING_OF = {
-    "beam": "search.beam",
-    "length_penalty": "search.length_penalty",
-    "device": "device",
-    "encoding": "data.encoding",
+MODELS: dict[str, Any] = {
+    "type": Path,
+    "nargs": "+",
+    "metavar": "MODEL",
+    "help": "a run directory, a model directory or an export; several make an ensemble",
 }
 
 
-def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("overrides", nargs="*", metavar="key=value", help="a setting, or a group's choice")
-    add("--config", type=Path, metavar="FILE", help="YAML settings, such as a run's config.yaml")
-    add("--dry-run", action="store_true", help="print the settings and the model's size, and stop")
-    add("--multirun", action="store_true", help="one run for each combination of key=a,b values")
-
-
-def requests_of(arguments: argparse.Namespace) -> "list[Request]":
-    from nmt.cli.compose import compose_request, compose_sweep
-
-    if arguments.multirun:
-        return compose_sweep(arguments.overrides, arguments.config)
-    return [compose_request(arguments.overrides, arguments.config)]
-
-
-def add_translation_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", default="utf-8", metavar="E", help="of the input files (default: utf-8)"
+    )
+    add = parser.add_argument_group("the model").add_argument
     add("--length-penalty", type=float, metavar="A", help="its exponent (default: the model's)")
     add("--batch-size", type=int, metavar="N", help="sentences at once (default: by their length)")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda or another torch device")
     add("--precision", default="auto", choices=PRECISIONS, help="int8 needs CTranslate2")
     add("--engine", choices=["torch", "ctranslate2"], help="default: torch, but for an export")
-    add("--encoding", default="utf-8", metavar="E", help="of the input files (default: utf-8)")
 
 
-def check_translation_arguments(arguments: argparse.Namespace) -> None:
-    from nmt.config.values import check
+def add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("search").add_argument
+    add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
+    add("--no-repeat-ngram", type=int, metavar="N", help="let no run of N tokens occur twice")
+    add("--glossary", type=Path, metavar="FILE", help="a table of terms and their translations")
+    add("--glossary-encoding", metavar="E", help="default: that of the input files")
+    add(
+        "--no-protect",
+        dest="protect",
+        action="store_false",
+        help="treat URLs, e-mail addresses, tags and placeholders as any text",
+    )
+    add = parser.add_argument_group("sampling, in place of beam search").add_argument
+    add("--sample", action="store_true", default=None, help="the next three also turn it on")
+    add("--temperature", type=float, metavar="T", help="under 1 favours likely tokens (default: 1)")
+    add("--top-k", type=int, metavar="K", help="draw from the K likeliest tokens")
+    add("--top-p", type=float, metavar="P", help="draw from the fewest tokens that add up to P")
+    add("--seed", type=int, metavar="N", help="default: 1")
 
-    if arguments.batch_size is not None and arguments.batch_size < 1:
-        raise UserError(f"--batch-size={arguments.batch_size}: should be 1 or more.")
-    for option, key in _SETTING_OF.items():
-        if (value := getattr(arguments, option)) is not None:
-            try:
-                check({key: value})
-            except UserError as error:
-                flag = f"--{option.replace('_', '-')}"
-                raise UserError(str(error).replace(key, flag, 1)) from None
+
+def checked_options(arguments: argparse.Namespace) -> "Options":
+    """This checks all options, so that a wrong one is refused before a file or a model is read."""
+    from nmt.config.options import LoadOptions, Options, ReadOptions, checked, translation_options
+
+    for kind in (LoadOptions, ReadOptions):
+        checked(kind, _given(arguments, kind.model_fields), _flag)
+    return translation_options(_given(arguments, Options.model_fields), _flag)
 
 
-def load_translator(
-    arguments: argparse.Namespace, *, split: bool
-) -> tuple[Callable[[Sequence[str]], list[str]], str]:
-    """A function that translates lines as the options ask, and the language that it writes."""
-    from nmt.engines.opening import default_engine, open_model
-    from nmt.translator import Translator
+def load_model(arguments: argparse.Namespace) -> "Opened":
+    from nmt.config.options import LoadOptions
+    from nmt.engines.opening import engine_for, open_models
 
-    engine = arguments.engine or default_engine(arguments.model)
-    if engine == "torch":
+    options = LoadOptions(**_given(arguments, LoadOptions.model_fields))
+    if engine_for(arguments.models, options) == "torch":
         from nmt.device import tune_process
 
         tune_process()
-    opened = open_model(arguments.model, engine, arguments.device, arguments.precision)
-    asked = {"beam": arguments.beam, "length_penalty": arguments.length_penalty}
-    changes = {name: value for name, value in asked.items() if value is not None}
-    search = opened.config.search.model_copy(update=changes)
-    options = {"search": search, "batch_size": arguments.batch_size, "split": split}
-    return partial(Translator(*opened).translate, **options), opened.config.target_lang
+    return open_models(arguments.models, options)
 
 
-def check_new_folder(path: Path) -> None:
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise UserError(f"{path} exists already. Name a new folder.")
+def line_translator(
+    arguments: argparse.Namespace, model: "Opened", options: "Options"
+) -> "LineTranslator":
+    from nmt.translation.glossary import Glossary
+    from nmt.translation.lines import LineTranslator
+
+    if arguments.glossary is None:
+        return LineTranslator(model, options)
+    encoding = arguments.glossary_encoding or arguments.encoding
+    terms = Glossary.read(arguments.glossary, model.codec.config, encoding, "--glossary-encoding")
+    return LineTranslator(model, options, terms)
 
 
-def output_format(path: Path, suffixes: Sequence[str]) -> str:
-    suffix = path.suffix.lower()
-    if suffix not in suffixes:
-        raise UserError(f"-o {path}: the name should end in one of {', '.join(suffixes)}.")
-    return suffix
+def _given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names if name in arguments}
 
 
-def write_output(path: Path, content: bytes) -> None:
-    from nmt.files import write_bytes
-
-    try:
-        write_bytes(path, content)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
-    log.info(f"Wrote {path}.")
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -6,7 +6,7 @@ It takes the settings of `nmt train`, and fills the cache that `nmt train` reads
 import argparse
 
 from nmt.cli import train
-from nmt.cli.options import add_settings_arguments, requests_of
+from nmt.cli.requests import add_settings_arguments, requests_of
 
 add_arguments = add_settings_arguments
 

@@ -13,7 +13,7 @@ import argparse
 import logging
 from typing import TYPE_CHECKING
 
-from nmt.cli.options import add_settings_arguments, requests_of
+from nmt.cli.requests import add_settings_arguments, requests_of
 from nmt.console import visible
 
 if TYPE_CHECKING:

@@ -1,26 +1,28 @@
 """Translate a file or standard input: one line out for each line in.
 
 echo "Ein Hund rennt." | nmt translate runs/de-en
+nmt translate runs/de-en -i news.de -o news.en --glossary terms.csv
 """
 
 import argparse
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO
+import json
+from dataclasses import asdict
 
-from nmt.cli.options import add_translation_arguments, check_translation_arguments, load_translator
-from nmt.errors import UserError
+from nmt.cli import options
+from nmt.cli.outputs import opened_output
+from nmt.translation.result import Translation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="a run directory, a model directory or an export")
+    add("models", **options.MODELS)
     add("-i", "--input", default="-", metavar="FILE", help="default: standard input")
     add("-o", "--output", default="-", metavar="FILE", help="default: standard output")
-    add("--no-split", action="store_true", help="do not split a line into its sentences")
-    add_translation_arguments(parser)
+    add("--no-split", dest="split", action="store_false", help="do not split a line into sentences")
+    add("--n-best", type=int, metavar="N", help="write N lines for each line, best first")
+    add("--json", action="store_true", help="write one line of JSON for each line, with scores")
+    options.add_model_arguments(parser)
+    options.add_search_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -28,31 +30,21 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.data.readers import read_lines
     from nmt.files import TextFile
 
-    check_translation_arguments(arguments)
-    with _opened_output(arguments.output) as output:
-        translate, _ = load_translator(arguments, split=not arguments.no_split)
-        source = read_lines(TextFile(arguments.input, arguments.encoding))
-        for lines in chunks_as_they_come(source):
-            output.write("".join(f"{line}\n" for line in translate(lines)).encode())
+    asked, show = options.checked_options(arguments), _as_json if arguments.json else _as_lines
+    with opened_output(arguments.output) as output:
+        translator = options.line_translator(arguments, options.load_model(arguments), asked)
+        for lines in chunks_as_they_come(read_lines(TextFile(arguments.input, arguments.encoding))):
+            shown = (show(each, arguments.n_best) for each in translator.n_best(lines))
+            output.write("".join(shown).encode())
             output.flush()
 
 
-@contextmanager
-def _opened_output(name: str) -> Iterator[IO[bytes]]:
-    """An old file of that name, which may be the input, survives until the new one is whole."""
-    from xopen import xopen
+def _as_lines(translations: list[Translation], n_best: int | None) -> str:
+    """Empty lines make up the number, so that a line's place tells its source."""
+    lacking = (n_best or 1) - len(translations)
+    return "".join(f"{each.text}\n" for each in translations) + "\n" * lacking
 
-    from nmt.files import atomically
 
-    if name in ("-", "/dev/stdout"):
-        yield sys.stdout.buffer
-        return
-    if Path(name).is_dir():
-        raise UserError(f"cannot write {name}: it is a folder.")
-    with atomically(Path(name)) as partial:
-        try:
-            output = xopen(partial, "wb", threads=0)
-        except OSError as error:
-            raise UserError(f"cannot write {name}: {error.strerror}") from None
-        with output:
-            yield output
+def _as_json(translations: list[Translation], n_best: int | None) -> str:
+    every = {"n_best": [asdict(each) for each in translations]} if n_best else {}
+    return json.dumps(asdict(translations[0]) | every, ensure_ascii=False) + "\n"

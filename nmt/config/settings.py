@@ -36,6 +36,9 @@ Paths = Annotated[
 ]
 # YAML reads Norwegian's code as false.
 Language = Annotated[Text, BeforeValidator(lambda value: "no" if value is False else value)]
+Encoding = Annotated[str, AfterValidator(check_encoding)]
+Device = Annotated[str, AfterValidator(check_device)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 EngineName = Literal["torch", "ctranslate2"]
 EnginePrecision = Literal[Precision, "int8"]
@@ -47,6 +50,7 @@ class DataSettings(Section):
     train: Paths = Field(default_factory=list)
     valid: Paths = Field(default_factory=list)
     test: Paths = Field(default_factory=list)
+    weights: list[Annotated[float, Field(ge=0, le=1e12)]] | None = None
     hub: Text | None = None
     hub_config: Text | None = None
     hub_revision: Text | None = None
@@ -58,7 +62,7 @@ class DataSettings(Section):
     source_lang: Language = ""
     target_lang: Language = ""
     column_langs: list[Language] | None = None
-    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    encoding: Encoding = "utf-8"
     cache_dir: Text | None = None
     max_tokens: Annotated[int, Field(ge=1, le=MAX_SEGMENT_TOKENS)] = 256
     max_length_ratio: Annotated[float, Field(gt=1)] | None = 3.0
@@ -77,6 +81,17 @@ class DataSettings(Section):
             raise ValueError(f"{' and '.join(origins)} each name a corpus; give only one")
         if self.is_download and self.source_lang and self.source_lang == self.target_lang:
             raise ValueError(f"data.source_lang and data.target_lang are both {self.source_lang}")
+        return self
+
+    @model_validator(mode="after")
+    def _each_corpus_has_a_weight(self) -> Self:
+        if self.weights is not None and len(self.weights) != len(self.train):
+            raise ValueError(
+                f"data.weights has {len(self.weights)} numbers, but data.train names "
+                f"{len(self.train)} corpora; give one for each"
+            )
+        if self.weights and not any(self.weights):
+            raise ValueError("data.weights are all 0, which leaves nothing to train on")
         return self
 
     @model_validator(mode="after")
@@ -103,6 +118,7 @@ class OptimSettings(Section):
 
 
 class TrainSettings(Section):
+    init_from: Text | None = None
     max_steps: Count | None = None
     max_minutes: Positive | None = None
     batch_tokens: Count = 25_000
@@ -133,8 +149,8 @@ class Settings(Section):
     experiment: str | None = None
     variant: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = None
     run_dir: Text | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
-    device: Annotated[str, AfterValidator(check_device)] = "auto"
+    seed: Seed = 1
+    device: Device = "auto"
     precision: Precision = "auto"
     data: DataSettings = DataSettings()
     tokenizer: TokenizerSettings = TokenizerSettings()

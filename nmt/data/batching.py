@@ -1,12 +1,13 @@
 """Updates of a set number of target tokens, and the pieces that they go through the model in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nmt.batch import Batch, Packed
 from nmt.data.id_store import EncodedPairs, Integers
+from nmt.data.mixing import mixed_epoch
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,18 @@ class Position:
     update: int = 0
 
 
-def epoch_updates(pairs: EncodedPairs, batch_tokens: int, seed: int, epoch: int) -> list[Integers]:
-    """Every pair's index once, in updates of like length, in a random order."""
+def epoch_updates(
+    pairs: EncodedPairs,
+    batch_tokens: int,
+    seed: int,
+    epoch: int,
+    weights: Sequence[float] | None = None,
+) -> list[Integers]:
+    """Every pair's index once, or a mix by `weights`, in updates of like length, shuffled."""
     random = np.random.default_rng([seed, epoch])
-    order = random.permutation(len(pairs))
+    order = random.permutation(
+        mixed_epoch(pairs.corpus_sizes, weights, seed, epoch) if weights else len(pairs)
+    )
     order = order[np.argsort(_longer_side(pairs, order), kind="stable")]
     ends = np.cumsum(pairs.target.lengths[order], dtype=np.int64)
     updates, start = [], 0
@@ -33,12 +42,16 @@ def epoch_updates(pairs: EncodedPairs, batch_tokens: int, seed: int, epoch: int)
 
 
 def endless_updates(
-    pairs: EncodedPairs, batch_tokens: int, seed: int, start: Position
+    pairs: EncodedPairs,
+    batch_tokens: int,
+    seed: int,
+    start: Position,
+    weights: Sequence[float] | None = None,
 ) -> Iterator[tuple[Integers, Position]]:
     """Yield each update from `start` on, with the position after it."""
     epoch, first = start.epoch, start.update
     while True:
-        updates = epoch_updates(pairs, batch_tokens, seed, epoch)
+        updates = epoch_updates(pairs, batch_tokens, seed, epoch, weights)
         for index in range(first, len(updates)):
             yield updates[index], Position(epoch, index + 1)
         epoch, first = epoch + 1, 0

@@ -14,7 +14,7 @@ from nmt.errors import UserError
 from nmt.files import PARTIAL_PREFIX, atomically, remove, user_path
 
 # Raise this when cleaning, the tokenizer or a cached format changes.
-_VERSION = 2
+_VERSION = 3
 
 
 def digest(content: object) -> str:

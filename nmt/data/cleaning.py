@@ -41,6 +41,7 @@ class Measured:
 
     lines: bytes  # source, tab, target, LF
     empty: list[Pair]  # these are left out
+    is_filled: bytes  # for each pair that was read, 0 if it is one of those
     fingerprints: NDArray[np.uint64]
     log_ratios: NDArray[np.float32]
     families: NDArray[np.uint64]
@@ -54,6 +55,7 @@ def measure(with_families: bool, raw_pairs: Sequence[Pair]) -> Measured:
     return Measured(
         lines=b"".join(lines),
         empty=[pair for pair in normalised if not all(pair)],
+        is_filled=bytes(map(all, normalised)),
         fingerprints=np.array([_fingerprint(line) for line in lines], np.uint64),
         log_ratios=np.log(lengths[::2] / lengths[1::2]).astype(np.float32),
         families=np.array([family_of(source) for source, _ in pairs if with_families], np.uint64),

@@ -1,6 +1,6 @@
 """Sentence pairs as token ids: in memory, or on disk and memory-mapped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from nmt.data.cleaning import TOO_LONG
 from nmt.data.dropped import listing_dropped
+from nmt.data.mixing import surviving
 from nmt.data.pairs import PAIRS_AT_ONCE, Pair
+from nmt.data.text_store import TextStore
 from nmt.files import read_json, write_json
 from nmt.tokenizer import EOS, Tokenizer
 from nmt.workers import chunked, parallel_map
@@ -46,6 +48,7 @@ class Side:
 class EncodedPairs:
     source: Side
     target: Side
+    corpus_sizes: Sequence[int] = ()  # of the corpora that lie end to end in it
 
     def __len__(self) -> int:
         return len(self.source.lengths)
@@ -59,24 +62,23 @@ class EncodedPairs:
             path, dtype = folder / f"{side}.ids", summary["dtype"]
             ids = np.memmap(path, dtype, mode="r") if len(lengths) else np.empty(0, dtype)
             sides.append(Side(ids, lengths))
-        return cls(sides[0], sides[1])
+        return cls(sides[0], sides[1], summary["corpus_sizes"])
 
 
 def encode_pairs(
     pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int
-) -> tuple[EncodedPairs, list[Pair]]:
-    """The pairs that fit, as ids, and those that are too long."""
+) -> tuple[EncodedPairs, bytes, list[Pair]]:
+    """The pairs that fit, as ids; for each pair, whether it does; and those that are too long."""
     sources = tokenizer.encode(source for source, _ in pairs)
     targets = tokenizer.encode(target for _, target in pairs)
     fits = [max(map(len, sides)) <= max_tokens for sides in zip(sources, targets, strict=True)]
     source, target = (Side.of(list(compress(side, fits))) for side in (sources, targets))
     too_long = [pair for pair, does_fit in zip(pairs, fits, strict=True) if not does_fit]
-    return EncodedPairs(source, target), too_long
+    return EncodedPairs(source, target), bytes(fits), too_long
 
 
-def write_id_store(
-    folder: Path, pairs: Iterable[Pair], tokenizer: Tokenizer, max_tokens: int
-) -> None:
+def write_id_store(folder: Path, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> None:
+    chunks, does_fit = chunked(text.training_pairs(), PAIRS_AT_ONCE), bytearray()
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
     encode = partial(encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
     with ExitStack() as stack:
@@ -86,9 +88,11 @@ def write_id_store(
             for side in _SIDES
             for kind in ("ids", "lengths")
         }
-        for encoded, too_long in parallel_map(encode, chunked(pairs, PAIRS_AT_ONCE)):
+        for encoded, fits, too_long in parallel_map(encode, chunks):
+            does_fit += fits
             dropped.add_pairs(TOO_LONG, too_long)
             for name, side in zip(_SIDES, (encoded.source, encoded.target), strict=True):
                 files[name, "ids"].write(side.ids.astype(dtype).tobytes())
                 files[name, "lengths"].write(side.lengths.tobytes())
-    write_json(folder / "summary.json", {"dtype": dtype})
+    sizes = surviving(text.summary.corpus_sizes, np.array(does_fit, dtype=bool))
+    write_json(folder / "summary.json", {"dtype": dtype, "corpus_sizes": sizes})

@@ -11,9 +11,11 @@ from nmt.config.settings import DataSettings
 from nmt.data.cleaning import TOO_LONG, check_losses
 from nmt.data.corpus import Corpus
 from nmt.data.id_store import EncodedPairs
+from nmt.data.mixing import draws_of
 from nmt.data.pairs import NOT_IN_TABLE
 from nmt.data.suspicions import suspicions
 from nmt.data.text_store import EVALUATION_SPLITS, TextStore, TextSummary
+from nmt.errors import UserError
 from nmt.tokenizer import normalise
 
 log = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ def report_corpus(
         _log_overlap(text)
     _warn_of_readings(corpora, text, settings)
     check_losses(dropped, summary.read, len(train))
+    if settings.weights:
+        _log_mix(corpora["train"], train.corpus_sizes, settings.weights)
 
 
 def _log_readings(corpora: Mapping[str, Sequence[Corpus]], text: TextStore) -> None:
@@ -64,6 +68,15 @@ def _log_cleaning(summary: TextSummary, dropped: Mapping[str, int], kept: int) -
     log.info("Cleaning of the training pairs:")
     for label, count in rows.items():
         log.info(f"  {label:<{width}} {count:>11,} {count / summary.read:>7.1%}")
+
+
+def _log_mix(corpora: Sequence[Corpus], sizes: Sequence[int], weights: Sequence[float]) -> None:
+    log.info("An epoch of the mix:")
+    for corpus, size, draws in zip(corpora, sizes, draws_of(sizes, weights), strict=True):
+        if draws and not size:
+            raise UserError(f"data.weights gives {corpus} a share, but no pair of it is left.")
+        times = f"{draws / max(size, 1):.3g} times the {size:,} pairs"
+        log.info(f"  {draws / sum(sizes):>6.1%} is {times} of {corpus}")
 
 
 def _log_lengths(train: EncodedPairs, settings: DataSettings) -> None:

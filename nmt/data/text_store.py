@@ -19,6 +19,7 @@ from nmt.data.cleaning import EMPTY, check_losses, judge, measure, preprocess_pa
 from nmt.data.corpus import Corpus
 from nmt.data.dropped import Dropped, listing_dropped
 from nmt.data.held_out import hold_out
+from nmt.data.mixing import surviving
 from nmt.data.overlap import Overlap
 from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Pair
 from nmt.data.readings import Reading, read_split
@@ -42,10 +43,11 @@ class TextSummary:
     overlap: dict[str, int]
     characters: int
     alphabet: int
+    corpus_sizes: list[int]  # how many of the kept pairs each corpus gave, in their order
 
     @property
     def kept(self) -> int:
-        return self.read - sum(self.dropped.values()) - sum(self.held_out.values())
+        return sum(self.corpus_sizes)
 
 
 class TextStore:
@@ -76,7 +78,7 @@ def write_text_store(
     with listing_dropped(folder) as dropped:
         pairs = {s: read_split(s, corpora[s], settings, dropped, readings[s]) for s in readings}
         evaluation = {s: _read_whole(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
-        kept, families = _spool(spool, pairs["train"], settings, dropped, bool(missing))
+        is_filled, kept, families = _spool(spool, pairs["train"], settings, dropped, bool(missing))
     losses = _skipped_pairs(readings["train"]) + dropped.counts
     read = int(kept.sum()) + losses.total()
     if not kept.any():
@@ -96,7 +98,10 @@ def write_text_store(
     for split, scored_pairs in evaluation.items():
         write_json(folder / f"{split}.json", scored_pairs)
     held_counts = {split: len(evaluation[split]) for split in missing}
-    summary = TextSummary(read, dict(losses), held_counts, overlap.counts(), characters, alphabet)
+    sizes = surviving(surviving([each.pairs for each in readings["train"]], is_filled), kept)
+    summary = TextSummary(
+        read, dict(losses), held_counts, overlap.counts(), characters, alphabet, sizes
+    )
     write_json(folder / "summary.json", asdict(summary))
     write_json(folder / "readings.json", _READINGS.dump_python(readings))
 
@@ -107,13 +112,15 @@ def _spool(
     settings: DataSettings,
     dropped: Dropped,
     with_families: bool,
-) -> tuple[NDArray[np.bool_], NDArray[np.uint64]]:
-    """Write the normalised pairs. Returns which of them cleaning keeps, and their families."""
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.uint64]]:
+    """Returns which pairs are written, which of those cleaning keeps, and their families."""
+    is_filled = bytearray()
     fingerprints, log_ratios, families = array("Q"), array("f"), array("Q")
     with spool.open("wb") as out:
         for part in parallel_map(partial(measure, with_families), chunked(pairs, PAIRS_AT_ONCE)):
             out.write(part.lines)
             dropped.add_pairs(EMPTY, part.empty)
+            is_filled += part.is_filled
             fingerprints.frombytes(part.fingerprints.tobytes())
             log_ratios.frombytes(part.log_ratios.tobytes())
             families.frombytes(part.families.tobytes())
@@ -122,7 +129,7 @@ def _spool(
         if drops.any():
             dropped.add_pairs(reason, map(_pair, _chosen_lines(spool, drops)))
             kept &= ~drops
-    return kept, np.asarray(families)
+    return np.array(is_filled, dtype=bool), kept, np.asarray(families)
 
 
 def _skipped_pairs(readings: Sequence[Reading]) -> Counter[str]:

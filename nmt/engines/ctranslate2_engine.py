@@ -8,9 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nmt.config.settings import SearchSettings
+from nmt.config.options import Options
+from nmt.engines.interface import IdPair
 from nmt.errors import UserError
-from nmt.search.hypothesis import Hypothesis, best_first, length_cap
+from nmt.search.hypothesis import Hypothesis, best_first
+from nmt.search.query import Query
 from nmt.tokenizer import EOS, Tokenizer
 from nmt.workers import usable_cores
 
@@ -28,6 +30,9 @@ def import_ctranslate2() -> ModuleType:
 
 
 class CTranslate2Engine:
+    can_force_phrases = False
+    can_sample = False  # its draws depend on the batch and on its threads, whatever the seed
+
     def __init__(self, folder: Path, tokenizer: Tokenizer, device: str, precision: str) -> None:
         """With the precision `auto`, it computes in the export's own."""
         ctranslate2 = import_ctranslate2()
@@ -61,41 +66,56 @@ class CTranslate2Engine:
         banned = [*([each] for each in tokenizer.unspeakable_ids), [space, EOS], [space, space]]
         self.banned = [tokenizer.pieces_of(sequence) for sequence in banned]
 
-    def search(
-        self, sources: Sequence[list[int]], settings: SearchSettings, batch_size: int | None = None
-    ) -> list[list[Hypothesis]]:
-        caps = [length_cap(len(source), settings) for source in sources]
-        source_pieces = [self.tokenizer.pieces_of(source) for source in sources]
+    def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
+        caps = [query.length_cap(options) for query in queries]
         results = self.translator.translate_batch(
-            source_pieces,
-            max_batch_size=batch_size or _BATCH_TOKENS,
-            batch_type="examples" if batch_size else "tokens",
-            beam_size=settings.beam,
-            num_hypotheses=settings.beam,
+            [self.tokenizer.pieces_of(query.source) for query in queries],
+            **_batching(options.batch_size),
+            beam_size=options.beam,
+            num_hypotheses=options.beam,
             length_penalty=0,  # its formula is not the paper's, so we rank by ours below
             return_scores=True,
             suppress_sequences=self.banned,
-            max_input_length=0,
+            no_repeat_ngram_size=options.no_repeat_ngram or 0,
             max_decoding_length=max(caps, default=1),
         )
         return [
-            self._ranked(source, result, cap, settings.length_penalty)
-            for source, result, cap in zip(source_pieces, results, caps, strict=True)
+            self._ranked(query.source, result, cap, options)
+            for query, result, cap in zip(queries, results, caps, strict=True)
         ]
 
-    def _ranked(self, source: list[str], result: Any, cap: int, alpha: float) -> list[Hypothesis]:
-        """It has one cap for all sentences. What reaches a sentence's own is cut and rescored."""
-        ended, cut = [], []
+    def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
+        sides = ([self.tokenizer.pieces_of(pair[side]) for pair in pairs] for side in (0, 1))
+        results = self.translator.score_batch(*sides, **_batching(batch_size))
+        return [result.log_probs for result in results]
+
+    def _ranked(
+        self, source: list[int], result: Any, cap: int, options: Options
+    ) -> list[Hypothesis]:
+        """Two kinds of hypothesis are scored again: those that we cut, since it has one cap for
+        all sentences, and all once n-grams are blocked, since it shares out their probability."""
+        ended, unscored = [], []
         for pieces, log_probability in zip(result.hypotheses, result.scores, strict=True):
-            if math.isfinite(log_probability) and len(pieces) < cap:
-                ended.append((pieces, log_probability))
-            elif math.isfinite(log_probability) and pieces[:cap] not in cut:
-                cut.append(pieces[:cap])
-        if cut:
-            scores = self.translator.score_batch([source] * len(cut), cut, max_input_length=0)
-            ended += zip(cut, (sum(each.log_probs) for each in scores), strict=True)
-        ids_of = self.tokenizer.ids_of
-        return best_first([Hypothesis.scored(ids_of(each), total, alpha) for each, total in ended])
+            ids = self.tokenizer.ids_of(pieces[:cap])
+            if not math.isfinite(log_probability):
+                continue
+            if len(pieces) < cap and not options.no_repeat_ngram:
+                ended.append((ids, log_probability))
+            else:
+                unscored.append(ids)
+        if unscored:
+            scores = self.score([(source, ids) for ids in unscored], None)
+            ended += zip(unscored, map(sum, scores), strict=True)
+        hypotheses = (Hypothesis.scored(*each, options.length_penalty) for each in ended)
+        return best_first(hypotheses, options.n_best, self.tokenizer.decode)
+
+
+def _batching(sentences: int | None) -> dict[str, Any]:
+    return {
+        "max_batch_size": sentences or _BATCH_TOKENS,
+        "batch_type": "examples" if sentences else "tokens",
+        "max_input_length": 0,  # or it would cut long sentences short
+    }
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

@@ -16,7 +16,7 @@ from nmt.model_config import EXPORT_CONFIG, TOKENIZER
 from nmt.model_dir import StoredModel
 from nmt.models.positions import sinusoids
 from nmt.models.transformer import DecoderLayer, Residual, Transformer
-from nmt.search.hypothesis import length_cap
+from nmt.search.query import length_cap
 
 
 def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
@@ -30,7 +30,7 @@ def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     assert isinstance(model, Transformer)
     longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
     spec = _spec_of(model, longest)
-    vocabulary = tokenizer.pieces_of(range(len(tokenizer)))
+    vocabulary = tokenizer.vocabulary()
     spec.register_source_vocabulary(vocabulary)
     spec.register_target_vocabulary(vocabulary)
     spec.validate()

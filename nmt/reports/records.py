@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from nmt.config.values import Values, describe_problem, values_of
+from nmt.config.problems import describe_problem
+from nmt.config.values import Values, values_of
 from nmt.errors import UserError
 from nmt.files import TextFile
 from nmt.languages import base_language

@@ -1,8 +1,7 @@
-"""A finished translation, and the rules on its length. All engines share them; none needs torch."""
+"""A finished translation, and how it is ranked. All engines share this; it needs no torch."""
 
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-
-from nmt.config.settings import SearchSettings
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,14 @@ def length_penalty(length: int, alpha: float) -> float:
     return ((5 + length) / 6) ** alpha
 
 
-def length_cap(source_length: int, settings: SearchSettings) -> int:
-    """The most tokens before EOS. The paper allows the input's length + 50."""
-    return int(source_length * settings.max_length_ratio) + settings.max_extra_tokens
-
-
-def best_first(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-    return sorted(hypotheses, key=lambda each: -each.score)
+def best_first(
+    hypotheses: Iterable[Hypothesis], count: int, spell: Callable[[list[int]], Hashable]
+) -> list[Hypothesis]:
+    """The best few. Different tokens can spell one text, which then counts once."""
+    ranked = sorted(hypotheses, key=lambda each: -each.score)
+    if count == 1:
+        return ranked[:1]
+    by_text: dict[Hashable, Hypothesis] = {}
+    for hypothesis in ranked:
+        by_text.setdefault(spell(hypothesis.ids), hypothesis)
+    return list(by_text.values())[:count]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from nmt.tokenizer import EOS
+from nmt.tokenizer import EOS, PAD
 
 
 @dataclass(frozen=True)
@@ -31,3 +31,15 @@ class TokenRules:
             only_end = torch.full_like(log_probs[at_cap], -math.inf)
             only_end[:, :, EOS] = log_probs[at_cap, :, EOS]
             log_probs[at_cap] = only_end
+
+
+def block_repeats(log_probs: Tensor, written: Tensor, size: int, spared: Tensor | None) -> None:
+    """Rule out, in place, each token that would complete an n-gram that its beam already holds."""
+    steps = written.size(2)
+    if steps < size:
+        return
+    ngrams = written.unfold(2, size, 1)  # (sentences, beams, n-grams, size)
+    repeats = (ngrams[..., :-1] == written[:, :, None, steps - size + 1 :]).all(dim=3)
+    if spared is not None:
+        repeats &= (ngrams[..., -1:] != spared[:, :, None]).all(dim=3)
+    log_probs.scatter_(2, ngrams[..., -1].masked_fill(~repeats, PAD), -math.inf)

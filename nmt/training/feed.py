@@ -26,10 +26,11 @@ class Feed:
     seed: int
     runtime: Runtime
     team: Team
+    weights: list[float] | None = None  # of the corpora
 
     def shares(self, start: Position) -> Generator[tuple[Share, Position], None, None]:
         """Yield each share with the position after it. The updates are the same for any team."""
-        updates = endless_updates(self.pairs, self.batch_tokens, self.seed, start)
+        updates = endless_updates(self.pairs, self.batch_tokens, self.seed, start, self.weights)
         ready = ((self._share_of(indices), position) for indices, position in updates)
         with ThreadPoolExecutor(1, initializer=self.runtime.make_current) as helper:
             coming = helper.submit(next, ready)

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from nmt.config.settings import TrainSettings
 from nmt.errors import RunError, UserError
-from nmt.model_dir import StoredModel
+from nmt.model_config import WEIGHTS
+from nmt.model_dir import StoredModel, read_weights
 from nmt.run_dir import RunDir
 from nmt.training.checkpoints import load_checkpoint, save_checkpoint
 from nmt.training.progress import Progress
@@ -45,14 +46,11 @@ class Keeper:
         if writing:
             writing.result()
 
-    def close(self) -> None:
-        self.finish_writing()
-
     def restore(self) -> Progress:
         budget = self.settings.max_steps, self.settings.max_minutes
         state = self._from_leader(self._last_state() if self.team.is_leader else None, depth=2)
         if state is None:
-            return Progress(leg=Leg(*budget))
+            return self._start(Progress(leg=Leg(*budget)))
         self.updater.load_state_dict(state)
         progress = Progress.model_validate(state["progress"])
         progress.resumed_from.append(progress.step)
@@ -60,6 +58,13 @@ class Keeper:
         if self.team.is_leader:
             self._keep_weights(progress, state["weights"])
         log.info(f"Resuming from step {progress.step:,}.")
+        return progress
+
+    def _start(self, progress: Progress) -> Progress:
+        if self.settings.init_from:
+            weights = read_weights(self.run.parent / WEIGHTS) if self.team.is_leader else None
+            self.live.model.load_state_dict(self._from_leader(weights, depth=1))
+            progress.validated_step = -1  # so that the parent is validated, as step 0
         return progress
 
     def _last_state(self) -> dict[str, Any] | None:

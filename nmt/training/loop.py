@@ -6,7 +6,7 @@ Every process of a team runs it. They share the leader's clock, so they all deci
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +61,13 @@ class Trainer:
         )
         live = StoredModel(ModelConfig.of(settings), model, tokenizer)
         self.feed = Feed(
-            train, settings.train.batch_tokens, piece_tokens, settings.seed, runtime, team
+            train,
+            settings.train.batch_tokens,
+            piece_tokens,
+            settings.seed,
+            runtime,
+            team,
+            settings.data.weights,
         )
         self.updater = Updater(model, settings.optim, settings.train.label_smoothing, runtime, team)
         self.validator = Validator(live, valid, settings.data, runtime, team, piece_tokens)
@@ -76,15 +82,13 @@ class Trainer:
 
     def train(self) -> Progress:
         progress = self.progress
-        interrupted_validation = self._validation_is_due()
-        self.metrics.start(first_step=progress.step + (0 if interrupted_validation else 1))
+        validates_first = self._validation_is_due()  # the parent, or where a signal cut one short
+        self.metrics.start(first_step=progress.step + (0 if validates_first else 1))
         self.clock_origin = time.monotonic() - progress.seconds
-        with (
-            self.signals,
-            closing(self.keeper),
-            Display(progress, is_silent=not self.team.is_leader) as display,
-        ):
-            if interrupted_validation:
+        with self.signals, ExitStack() as stack:
+            stack.callback(self.keeper.finish_writing)
+            display = stack.enter_context(Display(progress, is_silent=not self.team.is_leader))
+            if validates_first:
                 self._finish_step()
             while not self._is_done() and not self.stop_signal:
                 try:
@@ -167,8 +171,9 @@ class Trainer:
         is_best = progress.note_validation(validation)
         self.metrics.write_samples(progress.step, self.validator.pairs, translations)
         self.metrics.write_alignment(progress.step, self.validator.inspect_example())
+        when = f"at step {progress.step:,}, epoch {progress.position.epoch + 1}"
         log.info(
-            f"Validation at step {progress.step:,}, epoch {progress.position.epoch + 1}: "
+            f"Validation {when if progress.step else 'before fine-tuning'}: "
             f"BLEU {validation.bleu:.2f}, perplexity {validation.perplexity:.2f}"
             + (" (best)" if is_best else "")
         )

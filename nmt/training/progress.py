@@ -24,6 +24,7 @@ class Progress(BaseModel):
     train_seconds: float = 0.0  # in updates alone
     validation_seconds: float = 0.0  # of the last validation, kept free at the budget's end
     validated_step: int = 0
+    parent: Validation | None = None  # of the weights that fine-tuning starts from
     best: Validation | None = None
     lowest_perplexity: float | None = None
     stale_validations: int = 0
@@ -49,6 +50,10 @@ class Progress(BaseModel):
 
         Early on BLEU can stand still, so a new low in perplexity also renews the patience.
         """
+        self.validated_step = validation.step
+        if validation.step == 0:
+            self.parent = validation
+            return False
         best, lowest = self.best, self.lowest_perplexity
         is_best = best is None or (
             (validation.bleu, -validation.perplexity) > (best.bleu, -best.perplexity)
@@ -62,7 +67,6 @@ class Progress(BaseModel):
         is_excused = self.leg.first_step > 0 and self.share_done < 1 - DECAY_SHARE
         is_stale = not (is_best or is_lowest or is_excused)
         self.stale_validations = self.stale_validations + 1 if is_stale else 0
-        self.validated_step = validation.step
         return is_best
 
     def set_budget(self, max_steps: int | None, max_minutes: float | None) -> None:
@@ -73,7 +77,8 @@ class Progress(BaseModel):
     def results(self) -> dict[str, Any]:
         """A finished run's part of `results.json`."""
         assert self.best is not None
-        return {
+        parent = self.parent and {"parent": {"valid": self.parent.model_dump(exclude={"step"})}}
+        return (parent or {}) | {
             "steps": self.step,
             "target_tokens": self.target_tokens,
             "seconds": round(self.seconds, 2),

@@ -15,14 +15,14 @@ from nmt.data.cleaning import preprocess_pairs
 from nmt.data.id_store import encode_pairs
 from nmt.data.pairs import Pair
 from nmt.device import Runtime
-from nmt.engines.torch_engine import TorchEngine
+from nmt.engines.opening import on_torch
 from nmt.inspection import Inspection, inspect
 from nmt.metrics import Scorer
 from nmt.model_dir import StoredModel
 from nmt.training.progress import Validation
 from nmt.training.team import Team
 from nmt.training.update import batch_loss
-from nmt.translator import Translator
+from nmt.translation.translator import Translator
 from nmt.workers import chunked
 
 _MAX_LOG_PERPLEXITY = 50.0
@@ -55,9 +55,7 @@ class Validator:
     ) -> None:
         self.model, self.pairs, self.runtime, self.team = live.model, pairs, runtime, team
         self.live = live
-        engine = TorchEngine(live.model, live.tokenizer, runtime)
-        self.translator = Translator(live.config, live.tokenizer, engine)
-        self.greedy = live.config.search.model_copy(update={"beam": 1})
+        self.translator = Translator(on_torch([live], runtime))
         self.scorer = Scorer([[reference for _, reference in pairs]], settings.target_lang)
         # A team works in short rounds, so that all soon learn of a signal to one.
         order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][0]))
@@ -65,7 +63,7 @@ class Validator:
         self.parts = []
         for indices in (each[team.rank :: team.size] for each in chunked(order, at_once)):
             own = preprocess_pairs(settings, [pairs[index] for index in indices])
-            encoded, _ = encode_pairs(own, live.tokenizer, MAX_SEGMENT_TOKENS)
+            encoded, *_ = encode_pairs(own, live.tokenizer, MAX_SEGMENT_TOKENS)
             batches = pieces(encoded, np.arange(len(encoded)), min(piece_tokens, _PIECE_TOKENS))
             self.parts.append(Part(indices, list(batches)))
 
@@ -73,7 +71,7 @@ class Validator:
     def examine(self, part: Part) -> Findings:
         model, sources = self.model.eval(), [self.pairs[index][0] for index in part.indices]
         try:
-            translations = self.translator.translate(sources, search=self.greedy, split=False)
+            translations = self.translator.translate(sources, beam=1, split=False, protect=False)
             losses = [
                 batch_loss(model, model.output_weight, each, 0, self.runtime)[1]
                 for each in part.batches

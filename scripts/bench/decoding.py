@@ -9,15 +9,14 @@ from pathlib import Path
 
 import torch
 
+from nmt import Translator
 from nmt.config.settings import SearchSettings
 from nmt.engines.export import write_export
-from nmt.engines.opening import open_model
 from nmt.files import remove, write_lines
 from nmt.metrics import Scorer
 from nmt.model_config import ModelConfig
 from nmt.model_dir import StoredModel
 from nmt.models import build_model
-from nmt.translator import Translator
 from nmt.workers import usable_cores
 from scripts.bench.setting import Setting, prepared
 from scripts.bench.training import SHAPES
@@ -80,17 +79,11 @@ def _check_export(model: Path, test: list[tuple[str, str]]) -> None:
     print(f"\nThe export, on the {len(test):,} test sentences")
     ours = None
     for engine, precision in (("torch", "fp32"), ("ctranslate2", "fp32"), ("ctranslate2", "int8")):
-        translator = Translator(*open_model(model, engine, "cpu", precision))
-        config = translator.config
-        greedy, beam = (
-            translator.translate(
-                sources, search=config.search.model_copy(update={"beam": n}), split=False
-            )
-            for n in (1, BEAM)
-        )
+        translator = Translator.load(model, device="cpu", precision=precision, engine=engine)
+        greedy, beam = (translator.translate(sources, beam=n, split=False) for n in (1, BEAM))
         ours = ours or greedy
         equal = statistics.mean(a == b for a, b in zip(ours, greedy, strict=True))
-        bleu = Scorer([references], config.target_lang).bleu(beam)
+        bleu = Scorer([references], translator.target_lang).bleu(beam)
         name = f"{engine}, {precision}"
         print(f"  {name:28}BLEU {bleu:.2f} with beam {BEAM}; greedy lines like torch's {equal:.1%}")
 

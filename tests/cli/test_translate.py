@@ -143,10 +143,10 @@ def test_search_halves_a_batch_that_is_too_large_for_the_memory(
 ):
     expected, original = translate("\n".join(SENTENCES)), TorchEngine._search_batch
 
-    def limited(engine, sources, settings):
-        if len(sources) * settings.beam > 12:
+    def limited(engine, queries, options, draw):
+        if len(queries) * options.beam > 12:
             raise torch.OutOfMemoryError
-        return original(engine, sources, settings)
+        return original(engine, queries, options, draw)
 
     monkeypatch.setattr(TorchEngine, "_search_batch", limited)
     assert translate("\n".join(SENTENCES)) == expected
@@ -166,6 +166,8 @@ def test_a_file_without_end_is_refused_by_every_command(nmt, trained):
         file.truncate(2**30)  # sparse, so it costs no disk
     commands = [
         ["translate", trained, "-i", "huge.txt"],
+        ["score", trained, "--source", "huge.txt", "--target", "huge.txt"],
+        ["translate", trained, "--glossary", "huge.txt"],
         ["evaluate", "--hypotheses", "huge.txt", "--reference", "huge.txt"],
         ["prepare", "data.train=huge.txt", "data.source_lang=de", "data.target_lang=en"],
     ]

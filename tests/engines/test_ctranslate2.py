@@ -8,11 +8,13 @@ import pytest
 import sentencepiece
 import torch
 
+from nmt import Translator
+from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import SearchSettings
-from nmt.engines.opening import open_model
+from nmt.engines.opening import open_models
 from nmt.model_config import ModelConfig
 from nmt.model_dir import StoredModel
-from nmt.search.hypothesis import length_cap
+from nmt.search.query import Query, length_cap
 from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
 
 ctranslate2 = pytest.importorskip("ctranslate2")
@@ -43,6 +45,10 @@ def saved(tokenizer, **shape):
     return model
 
 
+def opened(path, engine="ctranslate2", precision="fp32"):
+    return open_models([Path(path)], LoadOptions(device="cpu", precision=precision, engine=engine))
+
+
 @pytest.fixture
 def source_file():
     Path("source").write_text("\n".join([*demo_lines("test.de", 20), "", "Ein ▁ 猫."]) + "\n")
@@ -61,9 +67,9 @@ def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
     for source, target, theirs in zip(sources, targets, scored, strict=True):
         assert sum(theirs.log_probs) == pytest.approx(forced_score(model, source, target), rel=1e-5)
 
-    greedy = SEARCH.model_copy(update={"beam": 1})
+    greedy, queries = Options(beam=1).over(SEARCH), [Query(each) for each in sources[:4]]
     ours, theirs = (
-        open_model(Path("model"), engine, "cpu", "fp32").engine.search(sources[:4], greedy)
+        opened("model", engine).engine.search(queries, greedy)
         for engine in ("torch", "ctranslate2")
     )
     assert [each[0].ids for each in theirs] == [each[0].ids for each in ours]
@@ -73,14 +79,15 @@ def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
 
 def test_opening_it_leaves_torchs_threads_alone(trained):
     before = torch.get_num_threads()
-    open_model(trained, "ctranslate2", "cpu", "fp32")
+    opened(trained)
     assert torch.get_num_threads() == before
 
 
 def test_hypotheses_are_ranked_by_our_length_penalty(trained):
-    _, tokenizer, engine = open_model(trained, "ctranslate2", "cpu", "fp32")
-    sources, model = tokenizer.encode(demo_lines("test.de", 20)), StoredModel.load(trained).model
-    plain, long = (engine.search(sources, SearchSettings(length_penalty=a)) for a in (0, 10))
+    codec, engine = opened(trained)
+    sources, model = codec.source_ids(demo_lines("test.de", 20)), StoredModel.load(trained).model
+    queries = list(map(Query, sources))
+    plain, long = (engine.search(queries, Options(length_penalty=a, n_best=4)) for a in (0, 10))
     for source, hypotheses in zip(sources, long, strict=True):
         assert [each.score for each in hypotheses] == sorted(e.score for e in hypotheses)[::-1]
         # It rules tokens out before the softmax, and we after it.
@@ -115,8 +122,7 @@ def test_int8_is_smaller_and_gives_a_line_for_each_line(nmt, trained, source_fil
     for precision in ("fp32", "int8"):
         nmt("export", trained, "-o", precision, "--precision", precision)
     assert Path("int8/model.bin").stat().st_size < 0.5 * Path("fp32/model.bin").stat().st_size
-    opened = open_model(Path("int8"), "ctranslate2", "cpu", "auto")
-    assert opened.engine.translator.compute_type.startswith("int8")
+    assert opened("int8", precision="auto").engine.translator.compute_type.startswith("int8")
     lines = nmt("translate", "int8", "-i", source_file, "--batch-size", 3).out.splitlines()
     assert [bool(line) for line in lines] == [*[True] * 20, False, True]
     files = ["--source", source_file, "--reference", source_file, "--json"]
@@ -151,3 +157,45 @@ def test_what_cannot_work_is_refused_with_its_cause(nmt, trained, source_file, m
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
     assert "[ctranslate2]" in refusal(*translate, "export")
     assert "[ctranslate2]" in refusal("export", trained, "-o", "other")
+
+
+def test_both_engines_score_pairs_alike_even_blank_ones(trained):
+    sources, targets = (
+        ["", "Er lacht.", "", *demo_lines("test.de", 9)],
+        ["", "", "Hi", *demo_lines("test.en", 9)],
+    )
+    ours, theirs = (
+        [
+            each.log_probability
+            for each in Translator.load(trained, engine=engine).score(sources, targets)
+        ]
+        for engine in ("torch", "ctranslate2")
+    )
+    assert theirs == pytest.approx(ours, abs=1e-3)
+
+
+def test_it_blocks_ngrams_and_gives_the_models_scores(trained):
+    codec, engine = opened(trained)
+    sources, model = (
+        codec.source_ids(["der Hund " * 9, "und " * 12]),
+        StoredModel.load(trained).model,
+    )
+    found = engine.search(list(map(Query, sources)), Options(no_repeat_ngram=1))
+    for source, (best,) in zip(sources, found, strict=True):
+        assert len(set(best.ids)) == len(best.ids)
+        assert best.log_probability == pytest.approx(
+            forced_score(model, source, best.ids), abs=1e-3
+        )
+
+
+def test_what_it_lacks_is_refused(nmt, trained, source_file):
+    Path("terms.tsv").write_text("Hund\thound\n")
+    command = ["translate", trained, "--engine", "ctranslate2", "-i", source_file]
+    for more, named in (
+        (["--glossary", "terms.tsv"], "glossary"),
+        (["--top-k", 5], "sample"),
+        ([trained], "ensemble"),
+    ):
+        refusal = nmt(*command, *more, status=2)
+        assert named in refusal.err
+        assert not refusal.out

@@ -3,39 +3,21 @@ import itertools
 import pytest
 import torch
 
-from nmt.batch import Packed
-from nmt.config.settings import SearchSettings
-from nmt.search.beam import beam_search
-from nmt.search.rules import TokenRules
 from nmt.tokenizer import BOS, EOS, PAD, UNK
 from tests.helpers import EVERY_MODEL, forced_log_probs, forced_score, random_sentences, tiny_model
+from tests.search.searching import SPACE, leaning, search
 
-SPACE = 4
-RULES = TokenRules(torch.tensor([PAD, UNK, BOS]), SPACE)
 SOURCES = random_sentences([3, 8, 1, 5, 12], vocab_size=10)
-
-
-@torch.no_grad()
-def search(model, sources, **settings):
-    settings = SearchSettings(**{"max_extra_tokens": 6} | settings)
-    state = model.start(Packed.from_sentences(sources))
-    return beam_search(state, [len(source) for source in sources], settings, RULES)
-
-
-def leaning(model, token, amount):
-    """The model, made to favour a token wherever it is."""
-    with torch.no_grad():
-        row = model.output_weight[token]
-        model.decoder[-1].feed_forward_residual.norm.bias += amount * row / row.square().sum()
-    return model
 
 
 @pytest.mark.parametrize("beam", [1, 4, 20])
 @pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_every_hypothesis_has_its_teacher_forced_score(variant, beam):
     model = tiny_model(10, **variant)
-    for source, hypotheses in zip(SOURCES, search(model, SOURCES, beam=beam), strict=True):
-        assert 1 <= len({tuple(each.ids) for each in hypotheses}) == len(hypotheses) <= beam
+    for source, hypotheses in zip(
+        SOURCES, search(model, SOURCES, beam=beam, n_best=beam), strict=True
+    ):
+        assert len({tuple(each.ids) for each in hypotheses}) == len(hypotheses) == beam
         assert hypotheses == sorted(hypotheses, key=lambda each: -each.score)
         for each in hypotheses:
             forced = forced_score(model, source, each.ids)
@@ -53,12 +35,13 @@ def test_a_wide_beam_equals_exhaustive_search(seed, alpha):
         for ids in itertools.product([4, 5, 6], repeat=length)
         if set(ids[:2]) != {SPACE}
     ]
-    best = max(
-        translations,
-        key=lambda ids: forced_score(model, source, ids) / ((6 + len(ids)) / 6) ** alpha,
+    translations.sort(
+        key=lambda ids: -forced_score(model, source, ids) / ((6 + len(ids)) / 6) ** alpha
     )
-    found = search(model, [source], beam=128, length_penalty=alpha, max_extra_tokens=2)
-    assert found[0][0].ids == best
+    for n_best in (1, 5):
+        options = {"beam": 128, "length_penalty": alpha, "max_extra_tokens": 2, "n_best": n_best}
+        (found,) = search(model, [source], **options)
+        assert [each.ids for each in found] == translations[:n_best]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -97,3 +80,28 @@ def test_a_translation_has_text_and_no_control_token(favoured):
     for hypotheses in search(leaning(tiny_model(10), favoured, 30), SOURCES):
         assert hypotheses
         assert all(min(each.ids) >= SPACE and max(each.ids) > SPACE for each in hypotheses)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_blocked_ngrams_occur_once_and_the_scores_stay_the_models(size):
+    model = leaning(tiny_model(10), 7, 10)
+
+    def repeats(ids):
+        ngrams = [tuple(ids[start : start + size]) for start in range(len(ids) - size + 1)]
+        return len(ngrams) - len(set(ngrams))
+
+    assert all(repeats(found[0].ids) for found in search(model, SOURCES))
+    for source, found in zip(SOURCES, search(model, SOURCES, no_repeat_ngram=size), strict=True):
+        assert not repeats(found[0].ids)
+        assert found[0].log_probability == pytest.approx(
+            forced_score(model, source, found[0].ids), abs=1e-3
+        )
+
+
+def test_an_ensemble_scores_by_the_mean_of_its_probabilities():
+    models = tiny_model(10), tiny_model(10, seed=1, name="rnn_attention")
+    for source, found in zip(SOURCES, search(models, SOURCES, n_best=4), strict=True):
+        for each in found:
+            mean = sum(forced_log_probs(one, [source], [each.ids])[0].exp() for one in models) / 2
+            forced = mean.gather(1, torch.tensor([*each.ids, EOS])[:, None]).log().sum()
+            assert each.log_probability == pytest.approx(forced.item(), abs=1e-4)

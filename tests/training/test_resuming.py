@@ -10,22 +10,10 @@ import pytest
 
 from nmt.training.update import Updater
 from nmt.training.validation import Validator
-from tests.helpers import assert_same_last_weights, command_line, interrupt
+from tests.helpers import assert_same_run, command_line, interrupt
 
 # An epoch has about 16 updates, so these runs cross into their second.
 BUDGET = ["train.max_steps=24", "train.valid_every=10", "train.save_every=4"]
-
-
-def logged(run, key):
-    rows = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return [(row["step"], row.get(key)) for row in rows]
-
-
-def assert_same_run(first, second):
-    assert_same_last_weights(first, second)
-    assert logged(first, "valid_perplexity") == logged(second, "valid_perplexity")
-    for name in ("model/model.safetensors", "test.hyp"):
-        assert (first / name).read_bytes() == (second / name).read_bytes()
 
 
 @pytest.mark.parametrize(

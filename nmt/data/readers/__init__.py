@@ -1,6 +1,6 @@
 """The formats of a corpus. A file's name tells which it has; nothing is guessed from its bytes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
 from nmt.config.settings import DataSettings
@@ -62,3 +62,17 @@ def read_lines(file: TextFile) -> Iterator[str]:
     if format_of(file) in SEGMENT_ENDINGS:
         return (segment.text for segment in segments_of(file))
     return iter(file)
+
+
+def read_aligned(names: Sequence[str], encoding: str) -> list[list[str]]:
+    """Each file's lines. They must be equally many, but for blank ones at the very end."""
+    texts = {name: list(read_lines(TextFile(name, encoding))) for name in dict.fromkeys(names)}
+    shortest = min(texts, key=lambda name: len(texts[name]))
+    count = len(texts[shortest])
+    for name, lines in texts.items():
+        if any(line.strip() for line in lines[count:]):
+            raise UserError(
+                f"the files differ in length: {name} has {len(lines)} lines, and {shortest} has "
+                f"{count}."
+            )
+    return [texts[name][:count] for name in names]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import regex
 
 from nmt.config.settings import DataSettings
-from nmt.errors import UserError
+from nmt.errors import UnclearTable
 from nmt.languages import base_language, language_names, variant_words
 
 Columns = tuple[int, int]  # the source's, and the target's
@@ -13,12 +13,13 @@ Columns = tuple[int, int]  # the source's, and the target's
 _LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(-(?!id$)[a-z0-9]{2,4})*")  # but `de_id` is a number
 # What stands beside the language in `text_de`, `Source (de)` or `English translation`.
 _FILLER = regex.compile(
-    r"\b(source|src|target|tgt|trg|translation|text|sentence|segment|string|word|lang|language)s?\b"
+    r"\b(source|src|target|tgt|trg|translation|text|sentence|segment|string|term|word|lang(uage)?)"
+    r"s?\b"
 )
 _CAMEL_HUMP = regex.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _BRACKET = regex.compile(r"\s*[(\[]")
-_KIND = r"([ -]?(text|sentence|segment|string))?"
-_SOURCE = regex.compile(f"(source|src|original){_KIND}")
+_KIND = r"([ -]?(text|sentence|segment|string|term))?"
+_SOURCE = regex.compile(f"(source|src|original){_KIND}|term")
 _TARGET = regex.compile(f"(target|tgt|trg|translation|translated){_KIND}")
 _ALSO_ROW_NUMBERS = {"id", "no"}  # as well as Indonesian and Norwegian
 _LONGEST_HEADING = 60
@@ -64,10 +65,11 @@ def stated_columns(settings: DataSettings) -> Columns:
     return languages.index(settings.source_lang), languages.index(settings.target_lang)
 
 
-def several_fit(name: str, headings: Sequence[str]) -> UserError:
-    return UserError(
-        f"{name}: these all fit one language: {', '.join(headings)}. Give the code of the one "
-        "that you want in data.source_lang or data.target_lang, or rename the others."
+def several_fit(name: str, headings: Sequence[str]) -> UnclearTable:
+    return UnclearTable(
+        f"{name}: these all fit one language: {', '.join(headings)}.",
+        "Give the code of the one that you want in data.source_lang or data.target_lang, or "
+        "rename the others.",
     )
 
 

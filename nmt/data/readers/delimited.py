@@ -9,7 +9,7 @@ import regex
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import Pair, Skip
 from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs, usual_width
-from nmt.errors import UserError
+from nmt.errors import UnclearTable, UserError
 from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
 
 _WRAPPED_IN_QUOTES = regex.compile(r'"((?:[^"]|"")*+)"')
@@ -27,10 +27,10 @@ def _tsv_rows(file: TextFile) -> Iterator[Row]:
     head = list(islice(rows, HEAD_ROWS))
     table_rows = [cells for _, cells in head if len(cells) > 1]
     if head and 2 * len(table_rows) < len(head):
-        raise UserError(
+        raise UnclearTable(
             f"{file} does not have its two languages in tab-separated columns. For another format, "
-            "end its name in .csv, .xlsx, .jsonl, .parquet or .tmx. For two aligned files such as "
-            "train.de and train.en, give their prefix, train."
+            "end its name in .csv, .xlsx, .jsonl, .parquet or .tmx.",
+            "For two aligned files such as train.de and train.en, give their prefix, train.",
         )
     texts = [cell for cell in chain(*table_rows) if any(map(str.isalpha, cell))]
     all_quoted = bool(texts) and all(map(_WRAPPED_IN_QUOTES.fullmatch, texts))

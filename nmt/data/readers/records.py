@@ -12,7 +12,7 @@ from nmt.config.settings import DataSettings
 from nmt.data.pairs import Pair, Skip
 from nmt.data.readers.columns import fold, language_columns, several_fit
 from nmt.data.readers.markup import FORBIDDEN
-from nmt.errors import UserError
+from nmt.errors import UnclearTable, UserError
 from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
 
 Record = tuple[str, Mapping[str, Any]]  # its place, and its fields
@@ -40,10 +40,10 @@ def record_pairs(
         else:
             yield source, target
     if keys.seen and not has_pairs:
-        raise UserError(
+        raise UnclearTable(
             f"{name} has nothing in both {settings.source_lang} and {settings.target_lang}. "
-            f"It has: {', '.join(sorted(keys.seen))}. "
-            "Give two of those as the languages, or rename the fields."
+            f"It has: {', '.join(sorted(keys.seen))}.",
+            "Give two of those as the languages, or rename the fields.",
         )
 
 

@@ -9,7 +9,7 @@ import regex
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair, Skip
 from nmt.data.readers.columns import Columns, columns_for, language_columns, stated_columns
-from nmt.errors import UserError
+from nmt.errors import UnclearTable, UserError
 from nmt.languages import names_a_language
 
 Row = tuple[int, list[str]]  # its line number, and its cells, of which some are not blank
@@ -109,9 +109,10 @@ def _headerless_columns(
 def _check_holds_words(rows: Sequence[list[str]], name: str) -> None:
     for column in (0, 1):
         if 2 * sum(bool(_IDENTIFIER.fullmatch(cells[column][:100])) for cells in rows) >= len(rows):
-            raise UserError(
+            raise UnclearTable(
                 f"{name}: column {column + 1} holds numbers, keys or nothing, and no header names "
-                "the languages. Add one, or list the columns: 'data.column_langs=[id,de,en]'."
+                "the languages.",
+                "Add one, or list the columns: 'data.column_langs=[id,de,en]'.",
             )
 
 
@@ -121,12 +122,14 @@ def _check_first_row(cells: list[str], columns: Columns, name: str, settings: Da
     for language, column in zip((settings.source_lang, settings.target_lang), columns, strict=True):
         found = columns_for(cells, language, settings)
         if found and column not in found:
-            raise UserError(
+            raise UnclearTable(
                 f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
-                f"the other language. {remedy}"
+                "the other language.",
+                remedy,
             )
     if len({cell for cell in cells if names_a_language(cell)}) > 1:
-        raise UserError(
+        raise UnclearTable(
             f"{name} is headed {', '.join(cells)}, not {settings.source_lang} and "
-            f"{settings.target_lang}. {remedy}"
+            f"{settings.target_lang}.",
+            remedy,
         )

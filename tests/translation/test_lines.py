@@ -1,27 +1,14 @@
 import pytest
 
-from nmt.config.settings import Settings
+from nmt import Translator
 from nmt.files import TextFile
-from nmt.model_config import ModelConfig
-from nmt.search.hypothesis import Hypothesis
 from nmt.tokenizer import normalise
-from nmt.translator import Translator
-
-
-class Echo:
-    """An engine that answers with the source, so that any loss on the way shows."""
-
-    def __init__(self):
-        self.sources = []
-
-    def search(self, sources, settings, batch_size=None):
-        self.sources += sources
-        return [[Hypothesis(ids, 0, 0)] for ids in sources]
+from tests.translation.engines import Echo, opened
 
 
 def echo(tokenizer, language):
-    languages = {"source_lang": language, "target_lang": language}
-    return Translator(ModelConfig.of(Settings(data=languages)), tokenizer, Echo())
+    engine = Echo()
+    return Translator(opened(tokenizer, engine, language)), engine
 
 
 def letters(lines):
@@ -30,9 +17,9 @@ def letters(lines):
 
 def test_a_line_of_5000_words_comes_back_whole_between_its_neighbours(tokenizer):
     lines = ["Er lacht.", " ".join(f"Wort{number}" for number in range(5000)), "Er singt."]
-    translator = echo(tokenizer, "de")
+    translator, engine = echo(tokenizer, "de")
     assert translator.translate(lines) == lines
-    assert max(map(len, translator.engine.sources)) <= 1024
+    assert max(map(len, engine.sources)) <= 1024
 
 
 @pytest.mark.parametrize(
@@ -44,15 +31,15 @@ def test_a_line_of_5000_words_comes_back_whole_between_its_neighbours(tokenizer)
     ],
 )
 def test_a_paragraph_is_split_and_joined_as_its_language_is_written(tokenizer, language, line):
-    translator = echo(tokenizer, language)
+    translator, engine = echo(tokenizer, language)
     assert translator.translate([line]) == [line]
-    assert len(translator.engine.sources) == 3
+    assert len(engine.sources) == 3
 
 
 @pytest.mark.parametrize("language", ["en", "de", "zh", "ja"])
 def test_real_paragraphs_lose_no_character(tokenizer, corpora, language):
     lines = list(TextFile(corpora / f"ntrex/news.{language}"))
     paragraphs = [" ".join(lines[start : start + 5]) for start in range(0, len(lines), 5)]
-    translator = echo(tokenizer, language)
+    translator, engine = echo(tokenizer, language)
     assert letters(translator.translate(paragraphs)) == letters(map(normalise, paragraphs))
-    assert len(translator.engine.sources) > 0.85 * len(lines)
+    assert len(engine.sources) > 0.85 * len(lines)

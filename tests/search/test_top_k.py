@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from nmt.search.selection import best_candidates
+from nmt.search.top_k import best_candidates
 
 
 @pytest.mark.parametrize("beams", [1, 4, 100])

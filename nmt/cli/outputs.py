@@ -1,0 +1,51 @@
+"""Where a command writes its result."""
+
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def opened_output(name: str) -> Iterator[IO[bytes]]:
+    """An old file of that name, which may be the input, survives until the new one is whole."""
+    from xopen import xopen
+
+    from nmt.files import atomically
+
+    if name in ("-", "/dev/stdout"):
+        yield sys.stdout.buffer
+        return
+    if Path(name).is_dir():
+        raise UserError(f"cannot write {name}: it is a folder.")
+    with atomically(Path(name)) as partial:
+        try:
+            output = xopen(partial, "wb", threads=0)
+        except OSError as error:
+            raise UserError(f"cannot write {name}: {error.strerror}") from None
+        with output:
+            yield output
+
+
+def write_output(path: Path, content: bytes) -> None:
+    with opened_output(str(path)) as output:
+        output.write(content)
+    log.info(f"Wrote {path}.")
+
+
+def output_format(path: Path, suffixes: Sequence[str]) -> str:
+    suffix = path.suffix.lower()
+    if suffix not in suffixes:
+        raise UserError(f"-o {path}: the name should end in one of {', '.join(suffixes)}.")
+    return suffix
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise UserError(f"{path} exists already. Name a new folder.")

@@ -1,0 +1,41 @@
+"""Give the log-probability of each of some sentence pairs.
+
+nmt score runs/de-en --source crawl.de --target crawl.en
+"""
+
+import argparse
+import json
+import logging
+import math
+from dataclasses import asdict
+
+from nmt.cli import options
+from nmt.cli.outputs import opened_output
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", **options.MODELS)
+    add("--source", required=True, metavar="FILE", help="one sentence on each line")
+    add("--target", required=True, metavar="FILE", help="their translations")
+    add("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    add("--json", action="store_true", help="write one line of JSON for each pair, with its tokens")
+    options.add_model_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.data.readers import read_aligned
+    from nmt.translation.scoring import scored_pairs
+
+    asked, names = options.checked_options(arguments), (arguments.source, arguments.target)
+    sources, targets = read_aligned(names, arguments.encoding)
+    total, tokens = 0.0, 0
+    with opened_output(arguments.output) as output:
+        for pair in scored_pairs(options.load_model(arguments), sources, targets, asked, names):
+            as_json = arguments.json and json.dumps(asdict(pair), ensure_ascii=False)
+            output.write(f"{as_json or format(pair.log_probability, '.4f')}\n".encode())
+            total, tokens = total + pair.log_probability, tokens + pair.tokens
+    if tokens:
+        log.info(f"Perplexity {math.exp(-total / tokens):.2f} on {tokens:,} target tokens.")

@@ -1,0 +1,84 @@
+"""The options of one call to translate, which the commands and the Python API share."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, ValidationError
+
+from nmt.config.problems import describe_problem
+from nmt.config.section import Count, Positive, Section
+from nmt.config.settings import (
+    MAX_BEAM,
+    Device,
+    Encoding,
+    EngineName,
+    EnginePrecision,
+    SearchSettings,
+    Seed,
+)
+from nmt.errors import UserError
+
+Checked = TypeVar("Checked", bound=Section)
+Spelling = Callable[[str], str]  # an option's name as its user typed it
+
+_SAMPLING = {"temperature", "top_k", "top_p"}
+
+
+class LoadOptions(Section):
+    device: Device = "auto"
+    precision: EnginePrecision = "auto"
+    engine: EngineName | None = None
+
+
+class ReadOptions(Section):
+    encoding: Encoding = "utf-8"
+    glossary_encoding: Encoding = "utf-8"
+
+
+class Options(SearchSettings):
+    n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
+    batch_size: Count | None = None
+    split: bool = True
+    protect: bool = True
+    no_repeat_ngram: Count | None = None
+    sample: bool = False
+    temperature: Positive = 1.0
+    top_k: Count | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
+    seed: Seed = 1
+
+    def over(self, defaults: SearchSettings) -> "Options":
+        """With a model's defaults for what was left open."""
+        beam = 1 if self.sample else max(defaults.beam, self.n_best)
+        given = self.model_dump(exclude_unset=True)
+        return Options.model_validate(defaults.model_dump() | {"beam": beam} | given)
+
+
+def checked(kind: type[Checked], given: Mapping[str, Any], spell: Spelling = str) -> Checked:
+    """None stands for an option that was left out."""
+    try:
+        return kind(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        raise UserError(spell(name) + describe_problem(problem, kind).removeprefix(name)) from None
+
+
+def translation_options(given: Mapping[str, Any], spell: Spelling = str) -> Options:
+    options = checked(Options, given, spell)
+    named = options.model_fields_set
+    if shaping := sorted(named & _SAMPLING):
+        if "sample" in named and not options.sample:
+            raise UserError(f"{spell(shaping[0])} shapes sampling, which is turned off.")
+        options = options.model_copy(update={"sample": True})
+    if "beam" in named and options.sample and options.beam > 1:
+        raise UserError(
+            f"sampling keeps no beam, so leave out {spell('beam')}. "
+            f"For several samples of each line, use {spell('n_best')}."
+        )
+    if "beam" in named and not options.sample and options.beam < options.n_best:
+        raise UserError(
+            f"{spell('n_best')}={options.n_best} needs a beam as wide, but "
+            f"{spell('beam')}={options.beam}."
+        )
+    return options

@@ -1,0 +1,98 @@
+"""A table of terms, and where they occur in a sentence."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from nmt.config.settings import DataSettings
+from nmt.data.pairs import NOT_IN_TABLE, Pair
+from nmt.errors import UnclearTable, UserError
+from nmt.files import TextFile
+from nmt.languages import units_of
+from nmt.model_config import ModelConfig
+from nmt.tokenizer import normalise
+from nmt.translation.terms import Term
+
+log = logging.getLogger(__name__)
+
+Words = tuple[str, ...]
+
+
+class Glossary:
+    def __init__(self, entries: Iterable[Pair]) -> None:
+        self._translations: dict[Words, dict[Words, str]] = {}  # in lower case, then as written
+        half_empty, contradicted = [], []
+        for term, translation in (map(normalise, entry) for entry in entries):
+            if term and translation:
+                words = _words(term)
+                spellings = self._translations.setdefault(_lowered(words), {})
+                if spellings.setdefault(words, translation) != translation:
+                    contradicted.append(term)
+            elif term or translation:
+                half_empty.append(term or translation)
+        self._lengths = sorted({len(words) for words in self._translations}, reverse=True)
+        _warn("rows with an empty side, which are skipped", half_empty)
+        _warn("terms with several translations, of which the first is used", contradicted)
+
+    def __len__(self) -> int:
+        return len(self._translations)
+
+    @classmethod
+    def read(
+        cls, path: Path, model: ModelConfig, encoding: str, encoding_option: str
+    ) -> "Glossary":
+        """From any format that holds a corpus in one file."""
+        from nmt.data.readers import read_table
+
+        def skip(reason: str, place: str, cells: Sequence[str]) -> None:
+            if reason != NOT_IN_TABLE:
+                log.warning(f"{path}, {place}, is skipped. The reason: {reason}.")
+
+        source, target = model.source_lang, model.target_lang
+        settings = DataSettings(source_lang=source, target_lang=target, encoding=encoding)
+        file = TextFile(path, encoding, encoding_option)
+        try:
+            with file.reading():
+                glossary = cls(read_table(file, settings, skip))
+        except UnclearTable as error:
+            raise UserError(
+                f"{error.cause} A glossary for this model has the languages {source} and {target}: "
+                "two columns under those headings, in a .tsv, .csv or .xlsx file."
+            ) from None
+        if not glossary:
+            raise UserError(f"the glossary {path} holds no terms.")
+        return glossary
+
+    def terms_in(self, sentence: str) -> list[Term]:
+        """Of two terms that overlap, the longer counts."""
+        units, words, terms = units_of(sentence), _words(sentence), []
+        lowered, is_taken = _lowered(words), [False] * len(words)
+        for length in self._lengths:
+            for start in range(len(words) - length + 1):
+                run = slice(start, start + length)
+                spellings = self._translations.get(lowered[run])
+                translation = spellings and _fitting(spellings, words[run])
+                if translation and not any(is_taken[run]):
+                    place = slice(units[start].start(), units[run.stop - 1].end())
+                    terms.append(Term(place, translation))
+                    is_taken[run] = [True] * length
+        return terms
+
+
+def _fitting(spellings: dict[Words, str], found: Words) -> str | None:
+    """Any letter case will do, but for an abbreviation: WHO is not who."""
+    others = (text for words, text in spellings.items() if not "".join(words).isupper())
+    return spellings.get(found) or next(others, None)
+
+
+def _words(text: str) -> Words:
+    return tuple(unit[0] for unit in units_of(text.replace("’", "'")))
+
+
+def _lowered(words: Words) -> Words:
+    return tuple(map(str.lower, words))
+
+
+def _warn(what: str, examples: list[str]) -> None:
+    if examples:
+        log.warning(f"The glossary has {what}: {len(examples):,}, such as {examples[0]}")

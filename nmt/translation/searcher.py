@@ -1,0 +1,152 @@
+"""Translating sentences through an engine, and holding them to their terms."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from nmt.config.options import Options
+from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.engines.opening import Opened
+from nmt.errors import RunError, UserError
+from nmt.search.hypothesis import Hypothesis
+from nmt.search.query import Query
+from nmt.sentences import cut_between_words, join_sentences
+from nmt.translation.alignment import Pairing
+from nmt.translation.glossary import Glossary
+from nmt.translation.result import Translation, joined
+from nmt.translation.spans import blanked
+from nmt.translation.substitution import substituted
+from nmt.translation.terms import Term, lacking, occurrences, phrases_of, with_their_case
+
+log = logging.getLogger(__name__)
+
+# If forcing its terms costs a sentence more log-probability than this, they are substituted.
+_GREATEST_COST = 8.0
+_MOST_FORCED_TOKENS = 32  # in a sentence, since each adds a beam
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    line: int  # from 1
+    stand_ins: Sequence[str] = ()  # words that must be copied
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A sentence, or a part of one that is too long for the model."""
+
+    text: str
+    query: Query
+    terms: list[Term]
+
+
+class Searcher:
+    def __init__(self, model: Opened, options: Options, glossary: Glossary | None) -> None:
+        self.model, (self.codec, self.engine) = model, model
+        self.options, self.glossary = options.over(self.codec.config.search), glossary
+        if options.sample and not self.engine.can_sample:
+            raise UserError("CTranslate2 cannot repeat a sample from a seed. Use the torch engine.")
+        if glossary is not None and not self.engine.can_force_phrases:
+            raise UserError("CTranslate2 cannot hold to a glossary. Use the torch engine.")
+        if glossary is not None and options.sample:
+            raise UserError("a glossary's terms are placed by beam search, not by sampling.")
+
+    def translate(self, sentences: Sequence[Sentence]) -> list[list[Translation]]:
+        """Each sentence's `n_best` translations. One that holds its terms unforced stays so."""
+        encoded = self.codec.source_ids(sentence.text for sentence in sentences)
+        by_sentence = list(map(self._segments, sentences, encoded))
+        segments = [segment for parts in by_sentence for segment in parts]
+        found = self._search(segments)
+        if not all(found):
+            raise RunError("the model's scores are not numbers. Try precision fp32.")
+        can_force = self.engine.can_force_phrases and not self.options.sample
+        for mend in [self._force, self._substitute] if can_force else [self._substitute]:
+            if faulty := [n for n, some in enumerate(found) if any(each.missing for each in some)]:
+                mended = mend([segments[n] for n in faulty], [found[n] for n in faulty])
+                for n, translations in zip(faulty, mended, strict=True):
+                    found[n] = translations
+        in_order = iter(found)
+        return [self.joined([next(in_order) for _ in parts]) for parts in by_sentence]
+
+    def joined(self, parts: Sequence[list[Translation]]) -> list[Translation]:
+        join = partial(join_sentences, language=self.codec.config.target_lang)
+        return joined(parts, join, self.options.n_best, self.options.sample)
+
+    def _segments(self, sentence: Sentence, ids: list[int]) -> list[Segment]:
+        parts, texts = [ids], [sentence.text]
+        if len(ids) > MAX_SEGMENT_TOKENS:
+            log.warning(
+                f"Line {sentence.line:,} has a segment of {len(ids):,} tokens, over the limit of "
+                f"{MAX_SEGMENT_TOKENS:,}, so it is cut between words."
+            )
+            parts = list(cut_between_words(ids, MAX_SEGMENT_TOKENS, self.codec.tokenizer))
+            texts = list(map(self.codec.tokenizer.decode, parts))
+        return [
+            Segment(text, Query(part, line=sentence.line), self._terms(text, sentence.stand_ins))
+            for part, text in zip(parts, texts, strict=True)
+        ]
+
+    def _terms(self, text: str, stand_ins: Sequence[str]) -> list[Term]:
+        terms = [
+            Term(slice(*found.span()), word)
+            for word in stand_ins
+            for found in occurrences(word, text)
+        ]
+        if self.glossary:
+            terms += self.glossary.terms_in(blanked(text) if self.options.protect else text)
+        return terms
+
+    def _search(self, segments: Sequence[Segment]) -> list[list[Translation]]:
+        found = self.engine.search([segment.query for segment in segments], self.options)
+        return [
+            [self._translation(hypothesis, segment) for hypothesis in hypotheses]
+            for segment, hypotheses in zip(segments, found, strict=True)
+        ]
+
+    def _force(
+        self, segments: Sequence[Segment], found: list[list[Translation]]
+    ) -> list[list[Translation]]:
+        constrained = {}
+        for n, segment in enumerate(segments):
+            query = replace(segment.query, phrases=phrases_of(segment.terms, self.codec))
+            if query.required_tokens <= _MOST_FORCED_TOKENS:
+                constrained[n] = replace(segment, query=query)
+        for n, forced in zip(constrained, self._search(list(constrained.values())), strict=True):
+            if forced and found[n][0].log_probability - forced[0].log_probability <= _GREATEST_COST:
+                found[n] = forced
+        return found
+
+    def _substitute(
+        self, segments: Sequence[Segment], found: list[list[Translation]]
+    ) -> list[list[Translation]]:
+        """The new texts are scored as they stand, and ranked again."""
+        drafts = {
+            (n, rank): (pairing, segment.terms)
+            for n, segment in enumerate(segments)
+            for rank, each in enumerate(found[n])
+            if each.missing
+            and (pairing := Pairing(self.codec, segment.text, each.text)).can_be_scored
+        }
+        texts = substituted(self.model, list(drafts.values()))
+        sources = (segments[n].query.source for n, _ in drafts)
+        pairs = list(zip(sources, self.codec.target_ids(texts), strict=True))
+        scores = self.engine.score(pairs, self.options.batch_size)
+        for (n, rank), text, (_, ids), log_probs in zip(drafts, texts, pairs, scores, strict=True):
+            scored = Hypothesis.scored(ids, sum(log_probs), self.options.length_penalty)
+            found[n][rank] = self._translation(scored, segments[n], text)
+        return found if self.options.sample else list(map(_ranked, found))
+
+    def _translation(self, scored: Hypothesis, segment: Segment, text: str = "") -> Translation:
+        text, missing = text or self.codec.target_text(scored.ids), tuple[str, ...]()
+        if segment.terms:
+            if self.codec.config.preprocessing != "none":
+                text = with_their_case(text, segment.terms)
+            missing = tuple(lacking(text, segment.terms))
+        return Translation(text, scored.score, scored.log_probability, len(scored.ids) + 1, missing)
+
+
+def _ranked(translations: list[Translation]) -> list[Translation]:
+    by_text = {each.text: each for each in translations}
+    return sorted(by_text.values(), key=lambda each: -each.score)

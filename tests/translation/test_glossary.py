@@ -1,0 +1,152 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from nmt import Translator, UserError
+from nmt.translation import searcher
+from nmt.translation.glossary import Glossary
+from tests.helpers import demo_lines
+from tests.translation.engines import Echo, Rewriting, opened
+
+TERMS = {"Hund": "hound", "Königin": "Queen of Hearts", "sieht": "观察"}
+LINES = [line for line in demo_lines("test.de") if re.search(r"\b(Hund|Königin|sieht)\b", line)][
+    :12
+]
+
+
+def found_in(sentence, entries):
+    terms = Glossary(entries.items()).terms_in(sentence)
+    return sorted((sentence[term.place], term.translation) for term in terms)
+
+
+def test_terms_match_as_whole_words_in_any_case_and_the_longest_wins():
+    entries = {"Face Mask": "A", "mask": "B", "WHO": "C", "Bill": "D", "bill": "E", "don't": "F"}
+    sentence = "Who sent WHO a face mask, masks, a MASK, a bill? Don’t, Bill."
+    assert found_in(sentence, entries) == [
+        ("Bill", "D"),
+        ("Don’t", "F"),
+        ("MASK", "B"),
+        ("WHO", "C"),
+        ("bill", "E"),
+        ("face mask", "A"),
+    ]
+
+
+def test_terms_match_inside_text_without_spaces():
+    entries = {"病毒": "virus", "冠状病毒": "coronavirus", "RNA": "RNA"}
+    assert [term for term, _ in found_in("冠状病毒是RNA病毒", entries)] == [
+        "RNA",
+        "冠状病毒",
+        "病毒",
+    ]
+
+
+@pytest.mark.parametrize("greatest_cost", [0, 1e9], ids=["substituted", "forced"])
+def test_every_matched_term_appears(trained, monkeypatch, greatest_cost):
+    monkeypatch.setattr(searcher, "_GREATEST_COST", greatest_cost)
+    terms = TERMS if not greatest_cost else {"Hund": "hound", "Königin": "Queen of Hearts"}
+    translator = Translator.load(trained)
+    lines = [*LINES, "Der Hund sieht den Hund."]
+    for line, some in zip(lines, translator.n_best(lines, 2, glossary=terms), strict=True):
+        for each in some:
+            assert not each.missing
+            for term, translation in terms.items():
+                count = len(re.findall(rf"\b{term}\b", line))
+                assert each.text.lower().count(translation.lower()) >= count
+
+
+def test_a_substituted_translation_has_its_own_score(trained, monkeypatch):
+    monkeypatch.setattr(searcher, "_GREATEST_COST", -1e9)
+    translator = Translator.load(trained)
+    found = [best for (best,) in translator.n_best(LINES, 1, glossary=TERMS)]
+    scored = translator.score(LINES, [each.text for each in found])
+    assert [each.score for each in found] == pytest.approx(
+        [each.score for each in scored], abs=1e-3
+    )
+
+
+def test_a_line_that_needs_no_forcing_stays_as_it_is(trained):
+    translator, lines = Translator.load(trained), demo_lines("test.de", 8)
+    plain = translator.translate(lines)
+    for line, translation in zip(lines, plain, strict=True):
+        glossary = {line: translation.split()[1], "Zebra": "zebra"}
+        assert translator.translate([line], glossary=glossary) == [translation]
+
+
+def test_a_term_takes_the_place_of_the_models_word_or_fills_a_gap(tokenizer):
+    engine = Rewriting(tokenizer, lambda text: text.replace("old ", ""))
+    translator = Translator(opened(tokenizer, engine))
+    glossary = {"dog": "hound", "old": "aged", "www": "web"}
+    assert translator.translate(["dog sees the old king at www.a.org"], glossary=glossary) == [
+        "Hound sees the aged king at www.a.org"
+    ]
+
+
+def test_a_model_of_small_letters_writes_a_term_in_its_own_case(tokenizer):
+    translator = Translator(opened(tokenizer, Echo(), preprocessing="lowercase-tokenized"))
+    assert translator.translate(["The who sings."], glossary={"who": "WHO"}) == ["The WHO sings."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("terms.tsv", "Hund\thound\nKönigin\tQueen of Hearts\nsieht\t观察\n"),
+        (
+            "terms.csv",
+            "\ufeffOur terms;;\r\n\r\nEnglish;Note;German\r\nhound;;Hund\r\n"
+            "Queen of Hearts;a card;Königin\r\n观察;;sieht",
+        ),
+        (
+            "TERMS.CSV",
+            "Term,Translation\nHUND ,hound\nHund, hound\nkönigin,Queen of Hearts\nsieht,观察\n",
+        ),
+        (
+            "terms.txt",
+            "Target term\tSource term\nhound\tHund\nQueen of Hearts\tKönigin\n观察\tsieht\n",
+        ),
+    ],
+)
+def test_a_table_gives_what_a_mapping_gives(nmt, trained, name, content):
+    Path(name).write_bytes(content.encode())
+    lines = [*LINES[:4], "Der Term"]
+    Path("in.txt").write_bytes("\n".join(lines).encode())
+    outcome = nmt("translate", trained, "-i", "in.txt", "--glossary", name)
+    assert outcome.out.splitlines() == Translator.load(trained).translate(lines, glossary=TERMS)
+    assert not outcome.err
+
+
+def test_doubtful_rows_are_reported(trained, caplog):
+    Path("terms.tsv").write_text("Hund\thound\nHund\tcur\nKatze\t\nMaus\tmouse\nHaus\ta\tb\n")
+    assert (
+        "hound"
+        in Translator.load(trained).translate(["Der Hund."], glossary="terms.tsv")[0].lower()
+    )
+    for notice in ("several translations", "empty side", "Katze", "line 5"):
+        assert notice in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no terms"),
+        (b"fr\tes\nchien\tperro\n", "headed fr, es.*languages de and en"),
+        (b"Hund = hound\n", "tab-separated"),
+        (b"K\xf6nigin\tqueen\n", "glossary_encoding"),
+        (None, "cannot read terms.tsv"),
+    ],
+)
+def test_a_table_that_cannot_be_used_is_refused(trained, content, cause):
+    if content is not None:
+        Path("terms.tsv").write_bytes(content)
+    with pytest.raises(UserError, match=cause) as refusal:
+        Translator.load(trained).translate(["Hund"], glossary="terms.tsv")
+    assert "data." not in str(refusal.value)
+
+
+def test_a_glossary_may_have_another_encoding_than_the_text(nmt, trained):
+    Path("terms.csv").write_bytes("de;en\nKönigin;café\n".encode("cp1252"))
+    Path("in.txt").write_bytes("Er hört die Königin.".encode())
+    command = ["translate", trained, "-i", "in.txt", "--glossary", "terms.csv"]
+    assert "--glossary-encoding" in nmt(*command, status=2).err
+    assert "café" in nmt(*command, "--glossary-encoding", "cp1252").out.lower()
