@@ -44,7 +44,8 @@ def test_a_run_starts_from_its_parent_and_reports_both_scores(nmt, new_field, tr
     assert before["test"]["bleu"] == json.loads(parents.out)["bleu"] < results["test"]["bleu"]
     assert f"Before fine-tuning: BLEU {before['test']['bleu']:.2f}" in outcome.out
     assert logged(RUN, "valid_perplexity")[0] == (0, before["valid"]["perplexity"])
-    assert "fine-tuned" in nmt("report", RUN, "-o", "report.html").out
+    nmt("report", RUN, "-o", "report.html")
+    assert "fine-tuned" in Path("report.html").read_text()
 
 
 def test_the_best_score_starts_afresh_even_if_the_parent_was_better(nmt, new_field):
