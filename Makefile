@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEERS ?= .venv-peers
 
-.PHONY: install demo test test-slow gpu-check bench lint
+.PHONY: install demo test test-slow gpu-check bench docs lint
 
 install: $(INSTALLED)
 
@@ -36,6 +36,9 @@ $(PEERS)/.installed: scripts/bench/peers.txt constraints.txt
 
 bench: install $(PEERS)/.installed
 	$(BIN)/python -m scripts.bench --peers-python $(PEERS)/bin/python $(ARGS)
+
+docs: install
+	$(BIN)/python -m scripts.settings_reference
 
 lint: install
 	$(BIN)/ruff check .

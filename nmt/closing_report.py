@@ -4,9 +4,9 @@ import shlex
 from typing import Any
 
 from nmt.config.settings import Settings
-from nmt.files import TextFile
 from nmt.metrics import SCORING_LABELS, Scores
 from nmt.run_dir import RunDir
+from nmt.text_file import TextFile
 from nmt.tokenizer import normalise
 
 _SAMPLES = 3

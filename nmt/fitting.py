@@ -11,18 +11,17 @@ from typing import Any
 from nmt.config.settings import Settings
 from nmt.data.id_store import EncodedPairs
 from nmt.data.pairs import Pair
-from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
+from nmt.device import Runtime
 from nmt.errors import PieceTooLarge, RunError
-from nmt.model_dir import StoredModel
+from nmt.hardware import claim_gpu, is_out_of_memory, tune_process
 from nmt.preparation import Prepared, found_files, prepare_corpus
 from nmt.run_dir import RunDir
 from nmt.tokenizer import Tokenizer
+from nmt.training.averaging import average_snapshots
 from nmt.training.launch import count_processes, run_as_team
 from nmt.training.loop import Trainer
 from nmt.training.progress import Progress
-from nmt.training.snapshots import Snapshots, describe_average
 from nmt.training.team import Team, is_lost_contact
-from nmt.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +85,7 @@ def fit(
         progress = _train_as_team(job, processes)
     else:
         progress = _train(job, Team())
-    results = progress.results() | _average(job, progress.step)
+    results = progress.results() | average_snapshots(run, settings, valid, progress.step)
     results["processes"] = processes
     results["valid"]["held_out"] = "valid" in prepared.text.summary.held_out
     if progress.parent and results["valid"]["bleu"] < progress.parent.bleu:
@@ -125,25 +124,3 @@ def _train(job: Job, team: Team) -> Progress:
             f"{runtime.device} ran out of memory outside a piece of an update. Free some "
             "and give the same command again, or start a new run with a smaller model."
         ) from None
-
-
-def _average(job: Job, last_step: int) -> dict[str, Any]:
-    """Replace the best weights with the snapshots' mean, if the run asks for that."""
-    settings, snapshots = job.settings, Snapshots(job.run.snapshots)
-    steps = [step for step in snapshots.steps() if step <= last_step]
-    if len(steps) < settings.train.average_last:
-        log.warning(
-            f"train.average_last={settings.train.average_last}, but the run took {len(steps)} "
-            f"snapshots: one every train.save_every={settings.train.save_every} steps."
-        )
-    if not (steps and settings.train.average_last):
-        return {}
-    stored = StoredModel.load(job.run.model)
-    snapshots.load_average(steps, stored)
-    stored.save(job.run.model)
-    runtime = Runtime.for_training(settings.device, settings.precision)
-    validator = Validator(stored, job.valid, settings.data, runtime, Team())
-    scores, _ = validator.score(last_step, list(map(validator.examine, validator.parts)))
-    weights = describe_average(steps)
-    log.info(f"Validation of {weights}: BLEU {scores.bleu:.2f}, perplexity {scores.perplexity:.2f}")
-    return {"weights": weights, "valid": scores.model_dump(exclude={"step"})}

@@ -10,7 +10,7 @@ from nmt.config.problems import describe_problem
 from nmt.config.section import Section
 from nmt.config.settings import Preprocessing, SearchSettings, Settings
 from nmt.errors import UserError
-from nmt.files import atomically, check_format_version, read_json, write_json
+from nmt.files import atomically, read_versioned, write_json
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
@@ -40,11 +40,8 @@ class ModelConfig(Section):
 
     @classmethod
     def read(cls, path: Path) -> "ModelConfig":
-        content = read_json(path)
-        version = content.get("format_version") if isinstance(content, dict) else None
-        check_format_version(version, FORMAT_VERSION, path)
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(read_versioned(path, FORMAT_VERSION))
         except ValidationError as error:
             raise UserError(f"{path} is damaged: {describe_problem(error.errors()[0])}") from None
 

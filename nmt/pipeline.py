@@ -12,7 +12,6 @@ from nmt.config.settings import Settings
 from nmt.config.stored import to_yaml
 from nmt.config.values import Request
 from nmt.errors import UserError
-from nmt.files import write_json
 from nmt.fine_tuning import inheriting
 from nmt.preparation import Prepared, SourceFiles, awaits_download, found_files, prepare_corpus
 from nmt.run_dir import RunDir
@@ -76,7 +75,7 @@ def _test(run: RunDir, settings: Settings, prepared: Prepared, results: dict[str
     results = results | {"test": score_test_set(run, settings, prepared.text)}
     if settings.train.init_from:
         results["parent"]["test"] = score_parent(run, settings, prepared.text)
-    write_json(run.results, results)
+    run.write_results(results)
     run.write_settings(settings)
     return closing_report(run, settings, results)
 

@@ -18,14 +18,13 @@ from nmt.errors import UserError
 from nmt.files import (
     PARTIAL_PREFIX,
     atomically,
-    check_format_version,
-    read_json,
+    read_versioned,
     remove,
-    user_path,
     write_bytes,
     write_json,
 )
 from nmt.model_config import copy_model, find_model_folder
+from nmt.paths import user_path
 from nmt.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -111,7 +110,7 @@ class RunDir:
         self, settings: Settings, tokenizer: Tokenizer, origin: dict[str, Any], dropped: Path
     ) -> None:
         """A parent is copied, so that the run does not depend on what becomes of it."""
-        write_json(self.origin, {"format_version": FORMAT_VERSION, **origin})
+        self._write(self.origin, origin)
         write_bytes(self.tokenizer, tokenizer.model)
         with atomically(self.dropped) as partial:
             shutil.copyfile(dropped, partial)
@@ -122,9 +121,7 @@ class RunDir:
 
     def read_origin(self) -> dict[str, Any]:
         """The keys that the first command named, and the fingerprints of its corpus."""
-        origin = read_json(self.origin)
-        check_format_version(origin.get("format_version"), FORMAT_VERSION, self.origin)
-        return origin
+        return self._read(self.origin)
 
     def read_settings(self) -> Settings:
         return check(read_values(self.config))
@@ -133,7 +130,19 @@ class RunDir:
         write_bytes(self.config, to_yaml(settings).encode())
 
     def read_results(self) -> dict[str, Any] | None:
-        return read_json(self.results) if self.results.exists() else None
+        if not self.results.exists():
+            return None
+        return read_versioned(self.results, FORMAT_VERSION, unstated=1)
+
+    def write_results(self, results: dict[str, Any]) -> None:
+        self._write(self.results, results)
+
+    def read_piece_tokens(self) -> dict[str, int]:
+        """For each kind of device on which memory has run out."""
+        return self._read(self.memory)["piece_tokens"] if self.memory.exists() else {}
+
+    def write_piece_tokens(self, sizes: dict[str, int]) -> None:
+        self._write(self.memory, {"piece_tokens": sizes})
 
     def read_metrics(self) -> list[dict[str, float]]:
         """The whole rows. A kill can leave one unfinished."""
@@ -146,3 +155,9 @@ class RunDir:
     def retire_results(self) -> None:
         if results := self.read_results():
             self.results.replace(self.path / f"results-step-{results['steps']}.json")
+
+    def _read(self, path: Path) -> dict[str, Any]:
+        return read_versioned(path, FORMAT_VERSION)
+
+    def _write(self, path: Path, content: dict[str, Any]) -> None:
+        write_json(path, {"format_version": FORMAT_VERSION} | content)

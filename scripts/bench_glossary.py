@@ -14,9 +14,9 @@ from collections import Counter
 import regex
 
 from nmt import Translator
-from nmt.device import tune_process
-from nmt.files import TextFile
+from nmt.hardware import tune_process
 from nmt.metrics import Scorer
+from nmt.text_file import TextFile
 
 LEAST_DICE = 0.7
 

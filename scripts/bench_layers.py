@@ -18,7 +18,8 @@ from torch import Tensor, nn
 
 from nmt.batch import Packed
 from nmt.config.architectures import TransformerSettings
-from nmt.device import Runtime, tune_process
+from nmt.device import Runtime
+from nmt.hardware import tune_process
 from nmt.models.attention import SelfAttention
 from nmt.models.gru import GRU
 from nmt.plots.rendering import png

@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 from nmt.tokenizer import normalise
 
 

@@ -9,7 +9,7 @@ import argparse
 import random
 
 from nmt import Translator
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 
 IN_PLACE_OF_A_WORD = [
     "https://example.org/help/de?page=2&q=a_b",

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from nmt.config.settings import DataSettings
 from nmt.data.corpus import find_corpus
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 from nmt.tokenizer import normalise
 from nmt.workers import worker_pool
 from scripts.bench.turns import peak_megabytes

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, atomically, write_bytes
+from nmt.files import atomically, write_bytes
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile
 
 
 def read(content, name="text.txt", **options):

@@ -4,8 +4,8 @@ import re
 import pytest
 import sacrebleu
 
-from nmt.files import TextFile
 from nmt.metrics import Scorer
+from nmt.text_file import TextFile
 
 CHINESE = ["我们今天不去学校。", "他喜欢喝绿茶。"]
 

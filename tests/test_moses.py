@@ -1,8 +1,8 @@
 import pytest
 import sacrebleu
 
-from nmt.files import TextFile
 from nmt.moses import lowercase_tokenized, paper_tokenized, postprocess
+from nmt.text_file import TextFile
 
 
 def test_the_papers_tokens():

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.files import is_encodable
+    from nmt.text_file import is_encodable
 
     suffix = output_format(arguments.output, [".html", ".png", ".json"])
     if not is_encodable(f"{arguments.text}{arguments.target}"):

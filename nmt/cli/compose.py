@@ -17,14 +17,15 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from nmt.config.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from nmt.config.architectures import ARCHITECTURES
+from nmt.config.presets import with_preset
 from nmt.config.problems import nearest
 from nmt.config.stored import read_values
 from nmt.config.values import Request, Values, check, check_key, flatten
 from nmt.data.corpus import BUNDLED
 from nmt.errors import UserError
-from nmt.files import bundled, user_path
 from nmt.fine_tuning import parents_languages
+from nmt.paths import bundled, user_path
 from nmt.run_dir import RunDir
 
 log = logging.getLogger(__name__)
@@ -51,19 +52,6 @@ _TEXT_KEYS = (
     "score.published_for",
     "variant",
 )
-# What describes a preset's corpus, and so goes with it when the user names another.
-_PRESET_CORPUS = (
-    *_LIST_KEYS,
-    "data.hub",
-    "data.archive",
-    "data.decode_entities",
-    "data.test_on_valid",
-    "data.note",
-    "score.published",
-)
-_PRESET_MODEL = ("model.", "score.published")
-# What suits only a run from scratch.
-_PRESET_START = (*_PRESET_MODEL, "tokenizer.", "data.preprocessing", "optim.")
 
 
 def compose_request(overrides: Sequence[str], config_file: Path | None = None) -> Request:
@@ -83,14 +71,7 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
-    if _names_another_corpus(named, preset):
-        preset = _without(preset, _PRESET_CORPUS)
-    if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
-        shared = {key: preset[key] for key in ("model.d_model", "model.dropout") if key in preset}
-        preset = _without(preset, _PRESET_MODEL) | shared
-    if parent:
-        preset = _without(preset, _PRESET_START)
-    values: Values = preset | named | {"experiment": experiment}
+    values: Values = with_preset(named, preset) | {"experiment": experiment}
     if parent := check(values).train.init_from:
         values["train.init_from"] = str(user_path(parent).absolute())
         values |= parents_languages(check(values))
@@ -141,20 +122,6 @@ def _swept_values(key: str, text: str) -> list[str]:
         return list(override.sweep_string_iterator()) if override.is_sweep_override() else [text]
     except HydraException:
         return [text]
-
-
-def _without(values: Values, prefixes: tuple[str, ...]) -> Values:
-    return {key: value for key, value in values.items() if not key.startswith(prefixes)}
-
-
-def _names_another_corpus(named: Values, preset: Values) -> bool:
-    """A folder in `data.hub`, or any `data.archive`, is a copy of the preset's own download."""
-    if hub := named.get("data.hub"):
-        is_copy = "data.hub" in preset and user_path(str(hub)).is_dir()
-        return hub != preset.get("data.hub") and not is_copy
-    if named.get("data.archive"):
-        return "data.archive" not in preset
-    return bool(named.get("data.train"))
 
 
 def _split(override: str) -> tuple[str, str]:

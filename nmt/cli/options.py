@@ -66,7 +66,7 @@ def load_model(arguments: argparse.Namespace) -> "Opened":
 
     options = LoadOptions(**_given(arguments, LoadOptions.model_fields))
     if engine_for(arguments.models, options) == "torch":
-        from nmt.device import tune_process
+        from nmt.hardware import tune_process
 
         tune_process()
     return open_models(arguments.models, options)

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.cli.streaming import chunks_as_they_come
     from nmt.data.readers import read_lines
-    from nmt.files import TextFile
+    from nmt.text_file import TextFile
 
     asked, show = options.checked_options(arguments), _as_json if arguments.json else _as_lines
     with opened_output(arguments.output) as output:

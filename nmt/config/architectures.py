@@ -32,10 +32,15 @@ class Size(NamedTuple):
 
 class Architecture(Section, ABC):
     name: str
+    """The architecture, which `model=NAME` also sets."""
     d_model: Count = 512
+    """The width of the embeddings, and of a Transformer's layers."""
     encoder_layers: Count = 1
+    """The depth of the encoder."""
     decoder_layers: Count = 1
+    """The depth of the decoder."""
     dropout: Fraction = 0.1
+    """On the embeddings, and on each sublayer's output."""
 
     @abstractmethod
     def choices_for(self, size: Size) -> dict[str, Any]:
@@ -51,13 +56,21 @@ class TransformerSettings(Architecture):
     encoder_layers: Count = 6
     decoder_layers: Count = 6
     d_ff: Count = 2048
+    """The width of the feed-forward layers."""
     heads: Count = 8
+    """Attention heads in a layer."""
     d_k: Count | None = None
+    """The size of a head's queries and keys. By default d_model / heads."""
     d_v: Count | None = None
+    """The size of a head's values. By default d_model / heads."""
     norm: Literal["pre", "post"] = "post"
+    """Whether a layer norm comes before each sublayer, or after it as in the paper."""
     positions: Literal["sinusoidal", "rotary", "learned", "none"] = "sinusoidal"
+    """The paper's are sinusoidal. Learned ones are one table for both sides."""
     attention: ScoreName = "scaled_dot"
+    """How a query [scores](model.md#attention) a key."""
     window: Count | None = None
+    """Self-attention sees only the tokens that are fewer than this many places away."""
 
     @property
     def key_size(self) -> int:
@@ -114,6 +127,7 @@ class TransformerSettings(Architecture):
 class RecurrentSettings(Architecture):
     name: str = "rnn"
     d_hidden: Annotated[int, Field(ge=2, multiple_of=2)] = 1024
+    """The width of the GRU's state; an even number."""
 
     def choices_for(self, size: Size) -> dict[str, Any]:
         """A GRU of twice the width has about the parameters of three Transformer layers."""
@@ -132,7 +146,9 @@ class RecurrentSettings(Architecture):
 class RecurrentAttentionSettings(RecurrentSettings):
     name: str = "rnn_attention"
     d_k: Count | None = None
+    """The size of the queries and keys. By default d_model."""
     attention: ScoreName = "additive"
+    """How a query [scores](model.md#attention) a key."""
 
 
 ARCHITECTURES: dict[str, type[Architecture]] = {

@@ -43,4 +43,4 @@ def range_of(owner: type[BaseModel], name: str) -> str:
     field = owner.model_json_schema()["properties"][name]
     field = field.get("anyOf", [field])[0]
     field = field.get("items") or field.get("prefixItems", [field])[0]
-    return " and ".join(f"{words} {field[end]}" for end, words in _LIMITS.items() if end in field)
+    return " and ".join(f"{words} {field[end]:,}" for end, words in _LIMITS.items() if end in field)

@@ -11,4 +11,6 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 class Section(BaseModel):
+    """The docstring below a setting is its entry in docs/settings.md. `make docs` copies it."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

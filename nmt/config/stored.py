@@ -7,7 +7,8 @@ import yaml
 from nmt.config.settings import Settings
 from nmt.config.values import Values, flatten
 from nmt.errors import UserError
-from nmt.files import TextFile, check_format_version
+from nmt.files import check_format_version
+from nmt.text_file import TextFile
 
 FORMAT_VERSION = 1
 

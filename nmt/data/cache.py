@@ -11,7 +11,8 @@ import platformdirs
 from filelock import FileLock
 
 from nmt.errors import UserError
-from nmt.files import PARTIAL_PREFIX, atomically, remove, user_path
+from nmt.files import PARTIAL_PREFIX, atomically, remove
+from nmt.paths import user_path
 
 # Raise this when cleaning, the tokenizer or a cached format changes.
 _VERSION = 3

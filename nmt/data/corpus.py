@@ -13,7 +13,8 @@ from nmt.config.settings import DataSettings
 from nmt.data.pairs import Pair, Skip
 from nmt.data.readers import COMPRESSIONS, SEGMENT_ENDINGS, format_of, read_sides, read_table
 from nmt.errors import UserError
-from nmt.files import TextFile, bundled
+from nmt.paths import bundled
+from nmt.text_file import TextFile
 
 BUNDLED = "bundled:"  # starts the path of a corpus that ships with nmt
 

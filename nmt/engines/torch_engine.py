@@ -10,9 +10,10 @@ from torch import Tensor
 
 from nmt.batch import Batch, Packed
 from nmt.config.options import Options
-from nmt.device import Runtime, is_out_of_memory
+from nmt.device import Runtime
 from nmt.engines.interface import IdPair
 from nmt.errors import RunError
+from nmt.hardware import is_out_of_memory
 from nmt.models.interface import TranslationModel
 from nmt.models.linear import linear
 from nmt.search.beam import beam_search

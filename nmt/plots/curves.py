@@ -20,6 +20,7 @@ class Chart(NamedTuple):
     x_label: str
     y_label: str
     lines: Mapping[str, Points]  # by name
+    title: str = ""
 
 
 def charts_picture(charts: Sequence[Chart], names: Sequence[str]) -> bytes:
@@ -38,6 +39,7 @@ def charts_picture(charts: Sequence[Chart], names: Sequence[str]) -> bytes:
                 x, y = ([point[n] for point in points] for n in (0, 1))
                 (drawn[name],) = axes.plot(x, y, form, color=colour, markersize=size)
             axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+            axes.set_title(visible(chart.title), fontsize="medium")
             axes.grid(alpha=0.25)
         labels = [visible(name) for name in drawn]
         figure.legend(drawn.values(), labels, loc="outside lower center", ncols=legend_columns)

@@ -13,10 +13,10 @@ from safetensors import SafetensorError, safe_open
 from nmt.config.problems import describe_problem
 from nmt.config.values import Values, values_of
 from nmt.errors import UserError
-from nmt.files import TextFile
 from nmt.languages import base_language
 from nmt.model_config import WEIGHTS
 from nmt.run_dir import RunDir
+from nmt.text_file import TextFile
 
 
 class TestSet(NamedTuple):

@@ -4,13 +4,17 @@ from base64 import b64encode
 from collections.abc import Sequence
 from statistics import mean
 
-from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from nmt.console import visible
 from nmt.plots.curves import Chart, charts_picture
 from nmt.reports.comparison import Group, Rows, differing_settings, grouped
 from nmt.reports.pages import render_page
 from nmt.reports.records import RunRecord
+
+_UNLIMITED_WIDTH = 10_000  # or cells would be cut to fit the terminal
 
 
 def as_text(runs: Sequence[RunRecord]) -> str:
@@ -35,10 +39,11 @@ def as_page(runs: Sequence[RunRecord]) -> bytes:
 
 def as_picture(runs: Sequence[RunRecord]) -> bytes:
     charts = []
-    for alike in _validated_alike(runs):
+    for alike in (every := _validated_alike(runs)):
         by_steps, by_minutes, _, loss = _learning_curves(alike)
         by_length = [_by_length(group) for group in grouped(alike) if group.test_set]
-        charts += [by_steps, by_minutes, loss, *by_length]
+        title = f"Runs validated as {alike[0].name}" if len(every) > 1 else ""
+        charts += [each._replace(title=title) for each in (by_steps, by_minutes, loss, *by_length)]
     return charts_picture(charts, [run.name for run in runs])
 
 
@@ -48,17 +53,15 @@ def _validated_alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
 
 
 def _aligned(rows: Rows) -> str:
-    """Rich's own tables would cut or fold cells to fit the terminal."""
-    rows = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for name, *figures in rows:
-        cells = [
-            " " * (width - len(cell)) + cell
-            for cell, width in zip(figures, widths[1:], strict=True)
-        ]
-        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *cells]).rstrip())
-    return "\n".join(lines)
+    table = Table(box=None, pad_edge=False)
+    for place, title in enumerate(rows[0]):
+        table.add_column(title, justify="right" if place else "left")
+    for row in rows[1:]:
+        table.add_row(*(Text(visible(cell)) for cell in row))
+    console = Console(width=_UNLIMITED_WIDTH, color_system=None)
+    with console.capture() as printed:
+        console.print(table)
+    return "\n".join(map(str.rstrip, printed.get().splitlines()))
 
 
 def _learning_curves(runs: Sequence[RunRecord]) -> list[Chart]:

@@ -3,19 +3,18 @@
 Torch's `SummaryWriter` writes in a thread, where a full disk ends in a traceback without a path.
 """
 
-import struct
+import io
 import time
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
 from nmt.files import writing_to
-
-_PNG_SIZE_OFFSET = 16
 
 
 class Board:
@@ -35,7 +34,7 @@ class Board:
         self._write({"step": step, "summary": summary.text(tag, markdown)})
 
     def add_picture(self, step: int, tag: str, png: bytes) -> None:
-        width, height = struct.unpack_from(">II", png, _PNG_SIZE_OFFSET)
+        width, height = Image.open(io.BytesIO(png)).size
         image = Summary.Image(width=width, height=height, encoded_image_string=png)
         self._write({"step": step, "summary": Summary(value=[{"tag": tag, "image": image}])})
 

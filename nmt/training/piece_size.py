@@ -11,9 +11,8 @@ from nmt.data.batching import pieces
 from nmt.data.id_store import EncodedPairs
 from nmt.device import Runtime
 from nmt.errors import PieceTooLarge
-from nmt.files import check_format_version, read_json, write_json
 from nmt.models.interface import TranslationModel
-from nmt.run_dir import FORMAT_VERSION, RunDir
+from nmt.run_dir import RunDir
 from nmt.training.memory import fitting_piece_tokens
 from nmt.training.update import batch_loss, blaming_size
 
@@ -29,7 +28,7 @@ def first_piece_tokens(
     tokens = settings.train.piece_tokens or fitting_piece_tokens(
         settings.model, model.count_parameters(), vocab_size, runtime
     )
-    if learnt := _learnt_sizes(run).get(str(runtime)):
+    if learnt := run.read_piece_tokens().get(str(runtime)):
         tokens = min(tokens, learnt)
         log.info(f"Memory ran out earlier, so pieces have at most {tokens:,} tokens.")
     if runtime.is_cpu:  # there, the system kills a process before torch can object
@@ -60,15 +59,5 @@ def tried_piece_tokens(
 
 def remember_piece_tokens(run: RunDir, runtime: Runtime, tokens: int) -> None:
     """Any process of a team may write this. On another machine, it may not see the run."""
-    sizes = _learnt_sizes(run) | {str(runtime): tokens}
     with suppress(FileNotFoundError):
-        write_json(run.memory, {"format_version": FORMAT_VERSION, "piece_tokens": sizes})
-
-
-def _learnt_sizes(run: RunDir) -> dict[str, int]:
-    """By the kind of device."""
-    if not run.memory.exists():
-        return {}
-    content = read_json(run.memory)
-    check_format_version(content.get("format_version"), FORMAT_VERSION, run.memory)
-    return content["piece_tokens"]
+        run.write_piece_tokens(run.read_piece_tokens() | {str(runtime): tokens})

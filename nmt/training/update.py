@@ -16,8 +16,9 @@ from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 
 from nmt.batch import Batch
 from nmt.config.settings import OptimSettings
-from nmt.device import Runtime, is_out_of_memory
+from nmt.device import Runtime
 from nmt.errors import PieceTooLarge, RunError
+from nmt.hardware import is_out_of_memory
 from nmt.models.interface import TranslationModel
 from nmt.training.feed import Share
 from nmt.training.loss import fused_loss

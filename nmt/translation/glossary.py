@@ -7,9 +7,9 @@ from pathlib import Path
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair
 from nmt.errors import UnclearTable, UserError
-from nmt.files import TextFile
 from nmt.languages import units_of
 from nmt.model_config import ModelConfig
+from nmt.text_file import TextFile
 from nmt.tokenizer import normalise
 from nmt.translation.terms import Term
 

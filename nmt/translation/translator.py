@@ -9,7 +9,8 @@ from nmt.config.options import LoadOptions, ReadOptions, checked, translation_op
 from nmt.config.problems import nearest
 from nmt.engines.opening import Opened, open_models
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS, is_encodable, too_long, user_path
+from nmt.paths import user_path
+from nmt.text_file import MAX_LINE_CHARACTERS, is_encodable, too_long
 from nmt.translation.glossary import Glossary
 from nmt.translation.lines import LineTranslator
 from nmt.translation.result import Translation

@@ -1,8 +1,8 @@
 """Our engine, from text to text, a turn at a time."""
 
 from nmt import Translator
-from nmt.device import tune_process
-from nmt.files import TextFile
+from nmt.hardware import tune_process
+from nmt.text_file import TextFile
 from nmt.workers import chunked
 from scripts.bench.turns import given_job, turns
 

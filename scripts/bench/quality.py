@@ -5,8 +5,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from nmt.files import TextFile, read_json
+from nmt.files import read_json
 from nmt.metrics import Scorer
+from nmt.text_file import TextFile
 from scripts.bench import eole_peer
 from scripts.bench.setting import Setting, prepared, run_quietly
 from scripts.bench.turns import ROOT, System

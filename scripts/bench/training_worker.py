@@ -8,7 +8,8 @@ import torch
 from nmt.cli.compose import compose_request
 from nmt.config.settings import Settings
 from nmt.data.batching import Position
-from nmt.device import Runtime, tune_process
+from nmt.device import Runtime
+from nmt.hardware import tune_process
 from nmt.models import build_model
 from nmt.training.feed import Feed
 from nmt.training.memory import fitting_piece_tokens

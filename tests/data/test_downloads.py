@@ -7,9 +7,9 @@ from nmt.cli.compose import compose_request
 from nmt.data.downloads import network
 from nmt.data.downloads.iwslt14 import read_test_pairs
 from nmt.errors import RunError, UserError
-from nmt.files import TextFile
 from nmt.moses import lowercase_tokenized
 from nmt.preparation import found_files
+from nmt.text_file import TextFile
 from tests.loopback_hub import COMMIT, FIRST_SOURCE, SIZES, iwslt14_archive, rows
 
 DE_EN = ["data.source_lang=de", "data.target_lang=en"]

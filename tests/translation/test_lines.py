@@ -1,7 +1,7 @@
 import pytest
 
 from nmt import Translator
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 from nmt.tokenizer import normalise
 from tests.translation.engines import Echo, opened
 

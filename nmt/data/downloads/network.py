@@ -3,10 +3,11 @@
 import logging
 import queue
 import threading
-import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import tenacity
 
 from nmt.errors import RunError, UserError
 
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 REACH_SECONDS = 15
 RETRY_PAUSES = (1, 5, 30)
+_KNOCK_PAUSES = (1, 2)
 
 
 def check_reachable(url: str, remedy: str) -> None:
@@ -21,19 +23,21 @@ def check_reachable(url: str, remedy: str) -> None:
     outcomes: queue.Queue[object] = queue.Queue()
 
     def knock() -> None:
-        for pause in (1, 2, 0):
-            try:
-                urllib.request.urlopen(urllib.request.Request(url, method="HEAD")).close()
-                return outcomes.put(None)
-            except (OSError, ValueError) as error:
-                if isinstance(error, urllib.error.HTTPError) and error.code < 502:
-                    return outcomes.put(None)
-                failure = getattr(error, "reason", error)
-            time.sleep(pause)
-        return outcomes.put(failure)
+        try:
+            urllib.request.urlopen(urllib.request.Request(url, method="HEAD")).close()
+        except urllib.error.HTTPError as error:
+            if error.code >= 502:  # a gateway's answer; any other is the host's own
+                raise
+
+    def keep_knocking() -> None:
+        try:
+            _retrying((OSError, ValueError), _KNOCK_PAUSES)(knock)
+            outcomes.put(None)
+        except (OSError, ValueError) as error:
+            outcomes.put(getattr(error, "reason", error))
 
     # A thread, since a socket's timeout bounds neither the name's look-up nor the sum of the tries.
-    threading.Thread(target=knock, daemon=True).start()
+    threading.Thread(target=keep_knocking, daemon=True).start()
     try:
         failure = outcomes.get(timeout=REACH_SECONDS)
     except queue.Empty:
@@ -43,14 +47,20 @@ def check_reachable(url: str, remedy: str) -> None:
 
 
 def with_retries(download: Callable[[], None], name: str) -> None:
-    for pause in (*RETRY_PAUSES, None):
-        try:
-            return download()
-        except RunError as error:
-            if pause is None:
-                raise RunError(
-                    f"{name} failed to download: {error}. Run the command again."
-                ) from None
-            log.warning(f"{name} failed to download: {error}. Trying again in {pause} s.")
-            time.sleep(pause)
-    return None
+    def warn(state: tenacity.RetryCallState) -> None:
+        error, pause = state.outcome and state.outcome.exception(), state.upcoming_sleep
+        log.warning(f"{name} failed to download: {error}. Trying again in {pause:.0f} s.")
+
+    try:
+        _retrying((RunError,), RETRY_PAUSES).copy(before_sleep=warn)(download)
+    except RunError as error:
+        raise RunError(f"{name} failed to download: {error}. Run the command again.") from None
+
+
+def _retrying(errors: tuple[type[Exception], ...], pauses: Sequence[int]) -> tenacity.Retrying:
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(errors),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, pauses)),
+        stop=tenacity.stop_after_attempt(len(pauses) + 1),
+        reraise=True,
+    )

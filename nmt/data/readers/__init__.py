@@ -12,7 +12,7 @@ from nmt.data.readers.segments import segment_pairs, segments_of
 from nmt.data.readers.tmx import tmx_pairs
 from nmt.data.readers.workbook import workbook_pairs
 from nmt.errors import UserError
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 SEGMENT_ENDINGS = (".sgm", ".sgml", ".xml")

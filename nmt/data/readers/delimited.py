@@ -10,7 +10,7 @@ from nmt.config.settings import DataSettings
 from nmt.data.pairs import Pair, Skip
 from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs, usual_width
 from nmt.errors import UnclearTable, UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
 _WRAPPED_IN_QUOTES = regex.compile(r'"((?:[^"]|"")*+)"')
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}

@@ -13,7 +13,7 @@ from lxml import etree
 from xopen import xopen
 
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
 # Stands in for a character that XML forbids, at which a parser would give up. Unicode keeps it
 # free for such uses.

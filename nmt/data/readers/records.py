@@ -13,7 +13,7 @@ from nmt.data.pairs import Pair, Skip
 from nmt.data.readers.columns import fold, language_columns, several_fit
 from nmt.data.readers.markup import FORBIDDEN
 from nmt.errors import UnclearTable, UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
 Record = tuple[str, Mapping[str, Any]]  # its place, and its fields
 

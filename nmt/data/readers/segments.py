@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nmt.data.pairs import Pair
 from nmt.data.readers.markup import FORBIDDEN, elements
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
 _TO_SPACES = str.maketrans({"\n": " ", FORBIDDEN: " "})
 

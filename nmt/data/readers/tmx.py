@@ -10,7 +10,7 @@ from nmt.data.pairs import Pair, Skip
 from nmt.data.readers.markup import elements, name_of
 from nmt.data.readers.records import Record, record_pairs
 from nmt.errors import UserError
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = {"bpt", "ept", "ph", "it", "ut"}

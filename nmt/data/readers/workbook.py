@@ -13,8 +13,8 @@ from nmt.data.pairs import NOT_IN_TABLE, Pair, Skip
 from nmt.data.readers.columns import columns_for
 from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS, TextFile, too_long
 from nmt.languages import names_a_language
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
 # A workbook keeps its texts in one list, which must be read whole.
 MAX_UNPACKED_MEGABYTES = 500

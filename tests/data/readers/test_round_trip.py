@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.errors import UserError
-from nmt.files import MAX_LINE_CHARACTERS
+from nmt.text_file import MAX_LINE_CHARACTERS
 from scripts.corpus_writers import WRITERS, write_csv
 from tests.data.reading import PAIRS, read, read_as
 

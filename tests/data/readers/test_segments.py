@@ -5,7 +5,7 @@ import pytest
 
 from nmt.data.readers import read_lines
 from nmt.errors import UserError
-from nmt.files import TextFile
+from nmt.text_file import TextFile
 from tests.data.reading import read
 
 

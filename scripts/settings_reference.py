@@ -1,0 +1,103 @@
+"""Write the tables of docs/settings.md from the typed settings.
+
+python -m scripts.settings_reference
+"""
+
+import ast
+import inspect
+import json
+from itertools import pairwise
+from pathlib import Path
+
+from nmt import recipe
+from nmt.config.architectures import ARCHITECTURES, Architecture
+from nmt.config.problems import range_of
+from nmt.config.section import Section
+from nmt.config.settings import Settings
+from nmt.config.values import Request, check
+
+PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
+MARK = "<!-- `make docs` writes what follows, from nmt/config. -->\n"
+KINDS = {
+    "integer": "whole number",
+    "number": "number",
+    "string": "text",
+    "boolean": "`true`, `false`",
+}
+ANY_CORPUS = recipe.Facts(10_000, 200_000, 200_000, 4000, 4000, 500, flops=1e11, on_cpu=True)
+
+
+def meanings(section):
+    """The docstring below each setting. Pydantic could read them, but at every start."""
+    body = ast.parse(inspect.getsource(section)).body[0].body
+    return {
+        setting.target.id: " ".join(below.value.value.split())
+        for setting, below in pairwise(body)
+        if isinstance(setting, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
+def values(section, name):
+    schema = section.model_json_schema()["properties"][name]
+    kind = schema.get("anyOf", [schema])[0]
+    if choices := kind.get("enum") or (
+        section is Architecture and name == "name" and ARCHITECTURES
+    ):
+        words = ", ".join(f"`{choice}`" for choice in choices)
+    elif kind["type"] == "array":
+        item = kind.get("items") or kind["prefixItems"][0]
+        words = "list of numbers" if item["type"] == "number" else "list"
+    else:
+        words = KINDS[kind["type"]]
+    limits = range_of(section, name)
+    can_be_turned_off = "anyOf" in schema and schema.get("default") is not None
+    return words + f", {limits}" * bool(limits) + "; or `null`" * can_be_turned_off
+
+
+def default(section, name, key, chosen):
+    field = section.model_fields[name]
+    value = Settings().model.name if key == "model.name" else field.get_default()
+    if key in chosen:
+        return "recipe"
+    if value in (None, "") or field.default_factory:
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}`"
+
+
+def table(title, section, prefix, chosen):
+    rows = [f"### {title}", "", "| key | values | default | meaning |", "|---|---|---|---|"]
+    for name, meaning in meanings(section).items():
+        key = prefix + name
+        cells = f"`{key}`", values(section, name), default(section, name, key, chosen), meaning
+        rows.append(f"| {' | '.join(cells)} |")
+    return "\n".join(rows) + "\n"
+
+
+def chosen_by_recipe(architecture):
+    request = Request(check({"model.name": architecture}), frozenset())
+    return recipe.complete(request, ANY_CORPUS).choices
+
+
+def reference():
+    chosen = {key for name in ARCHITECTURES for key in chosen_by_recipe(name)}
+    tables = [table("The run", Settings, "", chosen)]
+    for name, field in Settings.model_fields.items():
+        if name == "model":
+            tables.append(table("`model`", Architecture, "model.", chosen))
+            for architecture, own in ARCHITECTURES.items():
+                users = [
+                    f"`{each}`" for each, kind in ARCHITECTURES.items() if issubclass(kind, own)
+                ]
+                title = f"`model`, for {' and '.join(users)}"
+                tables.append(table(title, own, "model.", chosen_by_recipe(architecture)))
+        elif isinstance(field.default, Section):
+            tables.append(table(f"`{name}`", type(field.default), f"{name}.", chosen))
+    return "\n".join(tables)
+
+
+def page():
+    return f"{PAGE.read_text(encoding='utf-8').partition(MARK)[0]}{MARK}\n{reference()}"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
