@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nmt.translation.result import Translation
     from nmt.translation.translator import Translator
 
+__version__ = "0.1.0"
 __all__ = ["RunError", "Translation", "Translator", "UserError"]
 
 # Imported on first use, so that the command starts at once.

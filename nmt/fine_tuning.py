@@ -22,7 +22,7 @@ def parents_languages(settings: Settings) -> Values:
         parent = ModelConfig.read(_parent_folder(settings) / CONFIG)
     except UserError as error:
         raise UserError(
-            f"{error} A run that has started can resume without it, if you add data.source_lang "
+            f"{error} Check the path. To resume a run whose parent has gone, add data.source_lang "
             "and data.target_lang."
         ) from None
     return {f"data.{key}": getattr(parent, key) for key in missing}

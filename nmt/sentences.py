@@ -1,6 +1,7 @@
 """Cutting a line into the segments that a model can translate, and joining them again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 import sentencex
 
@@ -31,5 +32,8 @@ def cut_between_words(ids: list[int], limit: int, tokenizer: Tokenizer) -> Itera
         yield ids[start:]
 
 
-def join_sentences(sentences: Iterable[str], language: str) -> str:
-    return ("" if is_written_without_spaces(language) else " ").join(sentences)
+def join_sentences(sentences: Iterable[str], language: str, gaps: Sequence[str | None] = ()) -> str:
+    """`gaps` may say what stands before each."""
+    usual = "" if is_written_without_spaces(language) else " "
+    parts = zip_longest(gaps, sentences)
+    return "".join((usual if gap is None else gap) + text for gap, text in parts).lstrip(" ")

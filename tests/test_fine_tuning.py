@@ -110,8 +110,7 @@ def test_a_preset_gives_way_to_a_parent_of_another_architecture(nmt, recurrent_r
         ("data.preprocessing=lowercase-tokenized", "data.preprocessing"),
         ("train.init_from=nowhere", "train.init_from: there is no model"),
         ("data.weights=[1,2]", "give one for each"),
-        ("data.weights=[0]", "all 0"),
-        ("data.weights=[-1]", "at least 0"),
+        ("data.weights=[0]", "over 0"),
     ],
 )
 def test_what_cannot_work_is_refused_and_leaves_no_run(nmt, new_field, change, cause):

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from nmt import __version__
 from nmt.cli import attention, average, evaluate, export, prepare, report, score, train, translate
 from nmt.console import console_output
 from nmt.errors import RunError, Stopped, UserError
@@ -56,6 +57,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="nmt", description="Train a Transformer translation model, and translate with it."
     )
+    parser.add_argument("--version", action="version", version=f"nmt {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     parsers = {}
     for name, module in _COMMANDS.items():

@@ -159,7 +159,10 @@ def _parse_values(typed: dict[str, str]) -> Values:
         try:
             override = OverridesParser.create().parse_override(f"{key}={text}")
             if override.is_sweep_override():
-                raise UserError(f"{key}={text} has several values. To try each, add --multirun.")
+                raise UserError(
+                    f"{key}={text} has several values. To try each, add --multirun. A list goes in "
+                    "brackets."
+                )
             # Left as text, `true` is refused where a number belongs.
             values[key] = text if isinstance(override.value(), bool) else override.value()
         except HydraException:

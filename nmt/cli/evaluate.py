@@ -46,6 +46,10 @@ def run(arguments: argparse.Namespace) -> None:
     asked = options.checked_options(arguments)
     if bool(arguments.models) != bool(arguments.source):
         raise UserError("--model and --source go together.")
+    if arguments.hypotheses and (
+        arguments.glossary or asked.model_fields_set - {"split", "protect"}
+    ):
+        raise UserError("the options of search need --model. Hypotheses are scored as they are.")
     if arguments.hypotheses and not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
         log.warning("--encoding applies to the hypotheses too, but nmt translate writes UTF-8.")
     names = arguments.hypotheses or [arguments.source]

@@ -35,7 +35,12 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("search").add_argument
     add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
     add("--no-repeat-ngram", type=int, metavar="N", help="let no run of N tokens occur twice")
-    add("--glossary", type=Path, metavar="FILE", help="a table of terms and their translations")
+    add(
+        "--glossary",
+        action="append",
+        metavar="FILE",
+        help="a table of terms; repeat it for several",
+    )
     add("--glossary-encoding", metavar="E", help="default: that of the input files")
     add(
         "--no-protect",
@@ -75,14 +80,15 @@ def load_model(arguments: argparse.Namespace) -> "Opened":
 def line_translator(
     arguments: argparse.Namespace, model: "Opened", options: "Options"
 ) -> "LineTranslator":
+    from nmt.text_file import TextFile
     from nmt.translation.glossary import Glossary
     from nmt.translation.lines import LineTranslator
 
     if arguments.glossary is None:
         return LineTranslator(model, options)
     encoding = arguments.glossary_encoding or arguments.encoding
-    terms = Glossary.read(arguments.glossary, model.codec.config, encoding, "--glossary-encoding")
-    return LineTranslator(model, options, terms)
+    files = (TextFile(name, encoding, "--glossary-encoding") for name in arguments.glossary)
+    return LineTranslator(model, options, Glossary.read(files, model.codec.config))
 
 
 def _given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

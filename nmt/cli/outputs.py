@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened_output(name: str) -> Iterator[IO[bytes]]:
+def opened_output(name: str, never: Sequence[str] = ()) -> Iterator[IO[bytes]]:
     """An old file of that name, which may be the input, survives until the new one is whole."""
     from xopen import xopen
 
@@ -24,6 +24,8 @@ def opened_output(name: str) -> Iterator[IO[bytes]]:
         return
     if Path(name).is_dir():
         raise UserError(f"cannot write {name}: it is a folder.")
+    if Path(name).resolve() in [Path(each).resolve() for each in never]:
+        raise UserError(f"-o {name} would overwrite a file that the command reads.")
     with atomically(Path(name)) as partial:
         try:
             output = xopen(partial, "wb", threads=0)

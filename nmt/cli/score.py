@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     asked, names = options.checked_options(arguments), (arguments.source, arguments.target)
     sources, targets = read_aligned(names, arguments.encoding)
     total, tokens = 0.0, 0
-    with opened_output(arguments.output) as output:
+    with opened_output(arguments.output, never=names) as output:
         for pair in scored_pairs(options.load_model(arguments), sources, targets, asked, names):
             as_json = arguments.json and json.dumps(asdict(pair), ensure_ascii=False)
             output.write(f"{as_json or format(pair.log_probability, '.4f')}\n".encode())

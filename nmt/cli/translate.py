@@ -31,12 +31,13 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.text_file import TextFile
 
     asked, show = options.checked_options(arguments), _as_json if arguments.json else _as_lines
-    with opened_output(arguments.output) as output:
+    with opened_output(arguments.output, never=arguments.glossary or ()) as output:
         translator = options.line_translator(arguments, options.load_model(arguments), asked)
         for lines in chunks_as_they_come(read_lines(TextFile(arguments.input, arguments.encoding))):
             shown = (show(each, arguments.n_best) for each in translator.n_best(lines))
             output.write("".join(shown).encode())
             output.flush()
+    translator.warn_of_idle_glossary()
 
 
 def _as_lines(translations: list[Translation], n_best: int | None) -> str:

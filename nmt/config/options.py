@@ -71,6 +71,10 @@ def translation_options(given: Mapping[str, Any], spell: Spelling = str) -> Opti
         if "sample" in named and not options.sample:
             raise UserError(f"{spell(shaping[0])} shapes sampling, which is turned off.")
         options = options.model_copy(update={"sample": True})
+    if "seed" in named and not options.sample:
+        raise UserError(
+            f"only sampling uses {spell('seed')}. Add {spell('sample')}, or leave it out."
+        )
     if "beam" in named and options.sample and options.beam > 1:
         raise UserError(
             f"sampling keeps no beam, so leave out {spell('beam')}. "

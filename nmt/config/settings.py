@@ -53,7 +53,7 @@ class DataSettings(Section):
     """The pairs that choose the best weights. By default they are held out."""
     test: Paths = Field(default_factory=list)
     """The pairs for the final score. By default they are held out."""
-    weights: list[Annotated[float, Field(ge=0, le=10**12)]] | None = None
+    weights: list[Annotated[float, Field(gt=0, le=10**12)]] | None = None
     """Each training corpus's share of the pairs; see [mixing](fine-tuning.md#mixing-corpora)."""
     hub: Text | None = None
     """The id of a [Hub data set](data.md#downloads), or a folder with its files."""
@@ -112,8 +112,6 @@ class DataSettings(Section):
                 f"data.weights has {len(self.weights)} numbers, but data.train names "
                 f"{len(self.train)} corpora; give one for each"
             )
-        if self.weights and not any(self.weights):
-            raise ValueError("data.weights are all 0, which leaves nothing to train on")
         return self
 
     @model_validator(mode="after")

@@ -13,7 +13,7 @@ def surviving(sizes: Sequence[int], is_kept: NDArray[np.bool_]) -> list[int]:
 
 def draws_of(sizes: Sequence[int], weights: Sequence[float]) -> list[int]:
     """Each corpus's pairs in an epoch, which has about as many as all corpora hold."""
-    return [max(1, round(sum(sizes) * each / sum(weights))) if each else 0 for each in weights]
+    return [max(1, round(sum(sizes) * each / sum(weights))) for each in weights]
 
 
 def mixed_epoch(
@@ -26,8 +26,7 @@ def mixed_epoch(
     """
     parts, first = [], 0
     for corpus, (size, draws) in enumerate(zip(sizes, draws_of(sizes, weights), strict=True)):
-        if draws:
-            order = np.random.default_rng([seed, corpus, size]).permutation(size)
-            parts.append(first + np.resize(np.roll(order, -epoch * draws), draws))
+        order = np.random.default_rng([seed, corpus, size]).permutation(size)
+        parts.append(first + np.resize(np.roll(order, -epoch * draws), draws))
         first += size
     return np.concatenate(parts)

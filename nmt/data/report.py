@@ -73,9 +73,9 @@ def _log_cleaning(summary: TextSummary, dropped: Mapping[str, int], kept: int) -
 def _log_mix(corpora: Sequence[Corpus], sizes: Sequence[int], weights: Sequence[float]) -> None:
     log.info("An epoch of the mix:")
     for corpus, size, draws in zip(corpora, sizes, draws_of(sizes, weights), strict=True):
-        if draws and not size:
+        if not size:
             raise UserError(f"data.weights gives {corpus} a share, but no pair of it is left.")
-        times = f"{draws / max(size, 1):.3g} times the {size:,} pairs"
+        times = f"{draws / size:.3g} times the {size:,} pairs"
         log.info(f"  {draws / sum(sizes):>6.1%} is {times} of {corpus}")
 
 

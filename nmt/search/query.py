@@ -19,7 +19,7 @@ class Phrase:
 class Query:
     source: list[int]
     phrases: tuple[Phrase, ...] = ()
-    line: int = 0  # with the seed, it decides what sampling draws
+    place: tuple[int, ...] = ()  # in the input; with the seed, it decides what sampling draws
 
     @property
     def required_tokens(self) -> int:

@@ -25,7 +25,7 @@ class Sampling(Selection):
         """`draw` tells a sentence's several samples apart."""
         self.options = options
         steps = max(query.length_cap(options) for query in queries) + 1
-        seeds = ([options.seed, query.line, draw, *query.source] for query in queries)
+        seeds = ([options.seed, *query.place, draw, *query.source] for query in queries)
         uniform = np.stack([np.random.default_rng(seed).random(steps) for seed in seeds])
         self.uniform = torch.from_numpy(1 - uniform).float().to(device)  # in (0, 1]
 

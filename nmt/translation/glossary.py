@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair
@@ -21,6 +20,7 @@ Words = tuple[str, ...]
 class Glossary:
     def __init__(self, entries: Iterable[Pair]) -> None:
         self._translations: dict[Words, dict[Words, str]] = {}  # in lower case, then as written
+        self.matches = 0
         half_empty, contradicted = [], []
         for term, translation in (map(normalise, entry) for entry in entries):
             if term and translation:
@@ -38,30 +38,8 @@ class Glossary:
         return len(self._translations)
 
     @classmethod
-    def read(
-        cls, path: Path, model: ModelConfig, encoding: str, encoding_option: str
-    ) -> "Glossary":
-        """From any format that holds a corpus in one file."""
-        from nmt.data.readers import read_table
-
-        def skip(reason: str, place: str, cells: Sequence[str]) -> None:
-            if reason != NOT_IN_TABLE:
-                log.warning(f"{path}, {place}, is skipped. The reason: {reason}.")
-
-        source, target = model.source_lang, model.target_lang
-        settings = DataSettings(source_lang=source, target_lang=target, encoding=encoding)
-        file = TextFile(path, encoding, encoding_option)
-        try:
-            with file.reading():
-                glossary = cls(read_table(file, settings, skip))
-        except UnclearTable as error:
-            raise UserError(
-                f"{error.cause} A glossary for this model has the languages {source} and {target}: "
-                "two columns under those headings, in a .tsv, .csv or .xlsx file."
-            ) from None
-        if not glossary:
-            raise UserError(f"the glossary {path} holds no terms.")
-        return glossary
+    def read(cls, files: Iterable[TextFile], model: ModelConfig) -> "Glossary":
+        return cls(entry for file in files for entry in _entries(file, model))
 
     def terms_in(self, sentence: str) -> list[Term]:
         """Of two terms that overlap, the longer counts."""
@@ -76,7 +54,34 @@ class Glossary:
                     place = slice(units[start].start(), units[run.stop - 1].end())
                     terms.append(Term(place, translation))
                     is_taken[run] = [True] * length
+        self.matches += len(terms)
         return terms
+
+
+def _entries(file: TextFile, model: ModelConfig) -> list[Pair]:
+    """From any format that holds a corpus in one file."""
+    from nmt.data.readers import read_table
+
+    def skip(reason: str, place: str, cells: Sequence[str]) -> None:
+        is_a_title = reason == NOT_IN_TABLE and sum(bool(cell.strip()) for cell in cells) < 2
+        if not is_a_title:
+            skipped.setdefault(reason, []).append(place)
+
+    source, target, skipped = model.source_lang, model.target_lang, dict[str, list[str]]()
+    settings = DataSettings(source_lang=source, target_lang=target, encoding=file.encoding)
+    try:
+        with file.reading():
+            entries = list(read_table(file, settings, skip))
+    except UnclearTable as error:
+        raise UserError(
+            f"{error.cause} A glossary for this model has the languages {source} and {target}: "
+            "two columns under those headings, in a .tsv, .csv or .xlsx file."
+        ) from None
+    for reason, places in skipped.items():
+        log.warning(f"Skipped {len(places):,} in {file}, the first at {places[0]}: {reason}.")
+    if not any(all(map(normalise, entry)) for entry in entries):
+        raise UserError(f"the glossary {file} holds no terms.")
+    return entries
 
 
 def _fitting(spellings: dict[Words, str], found: Words) -> str | None:

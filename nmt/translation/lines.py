@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import pairwise
 
 from nmt.config.options import Options
 from nmt.engines.opening import Opened
-from nmt.sentences import sentence_starts
 from nmt.tokenizer import normalise
 from nmt.translation.glossary import Glossary
 from nmt.translation.protection import Protector
 from nmt.translation.result import Translation
 from nmt.translation.searcher import Searcher, Sentence
-from nmt.translation.spans import starts_outside_spans
+from nmt.translation.splitting import Piece, split_line
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +30,32 @@ class LineTranslator:
     def n_best(self, lines: Sequence[str]) -> list[list[Translation]]:
         """Each line's translations, in order. A blank line has an empty one."""
         first, self.lines_done = self.lines_done + 1, self.lines_done + len(lines)
-        by_line = [
-            [Sentence(text, number) for text in self._sentences(normalise(line))]
-            for number, line in enumerate(lines, first)
+        by_line = [self._pieces(normalise(line)) for line in lines]
+        sentences = [
+            Sentence(piece.text, number, piece.start)
+            for number, pieces in enumerate(by_line, first)
+            for piece in pieces
         ]
-        found = iter(self.sentence_translator.translate([one for all_ in by_line for one in all_]))
-        results = [self.searcher.joined([next(found) for _ in sentences]) for sentences in by_line]
+        found = iter(self.sentence_translator.translate(sentences))
+        results = [
+            self.searcher.joined([next(found) for _ in pieces], [piece.gap for piece in pieces])
+            for pieces in by_line
+        ]
         for number, translations in enumerate(results, first):
             if missing := dict.fromkeys(text for each in translations for text in each.missing):
                 log.warning(f"Line {number:,}: the translation lacks {', '.join(missing)}")
         return results
 
-    def _sentences(self, line: str) -> list[str]:
-        if not line or not self.options.split:
-            return [line] if line else []
-        find_starts = starts_outside_spans if self.options.protect else sentence_starts
-        places = [*find_starts(line, self.language), len(line)]
-        return [line[start:end].strip() for start, end in pairwise(places)]
+    def warn_of_idle_glossary(self) -> None:
+        """Without a header, nothing else shows that a glossary's columns are swapped."""
+        glossary = self.searcher.glossary
+        if glossary and self.lines_done and not glossary.matches:
+            log.warning(
+                "No term of the glossary occurs in the input. If it has no header, its first "
+                f"column should be {self.language}."
+            )
+
+    def _pieces(self, line: str) -> list[Piece]:
+        if self.options.split:
+            return split_line(line, self.language, self.options.protect, self.searcher.glossary)
+        return [Piece(line, 0, "")] if line else []

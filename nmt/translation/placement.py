@@ -62,7 +62,7 @@ class _Tags:
             if not any(run.start < cut < run.stop for run in runs.values())
         ]
         for group in (group for group in groups if group not in runs):
-            cut = self._cut(self.places[group.start].start, part, cuts)
+            cut = self._cut(self.places[group.start], part, cuts)
             runs[group], cuts = range(cut, cut), cuts[cuts.index(cut) :]
 
         bounds = self.pairing.words
@@ -84,7 +84,7 @@ class _Tags:
             index = end
 
     def _held_by(self, group: range) -> slice:
-        return slice(self.places[group[0]].start, self.places[group[-1]].start)
+        return slice(self.places[group[0]], self.places[group[-1]])
 
     def _run(self, held: slice, part: slice, words: range, free: list[int]) -> range:
         pairing, text = self.pairing, self.pairing.source[held].strip()
@@ -125,7 +125,7 @@ def _undisguised(text: str, stand_ins: dict[str, str]) -> str:
         if (span := stand_ins.get(number[0])) is None:
             return number[0]
         before, after = text[: number.start()][-1:], text[number.end() :].partition(" ")[0]
-        left = "" if span in count_spans(before + span) else " "
-        return left + span + ("" if span in count_spans(span + after) else " ")
+        left = " " * bool(count_spans(span) - count_spans(before + span))
+        return left + span + " " * bool(count_spans(span) - count_spans(span + after))
 
     return regex.sub(r"\d+", original, text)

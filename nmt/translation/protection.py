@@ -5,16 +5,17 @@ sentence is translated without its tags, and with a number in the place of each 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, count
 
 import regex
 
 from nmt.translation.placement import restored
 from nmt.translation.result import Translation, untranslated
 from nmt.translation.searcher import Searcher, Sentence
-from nmt.translation.spans import SPAN, count_spans, spans_in
+from nmt.translation.spans import blanked, count_spans
 from nmt.translation.stand_ins import Disguise, best_copied_numbers
 
 
@@ -27,7 +28,7 @@ class Protector:
         found = {
             n: [untranslated(sentence.text)] * self._copies
             for n, sentence in enumerate(sentences)
-            if spans[n] and not regex.search(r"\p{L}", SPAN.sub("", sentence.text))
+            if spans[n] and not regex.search(r"\p{L}", blanked(sentence.text))
         }
         tried = [n for n in range(len(sentences)) if n not in found]
         found.update(
@@ -45,10 +46,10 @@ class Protector:
         return [[_checked(each, spans[n]) for each in found[n]] for n in range(len(sentences))]
 
     def _in_disguise(self, sentences: Sequence[Sentence]) -> list[list[Translation]]:
-        disguises = [Disguise(each.text, spans_in(each.text), self._numbers) for each in sentences]
+        disguises = [Disguise(each.text, self._numbers_for(each.text)) for each in sentences]
         found = self.searcher.translate(
             [
-                Sentence(disguise.text, sentence.line, list(disguise.stand_ins))
+                replace(sentence, text=disguise.text, stand_ins=list(disguise.stand_ins))
                 for sentence, disguise in zip(sentences, disguises, strict=True)
             ]
         )
@@ -63,6 +64,11 @@ class Protector:
             ]
             for disguise, some in zip(disguises, found, strict=True)
         ]
+
+    def _numbers_for(self, text: str) -> Iterator[str]:
+        """Those that neither the sentence nor its terms hold."""
+        used = " ".join([text, *(term.translation for term in self.searcher.terms_in(text))])
+        return (each for each in chain(self._numbers, map(str, count(1001))) if each not in used)
 
     @property
     def _copies(self) -> int:

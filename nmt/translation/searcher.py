@@ -30,6 +30,7 @@ _MOST_FORCED_TOKENS = 32  # in a sentence, since each adds a beam
 class Sentence:
     text: str
     line: int  # from 1
+    start: int  # in the line
     stand_ins: Sequence[str] = ()  # words that must be copied
 
 
@@ -70,9 +71,21 @@ class Searcher:
         in_order = iter(found)
         return [self.joined([next(in_order) for _ in parts]) for parts in by_sentence]
 
-    def joined(self, parts: Sequence[list[Translation]]) -> list[Translation]:
-        join = partial(join_sentences, language=self.codec.config.target_lang)
+    def joined(
+        self, parts: Sequence[list[Translation]], gaps: Sequence[str | None] = ()
+    ) -> list[Translation]:
+        join = partial(join_sentences, language=self.codec.config.target_lang, gaps=gaps)
         return joined(parts, join, self.options.n_best, self.options.sample)
+
+    def terms_in(self, text: str, stand_ins: Sequence[str] = ()) -> list[Term]:
+        terms = [
+            Term(slice(*found.span()), word)
+            for word in stand_ins
+            for found in occurrences(word, text)
+        ]
+        if self.glossary:
+            terms += self.glossary.terms_in(blanked(text) if self.options.protect else text)
+        return terms
 
     def _segments(self, sentence: Sentence, ids: list[int]) -> list[Segment]:
         parts, texts = [ids], [sentence.text]
@@ -84,19 +97,13 @@ class Searcher:
             parts = list(cut_between_words(ids, MAX_SEGMENT_TOKENS, self.codec.tokenizer))
             texts = list(map(self.codec.tokenizer.decode, parts))
         return [
-            Segment(text, Query(part, line=sentence.line), self._terms(text, sentence.stand_ins))
+            Segment(
+                text,
+                Query(part, place=(sentence.line, sentence.start)),
+                self.terms_in(text, sentence.stand_ins),
+            )
             for part, text in zip(parts, texts, strict=True)
         ]
-
-    def _terms(self, text: str, stand_ins: Sequence[str]) -> list[Term]:
-        terms = [
-            Term(slice(*found.span()), word)
-            for word in stand_ins
-            for found in occurrences(word, text)
-        ]
-        if self.glossary:
-            terms += self.glossary.terms_in(blanked(text) if self.options.protect else text)
-        return terms
 
     def _search(self, segments: Sequence[Segment]) -> list[list[Translation]]:
         found = self.engine.search([segment.query for segment in segments], self.options)

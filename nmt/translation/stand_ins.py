@@ -1,14 +1,20 @@
 """A sentence without its protected spans. Numbers stand in for them, since models copy numbers."""
 
-from collections.abc import Sequence
-from itertools import chain, count
+from collections.abc import Iterator
+
+import regex
 
 from nmt.engines.opening import Opened
 from nmt.languages import is_word_character
-from nmt.translation.spans import Span
+from nmt.translation.spans import spans_in
 
 # Smaller and rounder numbers are often spelt out.
 _NUMBERS = [str(number) for number in range(13, 100) if number % 10]
+# One stand-in takes all of %02d:%02d, or of {folder}/{name}.txt.
+_JOINT, _FILE_ENDING = (
+    regex.compile(r"[-:/\\._]{0,3}"),
+    regex.compile(r"\.[a-z]{2,4}(?![\w@:]|\.\w)"),
+)
 
 
 def best_copied_numbers(model: Opened) -> list[str]:
@@ -20,19 +26,24 @@ def best_copied_numbers(model: Opened) -> list[str]:
 
 
 class Disguise:
-    def __init__(self, original: str, spans: list[Span], numbers: Sequence[str]) -> None:
-        self.spans = spans
-        unused = (each for each in chain(numbers, map(str, count(1001))) if each not in original)
-        # Each span's place in the text: a stand-in's, or where a tag was taken out.
-        self.text, self.places, self.stand_ins = "", list[slice](), dict[str, str]()
-        end = 0
-        for span in spans:
-            self._add(original[end : span.start()])
-            stand_in, end = "" if span["tag"] else next(unused), span.end()
-            self._add(stand_in)
-            self.places.append(slice(len(self.text) - len(stand_in), len(self.text)))
-            if stand_in:
-                self.stand_ins[stand_in] = span[0]
+    def __init__(self, original: str, numbers: Iterator[str]) -> None:
+        self.text, self.spans = "", spans_in(original)
+        self.stand_ins: dict[str, str] = {}  # and what each stands for
+        self.places: list[int] = []  # in the text, of each span
+        end, last = 0, ""
+        for span in self.spans:
+            between = original[end : span.start()]
+            ending = None if span["tag"] else _FILE_ENDING.match(original, span.end())
+            end = (ending or span).end()
+            if last and not span["tag"] and _JOINT.fullmatch(between):
+                self.stand_ins[last] += between + original[span.start() : end]
+            else:
+                last = "" if span["tag"] else next(numbers)
+                self._add(between)
+                self._add(last)
+                if last:
+                    self.stand_ins[last] = original[span.start() : end]
+            self.places.append(len(self.text) - len(last))
         self._add(original[end:])
 
     def _add(self, text: str) -> None:

@@ -32,8 +32,13 @@ def occurrences(term: str, text: str) -> list[regex.Match[str]]:
 
 
 def lacking(text: str, terms: Sequence[Term]) -> Counter[str]:
-    wanted = Counter(term.translation for term in terms)
-    return wanted - Counter({term: len(occurrences(term, text)) for term in wanted})
+    """A word serves one term: `red shirt` does not also count as `shirt`."""
+    owed = Counter(term.translation for term in terms)
+    for term in sorted(owed, key=len, reverse=True):
+        for found in occurrences(term, text)[: owed[term]]:
+            owed[term] -= 1
+            text = text[: found.start()] + "\0" * len(found[0]) + text[found.end() :]
+    return +owed
 
 
 def with_their_case(text: str, terms: Sequence[Term]) -> str:

@@ -10,7 +10,7 @@ from nmt.config.problems import nearest
 from nmt.engines.opening import Opened, open_models
 from nmt.errors import UserError
 from nmt.paths import user_path
-from nmt.text_file import MAX_LINE_CHARACTERS, is_encodable, too_long
+from nmt.text_file import MAX_LINE_CHARACTERS, TextFile, is_encodable, too_long
 from nmt.translation.glossary import Glossary
 from nmt.translation.lines import LineTranslator
 from nmt.translation.result import Translation
@@ -43,6 +43,8 @@ class Translator:
     """
 
     def __init__(self, _model: Opened) -> None:
+        if not isinstance(_model, Opened):
+            raise UserError("open a model with Translator.load(path).")
         self._model = _model
 
     @classmethod
@@ -63,7 +65,10 @@ class Translator:
             engine: By default torch, but CTranslate2 for an export.
         """
         options = checked(LoadOptions, {"device": device, "precision": precision, "engine": engine})
-        return cls(open_models([_path(each) for each in (model, *more_models)], options))
+        paths = [
+            _path(each, "each model is an argument, and a path") for each in (model, *more_models)
+        ]
+        return cls(open_models(paths, options))
 
     @property
     def source_lang(self) -> str:
@@ -103,7 +108,11 @@ class Translator:
         It takes the options of `translate`. With sampling, it gives `n` samples as they came.
         """
         for name in options.keys() - TranslateOptions.__annotations__.keys():
-            suggestion = nearest(name, TranslateOptions.__annotations__)
+            suggestion = (
+                "the method n_best"
+                if name == "n_best"
+                else nearest(name, TranslateOptions.__annotations__)
+            )
             raise UserError(f"{name} is not an option. Did you mean {suggestion}?")
         given: dict[str, Any] = {**options, "n_best": n}
         terms, encoding = given.pop("glossary", None), given.pop("glossary_encoding", None)
@@ -136,10 +145,15 @@ class Translator:
             sides = (_checked_lines(side, "glossary") for side in (terms.keys(), terms.values()))
             return Glossary(zip(*sides, strict=True))
         encoding = checked(ReadOptions, {"glossary_encoding": encoding}).glossary_encoding
-        return Glossary.read(_path(terms), self._model.codec.config, encoding, "glossary_encoding")
+        file = TextFile(
+            _path(terms, "a glossary is a path or a mapping"), encoding, "glossary_encoding"
+        )
+        return Glossary.read([file], self._model.codec.config)
 
 
-def _path(path: FilePath) -> Path:
+def _path(path: FilePath, rule: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UserError(f"{rule}, not a {type(path).__name__}.")
     return user_path(os.fspath(path))
 
 

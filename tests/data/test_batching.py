@@ -66,12 +66,10 @@ def test_updates_group_like_lengths_and_change_with_the_seed_and_the_epoch():
 
 
 def test_a_mix_keeps_its_shares_and_comes_to_show_every_pair():
-    pairs = replace(corpus([(3, 4)] * 100), corpus_sizes=[10, 85, 0, 5])
-    epochs = [
-        np.concatenate(epoch_updates(pairs, 50, 1, epoch, [3, 1, 0, 0])) for epoch in range(4)
-    ]
+    pairs = replace(corpus([(3, 4)] * 100), corpus_sizes=[10, 90])
+    epochs = [np.concatenate(epoch_updates(pairs, 50, 1, epoch, [3, 1])) for epoch in range(4)]
     for indices in epochs:
-        assert np.histogram(indices, [0, 10, 95, 100])[0].tolist() == [75, 25, 0]
+        assert np.histogram(indices, [0, 10, 100])[0].tolist() == [75, 25]
     times = np.bincount(np.concatenate(epochs))
     assert set(times[:10]) == {30}
     assert set(times[10:]) == {1, 2}

@@ -28,7 +28,7 @@ def search(models, sources, phrases=None, **options):
     models = models if isinstance(models, tuple) else [models]
     engine = TorchEngine(models, Digits(len(models[0].output_weight)), CPU)
     queries = [
-        Query(source, phrases[n] if phrases else (), line=n) for n, source in enumerate(sources)
+        Query(source, phrases[n] if phrases else (), place=(n,)) for n, source in enumerate(sources)
     ]
     return engine.search(queries, Options(**{"max_extra_tokens": 6} | options))
 

@@ -150,3 +150,44 @@ def test_a_glossary_may_have_another_encoding_than_the_text(nmt, trained):
     command = ["translate", trained, "-i", "in.txt", "--glossary", "terms.csv"]
     assert "--glossary-encoding" in nmt(*command, status=2).err
     assert "café" in nmt(*command, "--glossary-encoding", "cp1252").out.lower()
+
+
+def test_swapped_columns_are_noticed(nmt, trained):
+    Path("terms.tsv").write_text("hound\tHund\n")
+    Path("in.txt").write_text("Der Hund lacht.\n")
+    assert (
+        "should be de" in nmt("translate", trained, "-i", "in.txt", "--glossary", "terms.tsv").err
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "glossary", "expected"),
+    [
+        ("a man of Xy. Zoo sings", {"Xy. Zoo": "Bosch"}, "a man of Bosch sings"),
+        ("a dog and a king", {"dog": "hat", "king": "red hat"}, "a hat and a red hat"),
+        ("a cat and a red hat", {"cat": "hat", "red hat": "red hat"}, "a hat and a red hat"),
+    ],
+)
+def test_a_term_is_neither_cut_nor_taken_for_part_of_another(tokenizer, line, glossary, expected):
+    assert Translator(opened(tokenizer, Echo())).translate([line], glossary=glossary) == [expected]
+
+
+def test_no_stand_in_is_a_number_that_a_term_holds(trained):
+    every_number = " ".join(map(str, range(13, 100)))
+    (text,) = Translator.load(trained).translate(
+        ["Der Hund sieht {n}."], glossary={"Hund": every_number}
+    )
+    assert every_number in text
+    assert "{n}" in text
+
+
+def test_several_files_add_up_and_none_is_overwritten(nmt, trained):
+    Path("a.csv").write_text("de,en\nHund,hound\nsource,target\nMann,fellow\n")
+    Path("b.csv").write_text("de,en\nKatze,puss\n")
+    Path("in.txt").write_text("Er sieht den Mann und die Katze.\n")
+    command = ["translate", trained, "-i", "in.txt", "--glossary", "a.csv", "--glossary", "b.csv"]
+    outcome = nmt(*command)
+    assert "fellow" in outcome.out.lower()
+    assert "puss" in outcome.out.lower()
+    assert "Skipped 2 in a.csv" in outcome.err
+    assert "would overwrite" in nmt(*command, "-o", "b.csv", status=2).err

@@ -12,6 +12,17 @@ from tests.translation.engines import Echo, Rewriting, opened
 SPANS = [
     "https://example.org/a_(b)?x=1&y=2#c",
     "HTTP://example.org/Übung/{id}",
+    "https://example.org/a?ids[]=1&x=a|b",
+    "http://[2001:db8::1]:8080/a",
+    "<https://example.org>",
+    "o'brien@example.org",
+    "{0, number}",
+    "{n, plural, one {# dog} other {# dogs}}",
+    "{% if user %}",
+    "<!-- a note -->",
+    "`make test`",
+    "%%",
+    "%*d",
     "www.example.org",
     "first.last+news@example.co.uk",
     "{name}",
@@ -44,14 +55,26 @@ def test_a_span_is_found_without_its_surroundings(span):
 
 
 @pytest.mark.parametrize(
-    "text", ["eine 5%ige Lösung", "50 % sind", "%5 daha", "3 < 4 > 2", "I <3 you", "@home", "{a b}"]
+    "text",
+    [
+        "eine 5%ige Lösung",
+        "50 % sind",
+        "%5 daha",
+        "3 < 4 > 2",
+        "I <3 you",
+        "@home",
+        "20 %ige",
+        "[1] (see)",
+        "``so'' and ``so''",
+    ],
 )
 def test_ordinary_text_holds_no_span(text):
     assert not spans_in(text)
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "a.", "a@", "<a ", '<a "', "{", "{{a", "%(", "www.", "www.("]
+    "unit",
+    ["a", "a.", "a@", "<a ", '<a "', "{", "{{a", "%(", "www.", "www.(", "[", "[a](", "<!--", "`"],
 )
 def test_a_long_line_of_near_misses_is_searched_to_its_end(unit):
     assert spans_in(unit * (200_000 // len(unit)) + " %s")[-1][0] == "%s"
@@ -78,6 +101,24 @@ def test_tags_follow_their_words_when_those_change_places(tokenizer):
     translator = clumsy(tokenizer, lambda text: " ".join(reversed(text.split())))
     assert translator.translate(["<p><b>the <i>old</i> dog</b> sees <u>a cat</u></p>"]) == [
         "<p><u>cat a</u> sees <b>dog <i>old</i> the</b></p>"
+    ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "at %02d:%02d the dog has %d%% of {folder}/{name}.txt.",
+        "the king sees [a dog. A cat](https://example.org/a_(b)) and ![a bird](b.png).",
+    ],
+)
+def test_joined_placeholders_and_markdown_links_stay_whole(tokenizer, line):
+    assert clumsy(tokenizer).translate([line]) == [line]
+
+
+def test_each_block_of_html_is_translated_apart(tokenizer):
+    translator = clumsy(tokenizer, lambda text: " ".join(reversed(text.split())))
+    assert translator.translate(["<H1>old dog</H1><p> a cat<br/>the <b>king</b></p> it sings"]) == [
+        "<H1>dog old</H1><p> cat a<br/><b>king</b> the</p> sings it"
     ]
 
 

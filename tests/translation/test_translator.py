@@ -104,12 +104,21 @@ def test_scoring_a_translation_gives_the_score_of_its_search(translator):
         (["a"], {"top_k": 2, "beam": 4}, "leave out beam"),
         (["a"], {"top_k": 2, "sample": False}, "turned off"),
         (["a"], {"sample": True, "glossary": {"a": "b"}}, "beam search"),
-        (["a"], {"n_best": 3}, "n_best is not an option"),
+        (["a"], {"n_best": 3}, "the method n_best"),
+        (["a"], {"seed": 3}, "only sampling"),
+        (["a"], {"glossary": [("a", "b")]}, "a path or a mapping"),
     ],
 )
 def test_wrong_input_is_refused(translator, lines, options, cause):
     with pytest.raises(UserError, match=cause):
         translator.translate(lines, **options)
+
+
+def test_a_wrong_way_to_open_a_model_is_named(trained):
+    with pytest.raises(UserError, match=r"Translator\.load"):
+        Translator(trained)
+    with pytest.raises(UserError, match="each model is an argument"):
+        Translator.load([trained, trained])
 
 
 def test_threads_may_share_it_and_torchs_state_stays_as_it_was(trained, translator):
