@@ -3,7 +3,8 @@
     python -m scripts.bench_glossary runs/de-en valid.de valid.en test.de test.en
 
 The glossary is made from the validation set: word pairs that nearly always occur together there,
-and whose target word the plain output misses. It is then used on both sets.
+and whose target word the plain output misses. It is then used on both sets. A second glossary is
+synthetic: it spells ten such words backwards, in the references too, so the model cannot know them.
 """
 
 import argparse
@@ -65,6 +66,7 @@ def report(name, translator, sources, references, glossary):
     ]
     matched = sorted({n for n, _ in matches})
     print(f"{name}: {len(matches)} matches in {len(matched)} of {len(sources)} lines")
+    print(f"  the references hold {sum(holds(references[n], word) for n, word in matches)}")
     for label, terms in (("plain", None), ("glossary", glossary)):
         outputs = translator.translate(sources, glossary=terms)
         found = sum(holds(outputs[n], word) for n, word in matches)
@@ -98,6 +100,12 @@ def main():
     print(f"{len(glossary)} terms:", ", ".join(map("=".join, glossary.items())))
     for name, sources, references in zip(("valid", "test"), texts[::2], texts[1::2], strict=False):
         report(name, translator, sources, references, glossary)
+    known = list(glossary.items())[:10]
+    references = texts[1]
+    for _, word in known:
+        references = [regex.sub(rf"\b{word}\b", word[::-1], line) for line in references]
+    backwards = {term: word[::-1] for term, word in known}
+    report("valid, with unknown words", translator, texts[0], references, backwards)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ class Constrained(Selection):
             ]
         )
         self.ends_word = tensor([[each.ends_word for each in row] for row in rows])
+        self.floors = tensor([query.least_log_probability for query in queries])
         counts = tensor([[each.count for each in row] for row in rows])
         # For each beam: how often it has yet to write each phrase, (sentences, beams, phrases);
         # how many tokens of each form it ends in; and whether it has just ended a word.
@@ -64,6 +65,7 @@ class Constrained(Selection):
         tokens = self._candidate_tokens(log_probs)  # (sentences, beams, candidates)
         totals = totals[:, :, None] + log_probs.gather(2, tokens)
         totals[:, :, 1:].masked_fill_(tokens[:, :, 1:] == tokens[:, :, :-1], -math.inf)
+        totals.masked_fill_(totals < self.floors[:, None, None], -math.inf)
         owed, written, after_word, banks = (each.flatten(1, 2) for each in self._advanced(tokens))
         parents = torch.arange(self.beams, device=tokens.device).repeat_interleave(tokens.size(2))
         every = Candidates(totals.flatten(1), parents.expand(len(totals), -1), tokens.flatten(1))
@@ -83,7 +85,8 @@ class Constrained(Selection):
         return Choice(every, live)
 
     def keep(self, sentences: Tensor) -> None:
-        for name in ("widths", "forms", "ends_word", "owed", "written", "after_word", "wanted"):
+        fixed = "widths", "floors", "forms", "ends_word"
+        for name in (*fixed, "owed", "written", "after_word", "wanted"):
             setattr(self, name, getattr(self, name)[sentences])
 
     def _find_wanted(self) -> None:

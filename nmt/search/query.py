@@ -1,5 +1,6 @@
 """One sentence to search for a translation of. All engines share it; it needs no torch."""
 
+import math
 from dataclasses import dataclass
 
 from nmt.config.settings import SearchSettings
@@ -19,6 +20,7 @@ class Phrase:
 class Query:
     source: list[int]
     phrases: tuple[Phrase, ...] = ()
+    least_log_probability: float = -math.inf  # a search for phrases gives up below it
     place: tuple[int, ...] = ()  # in the input; with the seed, it decides what sampling draws
 
     @property

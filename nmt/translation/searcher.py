@@ -17,7 +17,14 @@ from nmt.translation.glossary import Glossary
 from nmt.translation.result import Translation, joined
 from nmt.translation.spans import blanked
 from nmt.translation.substitution import substituted
-from nmt.translation.terms import Term, lacking, occurrences, phrases_of, with_their_case
+from nmt.translation.terms import (
+    Term,
+    lacking,
+    occurrences,
+    phrases_of,
+    unspellable,
+    with_their_case,
+)
 
 log = logging.getLogger(__name__)
 
@@ -115,14 +122,23 @@ class Searcher:
     def _force(
         self, segments: Sequence[Segment], found: list[list[Translation]]
     ) -> list[list[Translation]]:
-        constrained = {}
+        """Search again, for translations that hold the terms at a bearable cost."""
+        terms = {(each.text[place], text) for each in segments for place, text in each.terms}
+        hopeless, constrained = unspellable(self.model, sorted(terms)), {}
         for n, segment in enumerate(segments):
-            query = replace(segment.query, phrases=phrases_of(segment.terms, self.codec))
-            if query.required_tokens <= _MOST_FORCED_TOKENS:
+            least = min(each.log_probability for each in found[n]) - _GREATEST_COST
+            phrases = phrases_of(segment.terms, self.codec)
+            query = replace(segment.query, phrases=phrases, least_log_probability=least)
+            lacks = {
+                (segment.text[at], text)
+                for at, text in segment.terms
+                if text in found[n][0].missing
+            }
+            if query.required_tokens <= _MOST_FORCED_TOKENS and not lacks & hopeless:
                 constrained[n] = replace(segment, query=query)
         for n, forced in zip(constrained, self._search(list(constrained.values())), strict=True):
-            if forced and found[n][0].log_probability - forced[0].log_probability <= _GREATEST_COST:
-                found[n] = forced
+            if whole := [each for each in forced if not each.missing]:
+                found[n] = _ranked([*whole, *found[n]][: self.options.n_best])
         return found
 
     def _substitute(

@@ -42,17 +42,11 @@ def _rewritten(
     present = (found for term in terms for found in occurrences(term.translation, text))
     taken = {word for found in present for word in pairing.words_over(*found.span())}
     edits = []
-
-    def strength(evidence: Evidence) -> float:
-        return max((each for n, each in enumerate(evidence) if n not in taken), default=0.0)
-
-    for term, evidence in sorted(weighed, key=lambda each: -strength(each[1])):
+    for term, evidence in sorted(weighed, key=lambda each: -_strength(each[1], taken)):
         if not owed[term.translation]:
             continue
         owed[term.translation] -= 1
-        if strength(evidence) >= _LEAST_EVIDENCE:
-            free = [n for n in range(len(words)) if n not in taken]
-            run = best_run(evidence, free, _NEIGHBOURS_SHARE * strength(evidence))
+        if run := _copy_of(term, pairing, taken) or _translation_of(evidence, taken):
             edits.append((words[run[0]].start, words[run[-1]].stop, term.translation))
             taken.update(run)
         else:
@@ -65,6 +59,24 @@ def _rewritten(
         result = _followed_by(result, text[end:start])
         result, end = _followed_by(result, term_text if result else capitalised(term_text)), stop
     return _followed_by(result, text[end:])
+
+
+def _copy_of(term: Term, pairing: Pairing, taken: set[int]) -> list[int]:
+    """The words in which the model left the term as it was, as it does with names."""
+    copies = occurrences(pairing.source[term.place], pairing.translation)
+    runs = (pairing.words_over(*copy.span()) for copy in copies)
+    return next((run for run in runs if taken.isdisjoint(run)), [])
+
+
+def _translation_of(evidence: Evidence, taken: set[int]) -> list[int]:
+    if (strength := _strength(evidence, taken)) < _LEAST_EVIDENCE:
+        return []
+    free = [n for n in range(len(evidence)) if n not in taken]
+    return list(best_run(evidence, free, _NEIGHBOURS_SHARE * strength))
+
+
+def _strength(evidence: Evidence, taken: set[int]) -> float:
+    return max((each for n, each in enumerate(evidence) if n not in taken), default=0.0)
 
 
 def _followed_by(text: str, more: str) -> str:

@@ -7,8 +7,13 @@ from typing import NamedTuple
 import regex
 
 from nmt.codec import Codec
+from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.data.pairs import Pair
+from nmt.engines.opening import Opened
 from nmt.languages import WORD_CHARACTER, is_word_character, is_written_without_spaces
 from nmt.search.query import Phrase
+
+_HOPELESS_COST = 12.0  # in log-probability
 
 
 class Term(NamedTuple):
@@ -24,6 +29,20 @@ def phrases_of(terms: Sequence[Term], codec: Codec) -> tuple[Phrase, ...]:
             ids = codec.tokenizer.encode_unspaced(codec.preprocessed(text, language))
         phrases.append(Phrase(ids, opening_ids, is_word_character(text[-1]), count))
     return tuple(phrases)
+
+
+def unspellable(model: Opened, entries: Sequence[Pair]) -> set[Pair]:
+    """The terms whose translation the model cannot finish even when given its first token."""
+    sources, targets = zip(*entries, strict=True)
+    pairs = zip(model.codec.source_ids(sources), model.codec.target_ids(targets), strict=True)
+    scores = model.engine.score(
+        [(a[:MAX_SEGMENT_TOKENS], b[:MAX_SEGMENT_TOKENS]) for a, b in pairs], None
+    )
+    return {
+        entry
+        for entry, each in zip(entries, scores, strict=True)
+        if -sum(each[1:-1]) > _HOPELESS_COST
+    }
 
 
 def occurrences(term: str, text: str) -> list[regex.Match[str]]:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from nmt import Translator, UserError
+from nmt.engines import torch_engine
 from nmt.translation import searcher
 from nmt.translation.glossary import Glossary
 from tests.helpers import demo_lines
@@ -45,6 +46,9 @@ def test_terms_match_inside_text_without_spaces():
 @pytest.mark.parametrize("greatest_cost", [0, 1e9], ids=["substituted", "forced"])
 def test_every_matched_term_appears(trained, monkeypatch, greatest_cost):
     monkeypatch.setattr(searcher, "_GREATEST_COST", greatest_cost)
+    if greatest_cost:
+        monkeypatch.setattr(searcher, "unspellable", lambda *_: set())
+        monkeypatch.delattr(searcher, "substituted")
     terms = TERMS if not greatest_cost else {"Hund": "hound", "Königin": "Queen of Hearts"}
     translator = Translator.load(trained)
     lines = [*LINES, "Der Hund sieht den Hund."]
@@ -54,6 +58,11 @@ def test_every_matched_term_appears(trained, monkeypatch, greatest_cost):
             for term, translation in terms.items():
                 count = len(re.findall(rf"\b{term}\b", line))
                 assert each.text.lower().count(translation.lower()) >= count
+
+
+def test_a_term_that_the_model_cannot_spell_is_not_searched_for(trained, monkeypatch):
+    monkeypatch.delattr(torch_engine, "Constrained")
+    assert "观察" in Translator.load(trained).translate(["Er sieht sie."], glossary=TERMS)[0]
 
 
 def test_a_substituted_translation_has_its_own_score(trained, monkeypatch):
