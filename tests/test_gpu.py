@@ -96,6 +96,15 @@ def test_search_finds_the_cpus_translations(nmt, trained, beam, precision):
     assert same >= len(expected) * (0.9 if precision == "fp32" else 0.5)
 
 
+@pytest.mark.parametrize("options", ["--top-p 0.9", "--no-repeat-ngram 2", "--glossary terms.tsv"])
+def test_an_ensemble_searches_in_every_way_as_on_the_cpu(nmt, trained, options):
+    Path("terms.tsv").write_text("der\tthe\nein\ta\nHund\thound\n")
+    command = ["translate", trained, trained, "-i", trained / "test.src", *options.split()]
+    expected = nmt(*command, "--device", "cpu").out.splitlines()
+    found = nmt(*command, "--device", DEVICE, "--precision", "fp32").out.splitlines()
+    assert sum(a == b for a, b in zip(expected, found, strict=True)) >= 0.8 * len(expected)
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_all_gpus_make_the_update_of_one(nmt, tiny_run):
     command = ["train", *tiny_run, "train.max_steps=6", "device=cuda", "model.dropout=0"]

@@ -9,7 +9,7 @@ from nmt.tokenizer import normalise
 from nmt.translation.glossary import Glossary
 from nmt.translation.protection import Protector
 from nmt.translation.result import Translation
-from nmt.translation.searcher import Searcher, Sentence
+from nmt.translation.sentence_translator import Sentence, SentenceTranslator
 from nmt.translation.splitting import Piece, split_line
 
 log = logging.getLogger(__name__)
@@ -19,8 +19,8 @@ class LineTranslator:
     """It numbers the lines over all its calls, for its warnings and for sampling."""
 
     def __init__(self, model: Opened, options: Options, glossary: Glossary | None = None) -> None:
-        self.searcher = Searcher(model, options, glossary)
-        self.sentence_translator = Protector(self.searcher) if options.protect else self.searcher
+        self.plain = SentenceTranslator(model, options, glossary)
+        self.sentence_translator = Protector(self.plain) if options.protect else self.plain
         self.options, self.language = options, model.codec.config.source_lang
         self.lines_done = 0
 
@@ -38,7 +38,7 @@ class LineTranslator:
         ]
         found = iter(self.sentence_translator.translate(sentences))
         results = [
-            self.searcher.joined([next(found) for _ in pieces], [piece.gap for piece in pieces])
+            self.plain.joined([next(found) for _ in pieces], [piece.gap for piece in pieces])
             for pieces in by_line
         ]
         for number, translations in enumerate(results, first):
@@ -48,7 +48,7 @@ class LineTranslator:
 
     def warn_of_idle_glossary(self) -> None:
         """Without a header, nothing else shows that a glossary's columns are swapped."""
-        glossary = self.searcher.glossary
+        glossary = self.plain.glossary
         if glossary and self.lines_done and not glossary.matches:
             log.warning(
                 "No term of the glossary occurs in the input. If it has no header, its first "
@@ -57,5 +57,5 @@ class LineTranslator:
 
     def _pieces(self, line: str) -> list[Piece]:
         if self.options.split:
-            return split_line(line, self.language, self.options.protect, self.searcher.glossary)
+            return split_line(line, self.language, self.options.protect, self.plain.glossary)
         return [Piece(line, 0, "")] if line else []

@@ -14,14 +14,14 @@ import regex
 
 from nmt.translation.placement import restored
 from nmt.translation.result import Translation, untranslated
-from nmt.translation.searcher import Searcher, Sentence
+from nmt.translation.sentence_translator import Sentence, SentenceTranslator
 from nmt.translation.spans import blanked, count_spans
 from nmt.translation.stand_ins import Disguise, best_copied_numbers
 
 
 class Protector:
-    def __init__(self, searcher: Searcher) -> None:
-        self.searcher = searcher
+    def __init__(self, plain: SentenceTranslator) -> None:
+        self.plain = plain
 
     def translate(self, sentences: Sequence[Sentence]) -> list[list[Translation]]:
         spans = [count_spans(sentence.text) for sentence in sentences]
@@ -31,9 +31,7 @@ class Protector:
             if spans[n] and not regex.search(r"\p{L}", blanked(sentence.text))
         }
         tried = [n for n in range(len(sentences)) if n not in found]
-        found.update(
-            zip(tried, self.searcher.translate([sentences[n] for n in tried]), strict=True)
-        )
+        found.update(zip(tried, self.plain.translate([sentences[n] for n in tried]), strict=True))
         failed = [
             n
             for n in tried
@@ -47,7 +45,7 @@ class Protector:
 
     def _in_disguise(self, sentences: Sequence[Sentence]) -> list[list[Translation]]:
         disguises = [Disguise(each.text, self._numbers_for(each.text)) for each in sentences]
-        found = self.searcher.translate(
+        found = self.plain.translate(
             [
                 replace(sentence, text=disguise.text, stand_ins=list(disguise.stand_ins))
                 for sentence, disguise in zip(sentences, disguises, strict=True)
@@ -57,7 +55,7 @@ class Protector:
             [
                 replace(
                     each,
-                    text=restored(self.searcher.model, disguise, each.text),
+                    text=restored(self.plain.model, disguise, each.text),
                     missing=tuple(term for term in each.missing if term not in disguise.stand_ins),
                 )
                 for each in some
@@ -67,16 +65,16 @@ class Protector:
 
     def _numbers_for(self, text: str) -> Iterator[str]:
         """Those that neither the sentence nor its terms hold."""
-        used = " ".join([text, *(term.translation for term in self.searcher.terms_in(text))])
+        used = " ".join([text, *(term.translation for term in self.plain.terms_in(text))])
         return (each for each in chain(self._numbers, map(str, count(1001))) if each not in used)
 
     @property
     def _copies(self) -> int:
-        return self.searcher.options.n_best if self.searcher.options.sample else 1
+        return self.plain.options.n_best if self.plain.options.sample else 1
 
     @cached_property
     def _numbers(self) -> list[str]:
-        return best_copied_numbers(self.searcher.model)
+        return best_copied_numbers(self.plain.model)
 
 
 def _checked(translation: Translation, spans: Counter[str]) -> Translation:

@@ -1,44 +1,27 @@
-"""Translating sentences through an engine, and holding them to their terms."""
+"""Translating segments through an engine, and holding them to their terms."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from nmt.config.options import Options
-from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.engines.opening import Opened
-from nmt.errors import RunError, UserError
+from nmt.errors import RunError
 from nmt.search.hypothesis import Hypothesis
 from nmt.search.query import Query
-from nmt.sentences import cut_between_words, join_sentences
 from nmt.translation.alignment import Pairing
-from nmt.translation.glossary import Glossary
-from nmt.translation.result import Translation, joined
-from nmt.translation.spans import blanked
+from nmt.translation.result import Translation
 from nmt.translation.substitution import substituted
 from nmt.translation.terms import (
     Term,
     lacking,
-    occurrences,
     phrases_of,
     unspellable,
     with_their_case,
 )
 
-log = logging.getLogger(__name__)
-
 # If forcing its terms costs a sentence more log-probability than this, they are substituted.
 _GREATEST_COST = 8.0
 _MOST_FORCED_TOKENS = 32  # in a sentence, since each adds a beam
-
-
-@dataclass(frozen=True)
-class Sentence:
-    text: str
-    line: int  # from 1
-    start: int  # in the line
-    stand_ins: Sequence[str] = ()  # words that must be copied
 
 
 @dataclass(frozen=True)
@@ -50,22 +33,13 @@ class Segment:
     terms: list[Term]
 
 
-class Searcher:
-    def __init__(self, model: Opened, options: Options, glossary: Glossary | None) -> None:
-        self.model, (self.codec, self.engine) = model, model
-        self.options, self.glossary = options.over(self.codec.config.search), glossary
-        if options.sample and not self.engine.can_sample:
-            raise UserError("CTranslate2 cannot repeat a sample from a seed. Use the torch engine.")
-        if glossary is not None and not self.engine.can_force_phrases:
-            raise UserError("CTranslate2 cannot hold to a glossary. Use the torch engine.")
-        if glossary is not None and options.sample:
-            raise UserError("a glossary's terms are placed by beam search, not by sampling.")
+class SegmentSearch:
+    def __init__(self, model: Opened, options: Options) -> None:
+        self.model, self.codec, self.engine = model, model.codec, model.engine
+        self.options = options
 
-    def translate(self, sentences: Sequence[Sentence]) -> list[list[Translation]]:
-        """Each sentence's `n_best` translations. One that holds its terms unforced stays so."""
-        encoded = self.codec.source_ids(sentence.text for sentence in sentences)
-        by_sentence = list(map(self._segments, sentences, encoded))
-        segments = [segment for parts in by_sentence for segment in parts]
+    def translate(self, segments: Sequence[Segment]) -> list[list[Translation]]:
+        """Search freely. Where a term is then missing, force it, or else substitute it."""
         found = self._search(segments)
         if not all(found):
             raise RunError("the model's scores are not numbers. Try precision fp32.")
@@ -75,42 +49,7 @@ class Searcher:
                 mended = mend([segments[n] for n in faulty], [found[n] for n in faulty])
                 for n, translations in zip(faulty, mended, strict=True):
                     found[n] = translations
-        in_order = iter(found)
-        return [self.joined([next(in_order) for _ in parts]) for parts in by_sentence]
-
-    def joined(
-        self, parts: Sequence[list[Translation]], gaps: Sequence[str | None] = ()
-    ) -> list[Translation]:
-        join = partial(join_sentences, language=self.codec.config.target_lang, gaps=gaps)
-        return joined(parts, join, self.options.n_best, self.options.sample)
-
-    def terms_in(self, text: str, stand_ins: Sequence[str] = ()) -> list[Term]:
-        terms = [
-            Term(slice(*found.span()), word)
-            for word in stand_ins
-            for found in occurrences(word, text)
-        ]
-        if self.glossary:
-            terms += self.glossary.terms_in(blanked(text) if self.options.protect else text)
-        return terms
-
-    def _segments(self, sentence: Sentence, ids: list[int]) -> list[Segment]:
-        parts, texts = [ids], [sentence.text]
-        if len(ids) > MAX_SEGMENT_TOKENS:
-            log.warning(
-                f"Line {sentence.line:,} has a segment of {len(ids):,} tokens, over the limit of "
-                f"{MAX_SEGMENT_TOKENS:,}, so it is cut between words."
-            )
-            parts = list(cut_between_words(ids, MAX_SEGMENT_TOKENS, self.codec.tokenizer))
-            texts = list(map(self.codec.tokenizer.decode, parts))
-        return [
-            Segment(
-                text,
-                Query(part, place=(sentence.line, sentence.start)),
-                self.terms_in(text, sentence.stand_ins),
-            )
-            for part, text in zip(parts, texts, strict=True)
-        ]
+        return found
 
     def _search(self, segments: Sequence[Segment]) -> list[list[Translation]]:
         found = self.engine.search([segment.query for segment in segments], self.options)
@@ -172,4 +111,4 @@ class Searcher:
 
 def _ranked(translations: list[Translation]) -> list[Translation]:
     by_text = {each.text: each for each in translations}
-    return sorted(by_text.values(), key=lambda each: -each.score)
+    return sorted(by_text.values(), key=lambda each: (bool(each.missing), -each.score))
