@@ -163,6 +163,7 @@ def real(request, trained):
     return Translator.load(trained, engine=request.param)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(MARKUP, min_size=1, max_size=4).map(" ".join))
 def test_markup_stays_whole_and_well_formed_on_either_engine(real, line):
