@@ -66,6 +66,8 @@ def report(name, translator, sources, references, glossary):
     ]
     matched = sorted({n for n, _ in matches})
     print(f"{name}: {len(matches)} matches in {len(matched)} of {len(sources)} lines")
+    if not matches:
+        return
     print(f"  the references hold {sum(holds(references[n], word) for n, word in matches)}")
     for label, terms in (("plain", None), ("glossary", glossary)):
         outputs = translator.translate(sources, glossary=terms)
