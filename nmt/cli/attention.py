@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     suffix = output_format(arguments.output, [".html", ".png", ".json"])
     if not is_encodable(f"{arguments.text}{arguments.target}"):
-        raise UserError("the text is not in the encoding of this terminal's locale.") from None
+        raise UserError("the text is not in the encoding of this terminal's locale.")
 
     from nmt.device import Runtime
     from nmt.inspection import inspect

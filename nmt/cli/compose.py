@@ -63,11 +63,10 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         named |= _compose([_group_choice(group, name) for group, name in groups.items()])
     named |= _parse_values(typed)
 
-    parent = named.get("train.init_from")
     describes_corpus = any(key.startswith("data.") and key != "data.cache_dir" for key in named)
     if "table3" in groups and not experiment:
         raise UserError("table3 varies the paper's base run: add experiment=wmt14_en_de_base.")
-    if not (experiment or describes_corpus or parent):
+    if not (experiment or describes_corpus or named.get("train.init_from")):
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable, Sequence
 
+import regex
+
 from nmt.config.settings import DataSettings
 from nmt.data.pairs import NOT_IN_TABLE, Pair
 from nmt.errors import UnclearTable, UserError
@@ -24,7 +26,7 @@ class Glossary:
         half_empty, contradicted = [], []
         for term, translation in (map(normalise, entry) for entry in entries):
             if term and translation:
-                words = _words(term)
+                words = _words(units_of(term))
                 spellings = self._translations.setdefault(_lowered(words), {})
                 if spellings.setdefault(words, translation) != translation:
                     contradicted.append(term)
@@ -43,7 +45,8 @@ class Glossary:
 
     def terms_in(self, sentence: str) -> list[Term]:
         """Of two terms that overlap, the longer counts."""
-        units, words, terms = units_of(sentence), _words(sentence), []
+        units = units_of(sentence)
+        words, terms = _words(units), []
         lowered, is_taken = _lowered(words), [False] * len(words)
         for length in self._lengths:
             for start in range(len(words) - length + 1):
@@ -90,8 +93,8 @@ def _fitting(spellings: dict[Words, str], found: Words) -> str | None:
     return spellings.get(found) or next(others, None)
 
 
-def _words(text: str) -> Words:
-    return tuple(unit[0] for unit in units_of(text.replace("’", "'")))
+def _words(units: list[regex.Match[str]]) -> Words:
+    return tuple(unit[0].replace("’", "'") for unit in units)
 
 
 def _lowered(words: Words) -> Words:

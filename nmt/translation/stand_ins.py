@@ -11,10 +11,8 @@ from nmt.translation.spans import spans_in
 # Smaller and rounder numbers are often spelt out.
 _NUMBERS = [str(number) for number in range(13, 100) if number % 10]
 # One stand-in takes all of %02d:%02d, or of {folder}/{name}.txt.
-_JOINT, _FILE_ENDING = (
-    regex.compile(r"[-:/\\._]{0,3}"),
-    regex.compile(r"\.[a-z]{2,4}(?![\w@:]|\.\w)"),
-)
+_JOINT = regex.compile(r"[-:/\\._]{0,3}")
+_FILE_ENDING = regex.compile(r"\.[a-z]{2,4}(?![\w@:]|\.\w)")
 
 
 def best_copied_numbers(model: Opened) -> list[str]:
