@@ -79,7 +79,7 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         )
     if strays := [name for name in data.train_only if name not in data.train]:
         raise UserError(f"data.train_only names {strays[0]}, which is not in data.train.")
-    return Request(check(values), frozenset(named))
+    return Request(check(values), frozenset(named), config_file)
 
 
 def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> list[Request]:

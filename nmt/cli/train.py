@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.system.console import log, visible
+from nmt.system.files import real_path
 
 if TYPE_CHECKING:
     from nmt.config.request import Request
@@ -58,7 +59,7 @@ def _name_folders(config: Path, requests: "list[Request]") -> None:
     from nmt.store.run_dir import RunDir
 
     beside, used = RunDir(config.parent), [RunDir.of(each.settings).path for each in requests]
-    if beside.is_started and beside.path.resolve() not in map(Path.resolve, used):
+    if beside.is_started and real_path(beside.path) not in map(real_path, used):
         log.info(
             f"This uses the folder {', '.join(map(str, used))}, not the run in {beside.path}. "
             f"To go on with that run, add run_dir={shlex.quote(str(beside.path))}"

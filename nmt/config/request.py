@@ -31,6 +31,7 @@ class Request:
 
     settings: Settings
     named: frozenset[str]  # the keys that the user set, as opposed to a preset
+    file: Path | None = None  # the file of settings that the command named
 
     @property
     def given(self) -> Values:

@@ -109,6 +109,11 @@ class DataSettings(Section):
     def is_download(self) -> bool:
         return bool(self.hub or self.archive)
 
+    @property
+    def is_train_only(self) -> list[bool]:
+        """One flag for each corpus of `train`."""
+        return [name in self.train_only for name in self.train]
+
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         origins = [f"data.{key}" for key in ("train", "hub", "archive") if getattr(self, key)]

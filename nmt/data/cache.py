@@ -38,16 +38,20 @@ class Cache:
     def holds(self, kind: str, inputs: object) -> bool:
         return (self.root / _name(kind, inputs)).is_dir()
 
-    def is_whole(self, kind: str, inputs: object) -> bool:
-        return self.holds(kind, inputs) and not _damage(self.root / _name(kind, inputs))
+    def find(self, kind: str, inputs: object) -> Path | None:
+        """The folder, if it exists and matches its checksums."""
+        folder = self.root / _name(kind, inputs)
+        if not folder.is_dir():
+            return None
+        if damage := _damage(folder):
+            log.warning(f"{damage.path} {damage.state}. This part of the cache is built again.")
+        return None if damage else folder
 
     def folder(self, kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
         """Find the folder, or build it. Two processes that want the same one share one build."""
+        if found := self.find(kind, inputs):
+            return found
         name = _name(kind, inputs)
-        if self.holds(kind, inputs):
-            if not (damage := _damage(self.root / name)):
-                return self.root / name
-            log.warning(f"{damage.path} {damage.state}. This part of the cache is built again.")
         folder = self.build_root / name
         with self._locked(name):
             if not folder.is_dir() or _damage(folder):

@@ -4,7 +4,7 @@ import importlib
 import math
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +12,7 @@ from typing import Any
 
 from nmt.config.options import Options
 from nmt.data.pairs import IdPair
+from nmt.engines import batches_by_size
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
 from nmt.system.errors import UserError
 from nmt.system.workers import usable_cores
@@ -100,7 +101,8 @@ class CTranslate2Engine:
                 "after the fork."
             )
         results, waiting = dict[int, Any](), deque[list[tuple[int, Any]]]()
-        for batch in _batches([max(map(len, item)) + 1 for item in items], size):
+        lengths = [max(map(len, item)) + 1 for item in items]
+        for batch in batches_by_size(lengths, _BATCH_TOKENS * (size or 1), size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
             coming = work(
@@ -134,15 +136,6 @@ class CTranslate2Engine:
             ended += zip(unscored, map(sum, scores), strict=True)
         hypotheses = (Hypothesis.scored(*each, options.length_penalty) for each in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
-
-
-def _batches(lengths: list[int], sentences: int | None) -> Iterator[list[int]]:
-    """Group the indices of items of similar length, longest first."""
-    order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
-    while start < len(order):
-        size = sentences or max(1, _BATCH_TOKENS // lengths[order[start]])
-        yield order[start : start + size]
-        start += size
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

@@ -13,6 +13,7 @@ from nmt.config.options import Options
 from nmt.data.batch import Batch, Packed
 from nmt.data.pairs import IdPair
 from nmt.device import Runtime, is_out_of_memory
+from nmt.engines import batches_by_size
 from nmt.models.attention import Head, record_attention
 from nmt.models.base import DecodingState, TranslationModel
 from nmt.search.beam import TokenRules, beam_search
@@ -101,15 +102,8 @@ class TorchEngine:
         return torch.tensor(flags, device=self.runtime.device)
 
     def _batches(self, sizes: list[int], usual: int, batch_size: int | None) -> Iterator[list[int]]:
-        """Group the indices of items of similar size into batches, largest first."""
-        order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
         room = max(batch_size or 0, self.runtime.search_sentences) * usual
-        start = 0
-        while start < len(order):
-            fitting = max(1, room // sizes[order[start]])
-            batch = order[start : start + min(fitting, batch_size or fitting)]
-            yield batch
-            start += len(batch)
+        return batches_by_size(sizes, room, batch_size)
 
     def _map(
         self, work: Work[Item, Result], items: Sequence[Item], batches: list[list[int]]

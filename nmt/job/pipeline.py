@@ -24,6 +24,7 @@ def train(request: Request, ranks: "WaitingRanks | None" = None) -> str:
     run = RunDir.of(request.settings)
     with run.locked():
         if run.is_started:
+            run.verify(request.file)
             return _resume(run, request, ranks)
         request, tokenizer = inherit_from_parent(request)
         with find_files(request.settings.data) as files:
@@ -76,6 +77,7 @@ def dry_run(request: Request) -> str:
     """The settings that `train` would use, and the model's size. It downloads nothing."""
     run = RunDir.of(request.settings)
     if run.is_started:
+        run.verify(request.file)
         settings, vocab_size = _resumed(run, request), len(run.read_tokenizer())
     else:
         request, tokenizer = inherit_from_parent(request)

@@ -18,8 +18,9 @@ from nmt.data.corpus import Corpus, find_corpus
 from nmt.data.downloads import downloaded_splits, is_downloaded
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.data.pairs import DROPPED_FILE, Languages, Pair
+from nmt.data.preparation import write_text_store
 from nmt.data.report import report_corpus
-from nmt.data.text_store import TextStore, write_text_store
+from nmt.data.text_store import TextStore
 from nmt.job import recipe
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -73,8 +74,7 @@ def find_files(
             split: digest([corpus.digests() for corpus in each]) for split, each in corpora.items()
         }
         if settings.train_only:
-            marks = [name in settings.train_only for name in settings.train]
-            fingerprints["train"] = digest([fingerprints["train"], marks])
+            fingerprints["train"] = digest([fingerprints["train"], settings.is_train_only])
         yield CorpusFiles(corpora, fingerprints, cache, is_old_run)
 
 
@@ -113,8 +113,8 @@ def _clean(files: CorpusFiles, settings: DataSettings) -> TextStore:
         inputs.append({"languages": languages})
     # The first readers' entries have no such key, so only their own runs find them.
     old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k != "drop_misaligned"}]
-    if files.is_old_run and files.cache.is_whole("text", old_inputs):
-        return TextStore(files.cache.folder("text", old_inputs, build))
+    if files.is_old_run and (old := files.cache.find("text", old_inputs)):
+        return TextStore(old)
     text = TextStore(files.cache.folder("text", inputs, build))
     for split, summaries in text.corpora.items() if files.is_old_run else ():
         for corpus, summary in zip(files.corpora[split], summaries, strict=True):

@@ -201,6 +201,7 @@ def _read_run(run: RunDir, name: str) -> RunRecord:
         holds_runs = any(run.path.glob(f"*/{run.origin.name}"))
         hint = f" For the runs inside it: {run.path / '*'}" if holds_runs else ""
         raise UserError(f"{run.path} is not a run directory.{hint}")
+    run.verify()
     settings = run.read_settings()
     data, fingerprints = settings.data, run.read_origin().corpus
     valid_text = fingerprints["valid" if data.valid else "train"]  # where it is held out from

@@ -16,7 +16,7 @@ from nmt.data.pairs import DROPPED_FILE
 from nmt.store.model_config import copy_model, find_model_folder, read_stored
 from nmt.system.checksums import CHECKSUMS, verify, write_checked
 from nmt.system.errors import UserError
-from nmt.system.files import PARTIAL_PREFIX, atomically, remove, user_path, write_bytes, write_json
+from nmt.system.files import PARTIAL_PREFIX, as_json, atomically, remove, user_path, write_bytes
 from nmt.text.metrics import Scores
 from nmt.text.tokenizer import Tokenizer
 
@@ -146,7 +146,7 @@ class RunDir:
 
     def start(self, settings: Settings, tokenizer: Tokenizer, origin: Origin, drops: Path) -> None:
         """Write a new run's files. A parent model is copied, so the original may move or change."""
-        _write(self.origin, origin)
+        write_checked(self.origin, _as_stored(origin))
         write_checked(self.tokenizer, tokenizer.model)
         with atomically(self.dropped) as partial:
             shutil.copyfile(drops, partial)
@@ -155,8 +155,12 @@ class RunDir:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
         self.write_settings(settings)
 
+    def verify(self, edited: Path | None = None) -> None:
+        """Check the run's own files. `edited` is a file of settings that the user has named."""
+        is_ours = edited is not None and self.config.samefile(edited)
+        verify(self.path, optional=[self.results.name], unchecked=[self.config.name] * is_ours)
+
     def read_tokenizer(self) -> Tokenizer:
-        verify(self.path)
         return Tokenizer.load(self.tokenizer)
 
     def read_origin(self) -> Origin:
@@ -166,14 +170,14 @@ class RunDir:
         return check(read_yaml(self.config))
 
     def write_settings(self, settings: Settings) -> None:
-        write_bytes(self.config, to_yaml(settings).encode())
+        write_checked(self.config, to_yaml(settings).encode())
 
     def read_results(self) -> Results | None:
         exists = self.results.exists()
         return read_stored(self.results, Results, FORMAT_VERSION, default=1) if exists else None
 
     def write_results(self, results: Results) -> None:
-        _write(self.results, results)
+        write_checked(self.results, _as_stored(results))
 
     def retire_results(self) -> None:
         if results := self.read_results():
@@ -184,7 +188,7 @@ class RunDir:
         return read_stored(self.memory, MemoryLimits, FORMAT_VERSION).piece_tokens if exists else {}
 
     def write_memory_limits(self, tokens: dict[str, int]) -> None:
-        _write(self.memory, MemoryLimits(piece_tokens=tokens))
+        write_bytes(self.memory, _as_stored(MemoryLimits(piece_tokens=tokens)))
 
     def read_metrics(self) -> list[dict[str, float]]:
         """The rows of metrics.jsonl, without a last one that a kill left unfinished."""
@@ -195,5 +199,5 @@ class RunDir:
         return rows
 
 
-def _write(path: Path, content: BaseModel) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | content.model_dump(exclude_none=True))
+def _as_stored(content: BaseModel) -> bytes:
+    return as_json({"format_version": FORMAT_VERSION} | content.model_dump(exclude_none=True))

@@ -1,7 +1,7 @@
 """`checksums.json`: the SHA-256 of a folder's files. Folders of format 1 have none."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Container
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -54,15 +54,16 @@ def remove_checked(path: Path) -> None:
     path.unlink()
 
 
-def verify(folder: Path, optional: Iterable[str] = ()) -> None:
+def verify(folder: Path, optional: Container[str] = (), unchecked: Container[str] = ()) -> None:
     """Raise `Damaged` for a listed file that has changed, or that is missing and not optional."""
     for name, checksums in _read(folder).items():
         path = folder / name
         if not path.is_file():
             if name not in optional:
                 raise Damaged(path, f"is missing, or {CHECKSUMS} is damaged")
-        # The second reading is for a run that has just replaced the file.
-        elif (found := checksum_of(path)) not in checksums and found not in _read(folder)[name]:
+        elif name not in unchecked and (found := checksum_of(path)) not in checksums:
+            if found in _read(folder).get(name, []):  # a run has just replaced the file
+                continue
             raise Damaged(path, f"does not match {CHECKSUMS}: one is damaged or was replaced")
 
 

@@ -52,6 +52,22 @@ def test_a_run_refuses_another_tokenizer_or_snapshot(nmt, tiny_run, tokenizer):
     assert "tokenizer.model does not match" in nmt(*command, "train.max_steps=5", status=2).err
 
 
+@pytest.mark.parametrize("name", ["config.yaml", "origin.json", "results.json"])
+def test_each_damaged_file_of_a_run_is_refused_by_name(nmt, tiny_run, trained, name):
+    path = Path(shutil.copytree(trained, "run"), name)
+    for content in damaged_versions(path.read_bytes()):
+        path.write_bytes(content)
+        assert name in nmt("train", *tiny_run, "run_dir=run", status=2).err
+        assert name in nmt("report", "run", status=2).err
+
+
+def test_a_config_that_the_user_edits_and_names_extends_its_run(nmt, trained):
+    config = Path(shutil.copytree(trained, "run"), "config.yaml")
+    config.write_text(config.read_text().replace("max_steps: 150", "max_steps: 152"))
+    nmt("train", "--config", config, "run_dir=run")
+    assert "152" in nmt("report", "run").out
+
+
 @pytest.mark.parametrize("writes", range(3))
 def test_a_kill_while_a_file_is_replaced_leaves_the_folder_valid(monkeypatch, writes):
     checksums.write_checked(Path("weights"), b"old")

@@ -22,24 +22,25 @@ def downloaded_splits(
     def build(folder: Path) -> None:
         if settings.hub:
             # The folder's name is stable, so that the next command resumes a broken download.
-            unfinished = cache.build_root / f"unfinished-{digest(_cache_key(settings))}"
+            unfinished = cache.build_root / f"unfinished-{digest(key)}"
             write_hub_corpus(folder, settings, unfinished)
         else:
             write_iwslt14(folder, settings)
 
     # The first reader of the Hub could lose pairs or a split, so its entries are a last resort.
-    key, old_key = _cache_key(settings), _cache_key(settings)[:3]
+    key = _cache_key(settings)
+    old_key = key[:3]
     try:
-        uses_old = is_old_run and cache.is_whole("download", old_key)
-        folder = cache.folder("download", old_key if uses_old else key, build)
+        old = cache.find("download", old_key) if is_old_run else None
+        folder = old or cache.folder("download", key, build)
     except Unreachable:
-        if not cache.is_whole("download", old_key):
+        if not (old := cache.find("download", old_key)):
             raise
         log.warning(
             "The Hub cannot be reached, so an earlier nmt's download is used. It may lack a split, "
             "or pairs of a TSV or CSV file, so check the counts below."
         )
-        folder = cache.folder("download", old_key, build)
+        folder = old
     splits = open_splits(folder, settings)
     if settings.test_on_valid:
         if "valid" not in splits:

@@ -19,8 +19,8 @@ from nmt.data.downloads import network
 from nmt.data.downloads.splits import SKIPPED, write_split
 from nmt.data.pairs import Correction, Languages, Note, Pair, Skip
 from nmt.data.readers import format_of, read_table
+from nmt.data.readers.headings import labelled_columns, language_columns, stated_columns
 from nmt.data.readers.records import record_pairs
-from nmt.data.readers.table import labelled_columns, language_columns, stated_columns
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.system.files import remove, write_json

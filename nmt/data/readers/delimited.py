@@ -7,14 +7,8 @@ from itertools import chain, islice, pairwise
 import regex
 
 from nmt.data.pairs import Languages, Pair, Skip
-from nmt.data.readers.table import (
-    HEAD_ROWS,
-    Row,
-    UnclearTable,
-    find_header,
-    table_pairs,
-    usual_width,
-)
+from nmt.data.readers.headings import UnclearTable
+from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs, usual_width
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 

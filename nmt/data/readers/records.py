@@ -10,7 +10,7 @@ from typing import Any
 import regex
 
 from nmt.data.pairs import Languages, Note, Pair, Skip
-from nmt.data.readers.table import (
+from nmt.data.readers.headings import (
     BY_LABELS,
     UnclearTable,
     columns_for,

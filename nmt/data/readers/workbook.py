@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from nmt.data.pairs import NOT_IN_TABLE, Languages, Pair, Skip
-from nmt.data.readers.table import HEAD_ROWS, Row, columns_for, find_header, table_pairs
+from nmt.data.readers.headings import columns_for
+from nmt.data.readers.table import HEAD_ROWS, Row, find_header, table_pairs
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 from nmt.text.languages import names_a_language

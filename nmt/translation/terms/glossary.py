@@ -8,7 +8,7 @@ import regex
 
 from nmt.data.pairs import NOT_IN_TABLE, Languages, Note, Pair
 from nmt.data.readers import read_table
-from nmt.data.readers.table import UnclearTable
+from nmt.data.readers.headings import UnclearTable
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
