@@ -8,48 +8,64 @@ the next starts with an empty cache. So kills also hit data preparation and the 
 
 import argparse
 import json
+import multiprocessing
+import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import torch
 
+from nmt import cli
 from nmt.training.checkpoints import load_checkpoint
 
 KILLS_IN_A_RUN = 20  # roughly
-EARLY_FRACTION = 0.2  # this fraction of the kills comes before training has begun
+# The chance that a kill comes before training begins: in a new run, and in a resumed one.
+EARLY_WHEN_NEW, EARLY_WHEN_RESUMED = 0.9, 0.1
 
 
-def start(overrides: Sequence[str], folder: Path) -> subprocess.Popen:
+def train(overrides: Sequence[str], folder: Path) -> None:
+    with (folder / "notices").open("a") as notices, Path(os.devnull).open("w") as nowhere:
+        os.dup2(notices.fileno(), 2)
+        os.dup2(nowhere.fileno(), 1)
     places = [f"run_dir={folder / 'run'}", f"data.cache_dir={folder / 'cache'}"]
-    command = [sys.executable, "-m", "nmt", "train", *overrides, *places]
-    output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, encoding="utf-8", **output)
+    sys.exit(cli.main(["train", *overrides, *places]))
 
 
-def wait_for_training(process: subprocess.Popen) -> str:
-    notices = ""
-    for line in process.stderr:
-        notices += line
-        if line.startswith("Training "):
-            break
-    return notices
+def start(overrides: Sequence[str], folder: Path) -> BaseProcess:
+    """Each command is forked from a process that has done the imports, which take seconds."""
+    folder.mkdir(exist_ok=True)
+    (folder / "notices").write_text("")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch._dynamo", "nmt.job.fit", "nmt.reports.plots"])
+    process = context.Process(target=train, args=(overrides, folder))
+    process.start()
+    return process
+
+
+def wait_for_training(process: BaseProcess, folder: Path) -> None:
+    while process.is_alive() and b"\nTraining " not in (folder / "notices").read_bytes():
+        time.sleep(0.01)
+
+
+def check_unharmed(process: BaseProcess, folder: Path) -> None:
+    process.join()
+    notices = (folder / "notices").read_text(errors="replace")
+    if "damaged" in notices or "built again" in notices or process.exitcode > 0:
+        raise SystemExit(f"The command failed, or a kill did harm:\n{notices}")
 
 
 def time_unbroken(overrides: Sequence[str], folder: Path) -> tuple[float, float]:
     """Let a run finish. Return its seconds before training began, and its seconds after."""
-    started = time.monotonic()
-    with start(overrides, folder) as process:
-        notices, began = wait_for_training(process), time.monotonic()
-        notices += process.stderr.read()
-    if process.returncode:
-        raise SystemExit(notices)
+    process, started = start(overrides, folder), time.monotonic()
+    wait_for_training(process, folder)
+    began = time.monotonic()
+    check_unharmed(process, folder)
     return began - started, time.monotonic() - began
 
 
@@ -58,25 +74,25 @@ def run_until_killed(overrides: Sequence[str], folder: Path, delay: float, early
 
     Return False if the run had ended by then.
     """
-    with start(overrides, folder) as process:
-        notices = "" if early else wait_for_training(process)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(delay)
-        was_running = process.poll() is None
-        process.kill()
-        notices += process.stderr.read()
-    if "damaged" in notices or process.returncode > 0:
-        raise SystemExit(f"A kill did harm:\n{notices}")
+    process = start(overrides, folder)
+    if not early:
+        wait_for_training(process, folder)
+    process.join(delay)
+    was_running = process.is_alive()
+    process.kill()
+    check_unharmed(process, folder)
     return was_running
 
 
 def stage_of(run: Path, last_step: int) -> str:
     if (run / "results.json").exists():
         return "after the final test"
+    if not (run / "config.yaml").exists():
+        return "in preparation"
     steps = [int(path.name.split("-")[1]) for path in run.glob("checkpoints/step-*")]
     if not steps:
         return "before the first checkpoint"
-    return "after the last step" if max(steps) == last_step else "between checkpoints"
+    return "in calibration or the test" if max(steps) == last_step else "between checkpoints"
 
 
 def check_equal(unbroken: Path, broken: Path) -> None:
@@ -108,12 +124,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         unbroken = Path(scratch, "unbroken")
         before, after = time_unbroken(overrides, unbroken)
         last_step = logged_steps(unbroken / "run")[-1]
-        longest_life = 2 * after / min(KILLS_IN_A_RUN, arguments.kills) + 1.5
+        longest_life = 2 * after / min(KILLS_IN_A_RUN, arguments.kills) + 0.5
         while stages.total() < arguments.kills:
             runs += 1
             folder = Path(scratch, str(runs))
             while stages.total() < arguments.kills and not (folder / "run/results.json").exists():
-                early = draw() < EARLY_FRACTION
+                is_new = not (folder / "run/config.yaml").exists()
+                early = draw() < (EARLY_WHEN_NEW if is_new else EARLY_WHEN_RESUMED)
                 delay = draw() * (before if early else longest_life)
                 if run_until_killed(overrides, folder, delay, early):
                     stages[stage_of(folder / "run", last_step)] += 1

@@ -48,11 +48,13 @@ _VERBATIM = Is.VERBATIM | Is.LIST | Is.SWEEPABLE
 def compose_request(overrides: Sequence[str], config_file: Path | None = None) -> Request:
     typed = dict(map(_split, overrides))
     groups = {key: typed.pop(key) for key in _GROUPS if key in typed}
-    named = read_yaml(config_file) if config_file else {}
-    experiment = groups.pop("experiment", None) or named.get("experiment")
-    if groups:
-        named |= _compose([_group_choice(group, name) for group, name in groups.items()])
+    stored = read_yaml(config_file) if config_file else {}
+    experiment = groups.pop("experiment", None) or stored.get("experiment")
+    named = _compose([_group_choice(*choice) for choice in groups.items()]) if groups else {}
     named |= _parse_values(typed)
+    if stored.get("score.published_bleu") is not None and names_another_task(named, stored):
+        stored |= dict.fromkeys(PUBLISHED)
+    named = stored | named
 
     describes_corpus = any(key.startswith("data.") and key != "data.cache_dir" for key in named)
     if "table3" in groups and not experiment:
@@ -61,7 +63,7 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
-    if "table3" in groups and names_another_task(named, preset):
+    if "table3" in groups and names_another_task(named, preset | {"data.test_on_valid": True}):
         named = {key: named[key] for key in named if key in typed or key not in PUBLISHED}
     values: Values = with_preset(named, preset) | {"experiment": experiment}
     values = recipe.BEFORE_PREPARING | values | _absolute_paths(values_of(check(values)))

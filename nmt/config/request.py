@@ -148,7 +148,12 @@ def with_preset(named: Values, preset: Values) -> Values:
 def names_another_task(named: Values, preset: Values) -> bool:
     """Whether a published score for the preset is for other text than the user's test set."""
     task = [f"data.{key}" for key in ("source_lang", "target_lang", "hub_config", "hub_files")]
-    is_changed = any(named.get(key) not in (None, preset.get(key)) for key in task if key in preset)
+    preset = {"data.test_on_valid": False, "data.hub_files": None} | preset
+    is_changed = any(
+        str(named[key]).lower() != str(preset[key]).lower()  # `true` is still text here
+        for key in [*task, "data.test_on_valid"]
+        if key in preset and named.get(key) is not None
+    )
     return is_changed or bool(named.get("data.test")) or _names_another_corpus(named, preset)
 
 

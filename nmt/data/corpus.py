@@ -56,7 +56,7 @@ class LocalCorpus:
 
     def pairs(self, skip: Skip) -> Iterator[Pair]:
         if len(self.files) == 2:
-            return read_sides(*self.files)
+            return read_sides(self.files[0], self.files[1], skip)
         return read_table(self.files[0], self.languages, skip)
 
 

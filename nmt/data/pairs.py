@@ -19,6 +19,10 @@ class Note(str):
     """A reason for `Skip` that skips nothing. It tells the user how a file was read."""
 
 
+class Doubt(Note):
+    """A note that the user should act on, because the file may be wrong."""
+
+
 class Correction(Note):
     """Format 1 read this place differently, so its runs cannot resume on these pairs."""
 

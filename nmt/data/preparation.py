@@ -21,7 +21,7 @@ from nmt.data import cleaning
 from nmt.data.cleaning import DropLog, check_losses, hold_out, open_drop_log
 from nmt.data.corpus import Corpus
 from nmt.data.misalignment import SAMPLE_PAIRS, Judge, find_misaligned
-from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Correction, Languages, Note, Pair
+from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Correction, Doubt, Languages, Note, Pair
 from nmt.data.text_store import (
     CORPUS_SUMMARIES,
     EVALUATION_SPLITS,
@@ -111,7 +111,9 @@ def _read(
 
     def skip(reason: str, place: str, cells: Sequence[str]) -> None:
         if isinstance(reason, Note):
-            notes = summary.corrections if isinstance(reason, Correction) else summary.notes
+            notes = {Correction: summary.corrections, Doubt: summary.doubts, Note: summary.notes}[
+                type(reason)
+            ]
             notes += [] if reason in notes else [str(reason)]
             return
         summary.skipped.setdefault(reason, Skipped(first_place=place)).count += 1

@@ -142,6 +142,8 @@ def _log_warnings(corpora: Corpora, text: TextStore) -> None:
         for corpus, summary in zip(corpora[split], summaries, strict=True):
             if not summary.pairs:
                 log.warning(f"data.{split}: {corpus} holds no pairs.")
+            for doubt in summary.doubts:
+                log.warning(f"data.{split}: {doubt}")
             for reason, skipped in summary.skipped.items():
                 if reason != NOT_IN_TABLE:
                     log.warning(

@@ -36,6 +36,7 @@ class CorpusSummary(BaseModel):
     sample: list[Pair] = []
     looks_swapped: bool = False
     notes: list[str] = []
+    doubts: list[str] = []
     corrections: list[str] = []  # where format 1 read it differently
     misaligned: list[tuple[int, int]] = []  # the first and last pair of each stretch, from 1
     held_out: dict[str, int] = {}  # by split

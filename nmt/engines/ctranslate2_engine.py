@@ -94,7 +94,7 @@ class CTranslate2Engine:
     def _in_batches(
         self, work: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
     ) -> list[Any]:
-        """Each item's result. Few batches wait at a time, since CTranslate2 cannot be stopped."""
+        """Each item's result. CTranslate2 cannot be stopped, so it gets a few small batches."""
         if os.getpid() != self._process:
             raise UserError(
                 "CTranslate2's threads do not survive a fork. Call Translator.load in each worker, "
@@ -102,7 +102,8 @@ class CTranslate2Engine:
             )
         results, waiting = dict[int, Any](), deque[list[tuple[int, Any]]]()
         lengths = [max(map(len, item)) + 1 for item in items]
-        for batch in batches_by_size(lengths, _BATCH_TOKENS * (size or 1), size):
+        room = _BATCH_TOKENS * 4 // max(4, options.get("beam_size", 1))
+        for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
             coming = work(

@@ -18,7 +18,7 @@ from nmt.store.model_config import ModelConfig
 from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir, TrainingResults
 from nmt.system.console import log
-from nmt.system.errors import RunError
+from nmt.system.errors import RunError, UserError
 from nmt.text.tokenizer import Tokenizer
 from nmt.training.checkpoints import Snapshots, describe_average
 from nmt.training.distributed import ProcessGroup, count_processes, is_lost_contact, launch
@@ -66,6 +66,10 @@ def wait_and_train(group: ProcessGroup) -> None:
     if not job.ids_folder.is_dir():  # this machine has a cache of its own
         with find_files(job.settings.data) as files:
             prepared = prepare_corpus(files, job.settings, job.tokenizer)
+        if prepared.ids_folder.name != job.ids_folder.name:  # a name is a hash of the content
+            raise UserError(
+                "this machine has other pairs than rank 0. Give all one data.cache_dir."
+            )
         job = replace(job, ids_folder=prepared.ids_folder)
     _train(job, group)
 

@@ -12,6 +12,7 @@ from nmt.job.fine_tuning import inherit_from_parent
 from nmt.job.prepare import CorpusFiles, Prepared, awaits_download, find_files, prepare_corpus
 from nmt.job.test import final_report, run_test
 from nmt.store.run_dir import READERS_VERSION, Origin, RunDir, TrainingResults
+from nmt.system.checksums import write_checked
 from nmt.system.console import log
 from nmt.system.errors import UserError
 
@@ -24,7 +25,8 @@ def train(request: Request, ranks: "WaitingRanks | None" = None) -> str:
     run = RunDir.of(request.settings)
     with run.locked():
         if run.is_started:
-            run.verify(request.file)
+            if run.verify(request.file):
+                write_checked(run.config, run.config.read_bytes())
             return _resume(run, request, ranks)
         request, tokenizer = inherit_from_parent(request)
         with find_files(request.settings.data) as files:

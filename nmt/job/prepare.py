@@ -114,7 +114,9 @@ def _clean(files: CorpusFiles, settings: DataSettings) -> TextStore:
     # The first readers' entries have no such key, so only their own runs find them.
     old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k != "drop_misaligned"}]
     if files.is_old_run and (old := files.cache.find("text", old_inputs)):
-        return TextStore(old)
+        text = TextStore(old)  # it has no checksums, so at least its pairs are counted
+        if sum(1 for _ in text.training_pairs()) == sum(text.summary.corpus_sizes):
+            return text
     text = TextStore(files.cache.folder("text", inputs, build))
     for split, summaries in text.corpora.items() if files.is_old_run else ():
         for corpus, summary in zip(files.corpora[split], summaries, strict=True):
@@ -143,5 +145,5 @@ def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int
         shutil.copyfile(text.folder / DROPPED_FILE, folder / DROPPED_FILE)
         write_id_store(folder, text, tokenizer, max_tokens)
 
-    inputs = [text.folder.name, tokenizer.model.hex(), max_tokens]
+    inputs = [text.folder.name, tokenizer.model.hex(), max_tokens, "with checksums"]
     return cache.folder("ids", inputs, build)

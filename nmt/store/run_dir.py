@@ -155,10 +155,11 @@ class RunDir:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
         self.write_settings(settings)
 
-    def verify(self, edited: Path | None = None) -> None:
-        """Check the run's own files. `edited` is a file of settings that the user has named."""
+    def verify(self, edited: Path | None = None) -> bool:
+        """Check the run's own files, but not its config if that is `edited`. Returns if it is."""
         is_ours = edited is not None and self.config.samefile(edited)
         verify(self.path, optional=[self.results.name], unchecked=[self.config.name] * is_ours)
+        return is_ours
 
     def read_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.tokenizer)

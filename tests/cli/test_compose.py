@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from nmt.cli.compose import compose_request
+from nmt.config.request import to_yaml
 from nmt.system.errors import UserError
 from tests.helpers import ROOT
 
@@ -172,3 +173,22 @@ def test_the_config_of_a_moved_run_says_which_folder_it_uses(nmt, trained):
     notices = nmt("train", "--config", "moved/config.yaml", "--dry-run").err
     assert f"uses the folder {trained}" in notices
     assert "add run_dir=moved" in notices
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (["seed=2"], 27.3),
+        (["data=wmt14_en_fr"], None),
+        (["data.source_lang=de", "data.target_lang=en"], None),
+        (["data.test_on_valid=true"], None),
+        (["data.hub_files={split}.tsv"], None),
+    ],
+)
+def test_a_stored_config_keeps_its_published_score_only_for_its_own_task(
+    tmp_path, changes, expected
+):
+    preset = "experiment=wmt14_en_de_base"
+    (config := tmp_path / "config.yaml").write_text(to_yaml(compose_request([preset]).settings))
+    for request in (compose_request(changes, config), compose_request([preset, *changes])):
+        assert request.settings.score.published_bleu == expected

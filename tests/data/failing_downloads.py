@@ -14,7 +14,7 @@ from itertools import cycle
 from nmt.cli.compose import compose_request
 from nmt.data.downloads import hub
 from nmt.job.prepare import find_files
-from nmt.system.errors import RunError
+from nmt.system.errors import RunError, UserError
 from tests.loopback_hub import LoopbackHub
 
 server = LoopbackHub()
@@ -31,18 +31,20 @@ def download(cache, failure=lambda number: None):
             compose_request([*sys.argv[1:], f"data.cache_dir={cache}"]).settings.data
         ) as files:
             return files.fingerprints
-    except RunError:
+    except (RunError, UserError):
         return None
 
 
 with tempfile.TemporaryDirectory() as folder:
     expected, requests = download(f"{folder}/whole"), len(server.requests)
     # The client retries a few times by itself, so some failures last longer than that.
-    failures = zip(range(1, requests), cycle([503, 429, "cut"]), cycle([1, 7]), strict=False)
+    failures = zip(
+        range(1, requests), cycle([503, 429, "cut", 403, 403]), cycle([1, 7]), strict=False
+    )
     for first, failure, length in failures:
         failing = dict.fromkeys(range(first, first + length), failure)
         found = download(f"{folder}/{first}", failing.get)
         if found is None:
-            print("status 1")
+            print("refused")
             found = download(f"{folder}/{first}")
         print("right" if found == expected else f"wrong after {failing}")

@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -88,7 +89,7 @@ def test_missing_splits_are_held_out(hub, nmt, files):
 def test_a_failure_at_any_request_never_gives_another_corpus(hub):
     command = [sys.executable, "-m", "tests.data.failing_downloads", "data=iwslt17_de_en"]
     outcomes = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-    assert set(outcomes) <= {"right", "status 1"}
+    assert set(outcomes) <= {"right", "refused"}
     assert outcomes.count("right") > 15
 
 
@@ -112,6 +113,16 @@ def test_a_table_gives_the_pairs_of_the_same_local_file(hub):
     found = splits("data.hub=someone/table", *DE_EN)
     assert found == splits("data.train=train.tsv", *DE_EN)
     assert found["train"] == [tuple(row.split("\t")) for row in AWKWARD_ROWS]
+
+
+@pytest.mark.slow
+def test_a_zipped_table_is_ours_to_read_and_its_order_is_not_kept_for_the_other_direction(hub):
+    Path("copy").mkdir()
+    with zipfile.ZipFile("copy/train.zip", "w") as archive:
+        archive.writestr("train.tsv", "\n".join(AWKWARD_ROWS))
+    for languages in (DE_EN, ["data.source_lang=en", "data.target_lang=de"]):
+        found = splits("data.hub=copy", *languages)["train"]
+        assert found == [tuple(row.split("\t")) for row in AWKWARD_ROWS]
 
 
 @pytest.mark.slow

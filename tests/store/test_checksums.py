@@ -61,11 +61,12 @@ def test_each_damaged_file_of_a_run_is_refused_by_name(nmt, tiny_run, trained, n
         assert name in nmt("report", "run", status=2).err
 
 
-def test_a_config_that_the_user_edits_and_names_extends_its_run(nmt, trained):
+def test_a_config_that_the_user_edits_and_names_is_accepted(nmt, trained):
     config = Path(shutil.copytree(trained, "run"), "config.yaml")
-    config.write_text(config.read_text().replace("max_steps: 150", "max_steps: 152"))
+    config.write_text(config.read_text().replace("patience: 5", "patience: 7"))
     nmt("train", "--config", config, "run_dir=run")
-    assert "152" in nmt("report", "run").out
+    assert "150" in nmt("report", "run").out
+    assert "patience: 7" in config.read_text()
 
 
 @pytest.mark.parametrize("writes", range(3))

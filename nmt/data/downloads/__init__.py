@@ -9,7 +9,7 @@ from nmt.data.cache import Cache, digest
 from nmt.data.downloads.hub import write_hub_corpus
 from nmt.data.downloads.iwslt14 import write_iwslt14
 from nmt.data.downloads.network import Unreachable
-from nmt.data.downloads.splits import DownloadedCorpus, open_splits
+from nmt.data.downloads.splits import DIRECTION, DownloadedCorpus, open_splits
 from nmt.system.console import log
 from nmt.system.errors import UserError
 
@@ -33,6 +33,9 @@ def downloaded_splits(
     try:
         old = cache.find("download", old_key) if is_old_run else None
         folder = old or cache.folder("download", key, build)
+        read_as = folder / DIRECTION
+        if read_as.exists() and read_as.read_text(encoding="utf-8") != settings.source_lang:
+            folder = cache.folder("download", [*key, settings.source_lang], build)
     except Unreachable:
         if not (old := cache.find("download", old_key)):
             raise

@@ -16,10 +16,15 @@ import regex
 
 from nmt.config.settings import DataSettings
 from nmt.data.downloads import network
-from nmt.data.downloads.splits import SKIPPED, write_split
+from nmt.data.downloads.splits import DIRECTION, SKIPPED, write_split
 from nmt.data.pairs import Correction, Languages, Note, Pair, Skip
 from nmt.data.readers import format_of, read_table
-from nmt.data.readers.headings import labelled_columns, language_columns, stated_columns
+from nmt.data.readers.headings import (
+    columns_for,
+    labelled_columns,
+    language_columns,
+    stated_columns,
+)
 from nmt.data.readers.records import record_pairs
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
@@ -74,17 +79,19 @@ def _fetch(folder: Path, settings: DataSettings, scratch: Path, reach_seconds: f
             )
             network.check_reachable(url, _OFFLINE_REMEDY, session.head, reach_seconds)
     datasets.config.USE_PARQUET_EXPORT = False  # it would call a second host
-    with _explained(datasets, settings) as failures:
+    with _explained(datasets, settings) as (failures, refusals):
         builders = _builders(datasets, settings)
         # After a failed request, `datasets` goes on as if the card or a folder were not there.
         if failures:
             raise RunError(failures[0])
+        if refusals:
+            raise PermissionError
         _write_splits(datasets, folder, builders, settings)
 
 
 @contextmanager
-def _explained(datasets: Any, settings: DataSettings) -> Iterator[list[str]]:
-    """Yield a list of the failed requests. `datasets` reports those as missing files."""
+def _explained(datasets: Any, settings: DataSettings) -> Iterator[tuple[list[str], list[int]]]:
+    """Yield the failed and the refused requests. `datasets` reports those as missing files."""
     from huggingface_hub import get_session
 
     session, failures, refusals = get_session(), list[str](), list[int]()
@@ -106,7 +113,7 @@ def _explained(datasets: Any, settings: DataSettings) -> Iterator[list[str]]:
 
     session.send = watched  # type: ignore[method-assign]
     try:
-        yield failures
+        yield failures, refusals
     except Exception as error:
         if failures and not isinstance(error, UserError):
             raise RunError(failures[-1]) from None
@@ -183,7 +190,7 @@ def _write_splits(
             if not isinstance(reason, Correction):
                 reports.append((reason, "" if isinstance(reason, Note) else place, cells))
 
-        pairs = _pairs(datasets, builders[theirs], theirs, settings, skip)
+        pairs = _pairs(datasets, builders[theirs], theirs, settings, skip, folder)
         if settings.decode_entities:
             pairs = ((_decoded(source), _decoded(target)) for source, target in pairs)
         write_split(folder, ours, Languages.of(settings).both, pairs)
@@ -191,18 +198,27 @@ def _write_splits(
 
 
 def _pairs(
-    datasets: Any, builder: Any, split: str, settings: DataSettings, skip: Skip
+    datasets: Any, builder: Any, split: str, settings: DataSettings, skip: Skip, folder: Path
 ) -> Iterator[Pair]:
-    urls, languages = (builder.config.data_files or {}).get(split, []), Languages.of(settings)
-    if urls and all(format_of(TextFile(url)) in _OWN_FORMATS for url in urls):
-        for url, path in zip(urls, datasets.DownloadManager().download(list(urls)), strict=True):
-            file = TextFile(path, settings.encoding, "data.encoding", url)
+    languages = Languages.of(settings)
+    (folder / DIRECTION).write_text(languages.source, encoding="utf-8")
+    if builder.info.builder_name == "csv":
+        named = getattr(builder.config, "column_names", None) or getattr(
+            builder.config, "names", None
+        )
+        if named and not languages.columns and (found := language_columns(named, split, languages)):
+            codes = dict(zip(found, languages.both, strict=True))
+            languages = languages._replace(columns=[codes.get(n, "") for n in range(len(named))])
+        for file in _tables(datasets, builder, split, settings):
             yield from read_table(file, languages, skip)
         return
     # The sizes in a data set's card are not checked, since a local copy may be a part of it.
     builder.download_and_prepare(verification_mode="no_checks")
     table = builder.as_dataset(split).flatten()
     columns = _columns(table.column_names, settings)
+    headings = [column.removeprefix("translation.") for column in columns]
+    if all(columns_for(headings, language, languages) for language in languages.both):
+        (folder / DIRECTION).unlink()
     for batch in table.select_columns(columns).iter(batch_size=10_000):
         rows = zip(*(["" if c is None else str(c) for c in batch[n]] for n in columns), strict=True)
         if len(columns) == 2:
@@ -210,6 +226,24 @@ def _pairs(
         else:
             records = (("a row", dict(zip(columns, row, strict=True))) for row in rows)
             yield from record_pairs(records, f"data.hub={settings.hub}", languages, skip)
+
+
+def _tables(datasets: Any, builder: Any, split: str, settings: DataSettings) -> Iterator[TextFile]:
+    """A split's TSV and CSV files, also from inside an archive."""
+    if not (urls := (builder.config.data_files or {}).get(split)):
+        raise network.Unreachable(
+            f"data.hub={settings.hub}: the Hub's client has only its own reading of these tables, "
+            f"which loses rows. {_OFFLINE_REMEDY}"
+        )
+    manager = datasets.DownloadManager()
+    for url in urls:
+        files = {url: manager.download(url)}
+        if format_of(TextFile(url)) not in _OWN_FORMATS:
+            inside = sorted(Path(manager.extract(files[url])).rglob("[!.]*"))
+            tables = (path for path in inside if format_of(TextFile(path)) in _OWN_FORMATS)
+            files = {f"{url}/{path.name}": path for path in tables} or files
+        for name, path in files.items():
+            yield TextFile(path, settings.encoding, "data.encoding", name)
 
 
 def _columns(names: list[str], settings: DataSettings) -> list[str]:

@@ -17,6 +17,8 @@ from nmt.system.files import read_json, write_json
 from nmt.system.workers import chunked
 
 SKIPPED = ".skipped"
+# Holds the source's code, if the columns' order may have decided which language each one is.
+DIRECTION = "direction"
 
 
 @dataclass(frozen=True)

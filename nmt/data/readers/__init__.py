@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import PurePath
 
-from nmt.data.pairs import Languages, Pair, Skip
+from nmt.data.pairs import Doubt, Languages, Pair, Skip
 from nmt.data.readers.delimited import csv_pairs, tsv_pairs
 from nmt.data.readers.records import json_lines_pairs, parquet_pairs
 from nmt.data.readers.workbook import workbook_pairs
@@ -57,11 +57,11 @@ def read_table(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pai
     )
 
 
-def read_sides(source: TextFile, target: TextFile) -> Iterator[Pair]:
+def read_sides(source: TextFile, target: TextFile, skip: Skip) -> Iterator[Pair]:
     """The pairs of two files, one for each language."""
     if format_of(source) in SEGMENT_ENDINGS and format_of(target) in SEGMENT_ENDINGS:
         return segment_pairs(source, target)
-    return _line_pairs(read_lines(source), read_lines(target), str(source), str(target))
+    return _line_pairs(read_lines(source), read_lines(target), str(source), str(target), skip)
 
 
 def read_lines(file: TextFile) -> Iterator[str]:
@@ -86,7 +86,7 @@ def read_aligned(names: Sequence[str], encoding: str) -> list[list[str]]:
 
 
 def _line_pairs(
-    sources: Iterable[str], targets: Iterable[str], source_name: str, target_name: str
+    sources: Iterable[str], targets: Iterable[str], source_name: str, target_name: str, skip: Skip
 ) -> Iterator[Pair]:
     """Pair up two texts. Blank lines at the very end are ignored, and others are kept."""
     source_count = target_count = yielded = 0
@@ -102,12 +102,18 @@ def _line_pairs(
                 yield "", ""
             yield source, target
             yielded = number
-    if source_count != target_count and not is_even:  # or else the last pair has an empty side
+    if source_count == target_count:
+        return
+    counts = (
+        f"{source_name} has {source_count} lines, and {target_name} has {target_count}, not "
+        "counting blank ones at the end."
+    )
+    if not is_even:
         raise UserError(
-            f"the two sides differ in length: {source_name} has {source_count} lines, and "
-            f"{target_name} has {target_count}, not counting blank ones at the end. Each line must "
-            "translate the same line of the other file."
+            f"the two sides differ in length: {counts} Each line must translate the same line of "
+            "the other file."
         )
+    skip(Doubt(f"{counts} If one has lost a line, all later pairs are misaligned."), "", [])
 
 
 def _is_blank(line: str) -> bool:

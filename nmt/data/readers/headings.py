@@ -1,6 +1,7 @@
 """Which heading names which language. A record's keys and a TMX unit's codes count as headings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import regex
 
@@ -27,8 +28,9 @@ _BRACKET = regex.compile(r"\s*[(\[]")
 _KIND = r"([ -]?(text|sentence|segment|string|term))?"
 _SOURCE = regex.compile(f"(source|src|original){_KIND}|term")
 _TARGET = regex.compile(f"(target|tgt|trg|translation|translated){_KIND}")
-_SOURCE_LABEL = regex.compile(r"(source|src|original)[ -]?(lang(uage)?|locale)([ -]?code)?")
-_TARGET_LABEL = regex.compile(r"(target|tgt|trg)[ -]?(lang(uage)?|locale)([ -]?code)?")
+_SOURCE_LABEL = regex.compile(r"(source|src|original|from)[ -]?(lang(uage)?|locale)([ -]?code)?")
+_TARGET_LABEL = regex.compile(r"(target|tgt|trg|to)[ -]?(lang(uage)?|locale)([ -]?code)?")
+_LABELLED_SOURCE = regex.compile(f"{_SOURCE.pattern}|text")
 _ALSO_ROW_NUMBERS = {"id", "no"}  # the codes of Indonesian and Norwegian
 _LONGEST_HEADING = 60
 BY_LABELS = Correction("each row is read by the languages that it names")
@@ -66,9 +68,28 @@ def language_columns(headings: Sequence[str], name: str, languages: Languages) -
 
 def labelled_columns(headings: Sequence[str]) -> list[int]:
     """Where each row names its own languages: the columns of those two, and of their texts."""
-    roles = _SOURCE_LABEL, _TARGET_LABEL, _SOURCE, _TARGET
+    roles = _SOURCE_LABEL, _TARGET_LABEL, _LABELLED_SOURCE, _TARGET
     found = [[n for n, each in enumerate(headings) if role.fullmatch(fold(each))] for role in roles]
     return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
+
+
+class DirectionCheck:
+    """Refuses rows that a column marks as being in both directions, if no heading explains it."""
+
+    def __init__(self, name: str, languages: Languages) -> None:
+        self.name, self.codes = name, set(map(fold, languages.both))
+        self.first: dict[object, str] | None = None  # the cells of the first row that are codes
+
+    def __call__(self, cells: Mapping[Any, object]) -> None:
+        if self.first is None:
+            folded = {key: fold(str(cell)) for key, cell in cells.items()}
+            self.first = {key: code for key, code in folded.items() if code in self.codes}
+        for key, code in self.first.items():
+            if fold(str(cells.get(key))) in self.codes - {code}:
+                raise UserError(
+                    f"{self.name} seems to have rows in both directions. To read each by its own "
+                    "languages, give it the columns source_lang, target_lang, source and target."
+                )
 
 
 def columns_for(headings: Sequence[str], language: str, languages: Languages) -> list[int]:

@@ -9,9 +9,10 @@ from typing import Any
 
 import regex
 
-from nmt.data.pairs import Languages, Note, Pair, Skip
+from nmt.data.pairs import Correction, Languages, Note, Pair, Skip
 from nmt.data.readers.headings import (
     BY_LABELS,
+    DirectionCheck,
     UnclearTable,
     columns_for,
     fold,
@@ -28,7 +29,8 @@ Record = tuple[str, Mapping[str, Any]]  # its place, and its fields
 # Replaces any character that XML forbids, at which its parser would stop. It is a noncharacter.
 FORBIDDEN = "\ufdd0"
 _INVALID_CHARACTER = regex.compile(f"[\ud800-\udfff{FORBIDDEN}]")
-_REGIONAL = regex.compile(r"[a-z]{2,3}(-[a-z]{4})?-([a-z]{2}|\d{3})(-[a-z]{5,8})?")
+_REGIONAL = regex.compile(r"[a-z]{2,3}(?=-)(-[a-z]{4})?(-([a-z]{2}|\d{3})(-[a-z]{5,8})?)?")
+_LONG_SUBTAG = regex.compile(r"-[a-z]{4}")  # a script or a variant, which format 1 matched less
 _PARQUET_ROWS, _PARQUET_BUFFER_BYTES = 1000, 2**20
 _LISTED_KEYS = 40
 
@@ -55,6 +57,8 @@ def record_pairs(
                 raise several_fit(name, list(variants.values()))
         return list(product(*([keys[n] for n in side] for side in sides))) if sides else []
 
+    check_direction, used = DirectionCheck(name, languages), (set[str](), set[str]())
+    is_named = lru_cache(1000)(lambda keys: bool(columns_for(keys, languages.source, languages)))
     labels_among = lru_cache(1000)(lambda keys: [keys[n] for n in labelled_columns(keys)])
     for place, record in records:
         fields = nested if isinstance(nested := record.get("translation"), dict) else record
@@ -67,6 +71,10 @@ def record_pairs(
             skip("lacks a language", place, [f"{key}: {value}" for key, value in fields.items()])
         for keys in found:
             has_pairs = True
+            used[0].add(keys[0])
+            used[1].add(keys[1])
+            if len(fields) > 2 and not is_named(keys):
+                check_direction({key: cell for key, cell in fields.items() if key not in keys})
             source, target = (_text(fields[key], key, name, place) for key in keys)
             if _INVALID_CHARACTER.search(source) or _INVALID_CHARACTER.search(target):
                 skip("holds an invalid character", place, [source, target])
@@ -74,6 +82,9 @@ def record_pairs(
                 yield source, target
     for variants in (each for each in regional_keys if len(each) > 1):
         skip(Note(f"{' and '.join(variants.values())} are read as one language"), "", [])
+    for language, codes in zip(languages.both, used, strict=True):
+        if len(codes) > 1 and any(map(_LONG_SUBTAG.search, map(fold, [language, *codes]))):
+            skip(Correction(f"all of {', '.join(sorted(codes))} are read as {language}"), "", [])
     if seen and not has_pairs:
         raise UnclearTable(
             f"{name} has nothing in both {languages.source} and {languages.target}. "

@@ -11,6 +11,7 @@ from nmt.data.pairs import NOT_IN_TABLE, Correction, Languages, Pair, Skip
 from nmt.data.readers.headings import (
     BY_LABELS,
     Columns,
+    DirectionCheck,
     UnclearTable,
     columns_for,
     labelled_columns,
@@ -24,7 +25,7 @@ from nmt.text.languages import (
 )
 
 Row = tuple[int, list[str]]  # a line number, and cells that are not all blank
-_IDENTIFIER = regex.compile(r"\P{L}*+|(?=[!-~]*+$).*(_.*|[.:-]\d+)")
+_IDENTIFIER = regex.compile(r"\P{L}*+|(?=[!-~]*+$).*(_.*|[.:-]\d+)|(?=.*\d)[0-9a-z-]++")
 _HEADER_ROWS = 10  # a header may lie below a title
 HEAD_ROWS = 200  # the rows that show a table's shape
 
@@ -45,7 +46,8 @@ def table_pairs(
         index, columns = found
         for number, cells in head[:index]:
             skip(NOT_IN_TABLE, f"{unit} {number}", cells)
-        if any(language_columns(cells, name, languages) for cells in _below(head, index)):
+        below = [] if labelled_columns(head[index][1]) else _below(head, index)
+        if any(language_columns(cells, name, languages) for cells in below):
             skip(Correction("the first header is used"), f"{unit} {head[index][0]}", [])
         header, head = head[index][1], head[index + 1 :]
         width, used = len(header), len(_trimmed(header))
@@ -63,6 +65,8 @@ def table_pairs(
     order_of = lru_cache(1000)(
         lambda *both: language_columns(both, name, Languages(*languages.both))
     )
+    is_named = labels or any(columns_for(header or [], each, languages) for each in languages.both)
+    check_direction = DirectionCheck(name, languages)
     for number, cells in chain(head, rows):
         if cells == header:
             skip(NOT_IN_TABLE, f"{unit} {number}", cells)
@@ -70,6 +74,8 @@ def table_pairs(
             skip("more cells than the other rows", f"line {number}", cells)
         else:
             cells += [""] * (width - len(cells))
+            if width > 2 and not is_named:
+                check_direction({n: cell for n, cell in enumerate(cells) if n not in columns})
             pair, codes = (cells[columns[0]], cells[columns[1]]), [cells[n] for n in labels]
             order = order_of(*codes) if any(codes) else (0, 1)
             if order != (0, 1):
@@ -98,13 +104,14 @@ def find_header(head: Sequence[Row], name: str, languages: Languages) -> tuple[i
 
 
 def _is_title(head: Sequence[Row], first: int, later: int, languages: Languages) -> bool:
-    """A title is narrower than the header, or stands right above it and says no more than it."""
+    """A title has two of three signs: it is narrower, right above the header, and says no more."""
     upper, lower = head[first][1], head[later][1]
     names = [
         all(columns_for(row, each, languages) for each in languages.both) for row in (upper, lower)
     ]
     is_close = all(len(_trimmed(cells)) < 2 for _, cells in head[first + 1 : later])
-    return len(_trimmed(upper)) < len(_trimmed(lower)) or (is_close and names[0] <= names[1])
+    is_narrower = len(_trimmed(upper)) < len(_trimmed(lower))
+    return is_narrower + is_close + (names[0] <= names[1]) >= 2
 
 
 def _below(head: Sequence[Row], index: int) -> list[list[str]]:
@@ -139,7 +146,10 @@ def _headerless_columns(head: list[Row], width: int, name: str, languages: Langu
     _check_first_row(rows[0], columns, name, languages)
     for own, other in ((0, 1), (1, 0)):
         is_headed = columns_for(rows[0], languages.both[other], languages)
-        if is_headed and rows[1:] and not _holds_words(rows[1:], columns[own]):
+        if is_headed and (
+            rows[0][columns[own]].casefold() in ("id", "key")
+            or (rows[1:] and not _holds_words(rows[1:], columns[own]))
+        ):
             raise UnclearTable(
                 f"{name} is headed {', '.join(rows[0])}, so it has no {languages.both[own]}.",
                 "Give a file with both languages, and their codes as headings.",
