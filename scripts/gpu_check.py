@@ -1,155 +1,153 @@
 """Check this machine before a long run: `make gpu-check`.
 
-It runs the GPU tests, trains and scores the demo, and times the paper's two models on one card.
-Overrides such as model.d_model=64 apply to the timed models.
+It runs the GPU tests, trains and scores the demo, and times the paper's two models. The report is
+printed, and written to a file for a bug report. Overrides such as model.d_model=64 apply to the
+timed models.
 """
 
 import argparse
-import json
 import os
+import platform
+import re
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
-from functools import partial
-from itertools import islice
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import torch
 
-from nmt.cli.compose import compose_request
-from nmt.config.settings import Settings
-from nmt.data.batching import DataLoader, Position, Shard
-from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime
-from nmt.models import build_model
-from nmt.system.errors import RunError, UserError
-from nmt.text.tokenizer import EOS
-from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import build_objective
-from nmt.training.memory import estimate_tokens
-from nmt.training.update import Updater
+from nmt.system.errors import UserError
 
 ROOT = Path(__file__).parents[1]
-# These limits keep the whole check under eight minutes, even where something hangs.
-TESTS_SECONDS, DEMO_SECONDS = 240, 120
+ALL_SECONDS = 465  # with the start and the report, under eight minutes
 DEMO, MIN_DEMO_BLEU = ["experiment=demo"], 90
+SHOWN_LINES = 40  # of a failed check's output
 
 
-def run_tests(device: str) -> str:
-    command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
-    environment = os.environ | {"NMT_TEST_DEVICE": device}
-    subprocess.run(command, cwd=ROOT, env=environment, timeout=TESTS_SECONDS, check=True)
-    return "parity with the CPU, each precision, resuming and search"
+class Check(NamedTuple):
+    arguments: list[str]  # Python's
+    seconds: float
+    summary: str = r"(.+)\s*\Z"  # finds the result in the output
+    least: float | None = None  # if the result is a number that must be this high
 
 
-def train_demo(device: str) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = [f"device={device}", f"run_dir={scratch}/run", f"data.cache_dir={scratch}/cache"]
-        command = [sys.executable, "-m", "nmt", "train", *DEMO, *settings]
-        subprocess.run(command, stdout=subprocess.DEVNULL, timeout=DEMO_SECONDS, check=True)
-        results = json.loads(Path(scratch, "run", "results.json").read_bytes())
-    summary = (
-        f"BLEU {results['test']['bleu']:.1f} on synthetic text, {results['processes']} process(es)"
-    )
-    if results["test"]["bleu"] < MIN_DEMO_BLEU:
-        raise RunError(f"{summary}; it should be over {MIN_DEMO_BLEU}")
-    return summary
+def checks_for(arguments: argparse.Namespace, cards: int, scratch: str) -> dict[str, Check]:
+    """The most telling come first, in case time runs out."""
+    device = f"device={arguments.device}"
+
+    def speed(model: str, seconds: int, *settings: str) -> Check:
+        preset = f"experiment=wmt14_en_de_{model}", device, "train.processes=1"
+        command = ["-m", "scripts.gpu_speed", f"--seconds={arguments.seconds}", *preset]
+        return Check([*command, *settings, *arguments.overrides], seconds, r"(.* tokens/s.*)")
+
+    places = f"run_dir={scratch}/run", f"data.cache_dir={scratch}/cache"
+    demo = ["-m", "nmt", "train", *DEMO, device, *places]
+    checks = {
+        "tests": Check(["-m", "pytest", "-q", "-rs", "--tb=short", "-m", "gpu"], 200),
+        "base": speed("base", 60),
+        "base, compiled": speed("base", 180, "train.compile=true"),
+        "demo's BLEU": Check(demo, 90, r"(?m)^BLEU +([\d.]+)", MIN_DEMO_BLEU),
+        f"base on {cards} cards": speed("base", 90, f"train.processes={cards}")
+        if cards > 1
+        else None,
+        "big": speed("big", 60),
+    }
+    return {name: check for name, check in checks.items() if check}
 
 
-def synthetic_pairs(vocab_size: int, count: int = 200_000) -> EncodedPairs:
-    """Pairs of random ids, about 30 tokens long, with source and target of similar length."""
-    random = np.random.default_rng(0)
-    typical = random.lognormal(np.log(26), 0.55, count)
-    sides = []
-    for _ in range(2):
-        lengths = (typical * random.lognormal(0, 0.15, count)).clip(2, 257).astype(np.int16)
-        ids = random.integers(EOS + 1, vocab_size, lengths.sum())
-        ids[lengths.cumsum() - 1] = EOS
-        sides.append(Side(ids, lengths))
-    return EncodedPairs(*sides)
+def run_check(check: Check, seconds: float) -> tuple[bool, str]:
+    """Whether it passed, and its result or else the end of its output."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        options = {"cwd": ROOT, "stdout": log, "stderr": log, "start_new_session": True}
+        with subprocess.Popen([sys.executable, *check.arguments], **options) as process:
+            try:
+                failure = f"exit status {status}" if (status := process.wait(seconds)) else None
+            except subprocess.TimeoutExpired:
+                failure = f"not done after {seconds:.0f} s"
+            finally:
+                with suppress(AttributeError, ProcessLookupError):  # Windows has no such groups
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
+        log.seek(0)
+        output = log.read()
+    found = re.search(check.summary, output)
+    if not (failure or found):
+        failure = "it gave no result"
+    elif not failure and check.least is not None and float(found[1]) < check.least:
+        failure = f"{found[1]} is under {check.least}"
+    if not failure:
+        return True, found[1]
+    return False, "\n        | ".join([failure, *output.splitlines()[-SHOWN_LINES:]])
 
 
-def projected_hours(settings: Settings, tokens_per_second: float) -> float:
-    return settings.train.max_steps * settings.train.batch_tokens / tokens_per_second / 3600
-
-
-def time_preset(name: str, overrides: Sequence[str], device: str, seconds: float) -> str:
-    settings = compose_request([f"experiment={name}", *overrides]).settings
-    runtime, vocab_size = (
-        Runtime.for_training(device, settings.precision),
-        settings.tokenizer.vocab_size,
-    )
-    if runtime.is_cuda:
-        torch.cuda.reset_peak_memory_stats(runtime.device)
-    model = build_model(settings.model, vocab_size).to(runtime.device)
-    micro_batch_tokens = settings.train.piece_tokens or estimate_tokens(
-        settings.model, model.count_parameters(), vocab_size, runtime
-    )
-    updater = Updater(
-        model, build_objective(settings.train), settings.optim, runtime, ProcessGroup()
-    )
-    pairs = synthetic_pairs(vocab_size)
-    loader = DataLoader(
-        pairs, settings.train.batch_tokens, micro_batch_tokens, settings.seed, runtime
-    )
-
-    def tokens_per_second(shards: Iterable[tuple[Shard, Position]], duration: float) -> float:
-        tokens, started = 0, time.perf_counter()
-        for shard, _ in shards:
-            updater.update(shard, learning_rate=1e-6)
-            updater.results(wait=False)
-            tokens += shard.update_tokens
-            if time.perf_counter() - started > duration:
-                break
-        updater.results(wait=True)
-        return tokens / (time.perf_counter() - started)
-
-    with closing(loader.shards(Position())) as shards:
-        tokens_per_second(islice(shards, 10), seconds / 3)  # the first updates allocate memory
-        speed = tokens_per_second(shards, seconds)
-    memory = "memory not measured"
-    if runtime.is_cuda:
-        memory = f"{torch.cuda.max_memory_allocated(runtime.device) / 1e9:.1f} GB"
-    return (
-        f"{speed:,.0f} target tokens/s, {memory}, micro-batches of {micro_batch_tokens:,}; "
-        f"about {projected_hours(settings, speed):,.1f} hours on one such device"
-    )
-
-
-def run_checks(checks: dict[str, Callable[[], str]]) -> tuple[list[str], bool]:
-    """One line for each check, and whether all passed. A failure does not stop the rest."""
-    lines, all_passed = [], True
+def run_checks(checks: dict[str, Check], seconds: float) -> tuple[list[str], bool]:
+    """One entry for each check, and whether all passed. A failure does not stop the rest."""
+    lines, all_passed, deadline = [], True, time.monotonic() + seconds
     for name, check in checks.items():
         print(f"Checking: {name}", file=sys.stderr, flush=True)
-        try:
-            lines.append(f"ok      {name}: {check()}")
-        except (subprocess.SubprocessError, RunError, RuntimeError) as error:
-            lines.append(f"FAILED  {name}: {error}")
-            all_passed = False
+        started, left = time.monotonic(), deadline - time.monotonic()
+        passed, text = (
+            run_check(check, min(check.seconds, left)) if left > 1 else (False, "no time was left")
+        )
+        lines.append(
+            f"{'ok' if passed else 'FAILED':8}{name} ({time.monotonic() - started:.0f} s): {text}"
+        )
+        all_passed &= passed
     return lines, all_passed
+
+
+def output_of(*command: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run(
+            command, cwd=ROOT, capture_output=True, text=True, timeout=5, check=True
+        )
+        return "; ".join(done.stdout.splitlines())
+    return "unknown"
+
+
+def machine(runtime: Runtime) -> list[str]:
+    versions = []
+    for name in ("nmt", "torch", "triton", "ctranslate2"):
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{name} {metadata.version(name)}")
+    commit = output_of("git", "rev-parse", "--short", "HEAD")
+    query = "--query-gpu=name,memory.total,compute_cap,driver_version", "--format=csv,noheader"
+    return [
+        f"device: {runtime}; CUDA {torch.version.cuda}",
+        f"cards (memory, capability, driver): {output_of('nvidia-smi', *query)}",
+        f"system: {platform.platform()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, C compiler {shutil.which('cc')}",
+        f"versions: {', '.join(versions)}; commit {commit}",
+    ]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--seconds", type=float, default=20, help="to time each model for")
+    parser.add_argument("--seconds", type=float, default=9, help="to time each model for")
+    parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.txt"))
     arguments = parser.parse_args(argv)
-    device = arguments.device
     try:
-        runtime = Runtime.for_training(device, "auto")
+        runtime = Runtime.for_training(arguments.device, "auto")
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    checks = {"tests": partial(run_tests, device), "demo": partial(train_demo, device)}
-    for name in ("wmt14_en_de_base", "wmt14_en_de_big"):
-        checks[name] = partial(time_preset, name, arguments.overrides, device, arguments.seconds)
-    lines, all_passed = run_checks(checks)
-    print(f"\n{runtime}; torch {torch.__version__}", *lines, sep="\n")
+    os.environ["NMT_TEST_DEVICE"] = arguments.device
+    cards = torch.cuda.device_count() if arguments.device == "cuda" else 1
+    with tempfile.TemporaryDirectory() as scratch:
+        lines, all_passed = run_checks(checks_for(arguments, cards, scratch), ALL_SECONDS)
+    report = "\n".join([*machine(runtime), "", *lines]).replace(str(Path.home()), "~")
+    print(f"\n{report}\n\nFor a bug report, this is also in {arguments.output}.")
+    arguments.output.write_text(f"```\n{report}\n```\n", encoding="utf-8")
     return 0 if all_passed else 1
 
 

@@ -16,6 +16,8 @@
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@180
 set -u
+# With device=auto, a job whose torch cannot use the cards would hold them and train on the CPU.
+set -- device=cuda "$@"
 
 if [ "${SLURM_JOB_NUM_NODES:-1}" -gt 1 ]; then
     first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)

@@ -2,16 +2,22 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import torch
 
 from nmt.config.architectures import ARCHITECTURES
+from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch, Packed
+from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime
 from nmt.models import build_model
 from nmt.models.attention import pad
 from nmt.training.checkpoints import load_checkpoint
+from nmt.training.distributed import ProcessGroup
+from nmt.training.loss import CrossEntropy
+from nmt.training.self_check import SelfCheck
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "data" / "demo"
@@ -69,6 +75,25 @@ def batch_of(sources, targets):
     return Batch(Packed.from_sentences(sources), Packed.from_sentences(targets))
 
 
+def self_check(model, **settings):
+    lengths = [3, 9, 14, 2, 7, 11, 5]
+    pairs = EncodedPairs(*(Side.of(random_sentences(n)) for n in (lengths, lengths[::-1])))
+    settings = TrainSettings(batch_tokens=100, **settings)
+    return SelfCheck(model, CrossEntropy(0.1), pairs, settings, ProcessGroup())
+
+
+def as_on_a_gpu(monkeypatch):
+    """Make the CPU take the paths that other devices take."""
+    for owner in (torch.Tensor, Runtime):
+        monkeypatch.setattr(owner, "is_cpu", False)
+
+    def summing_in_fp32(x, shape, weight, bias, *rest, kernel=torch.layer_norm):
+        """As CUDA's kernel does. The CPU's adds up the gradients of its weights in bf16."""
+        return kernel(x.float(), shape, weight.float(), bias.float(), *rest).to(x.dtype)
+
+    monkeypatch.setattr(torch, "layer_norm", summing_in_fp32)
+
+
 @torch.no_grad()
 def forced_log_probs(model, sources, targets):
     """(sentences, longest target + 1, vocabulary), by the full forward pass."""
@@ -98,6 +123,12 @@ def command_line(*arguments):
 
 def run_process(*arguments, **options):
     return subprocess.run(command_line(*arguments), capture_output=True, timeout=300, **options)
+
+
+def wait_for_a_checkpoint(process, run="run"):
+    while not list(Path(run).glob("checkpoints/step*")):
+        assert process.poll() is None
+        time.sleep(0.01)
 
 
 def assert_same_last_weights(first_run, second_run):

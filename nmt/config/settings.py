@@ -179,6 +179,8 @@ class TrainSettings(Section):
     """The share of each label's probability that is spread over the whole vocabulary."""
     augment: Annotated[bool, Is.RECIPE_ONLY] = False
     """Also train on [synthetic variants](training.md#augmentation) of the pairs."""
+    compile: Annotated[bool | Literal["auto"], Is.RECIPE_ONLY, Is.CHANGEABLE] = False
+    """[Compile](training.md#compiling) the layers. `auto` does so if the run is long enough."""
     valid_every: Annotated[Count, Is.CHANGEABLE] = 1000
     """Steps between validations. The last step is always validated."""
     patience: Annotated[Count | None, Is.CHANGEABLE] = 5
@@ -190,7 +192,7 @@ class TrainSettings(Section):
     average_last: Annotated[int, Field(ge=0)] = 0
     """How many snapshots to keep and [average](training.md#averaging)."""
     processes: Annotated[Annotated[int, Field(ge=1, le=256)] | None, Is.PER_COMMAND] = None
-    """Training processes on this machine. By default one for each GPU."""
+    """Training processes on this machine. By default one for each GPU that is needed."""
 
 
 class SearchSettings(Section):

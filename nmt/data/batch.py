@@ -20,7 +20,8 @@ class Packed:
 
     ids: Tensor  # (tokens,)
     positions: Tensor  # (tokens,) each token's place in its sentence
-    slots: Tensor  # (tokens,) each token's place in the flattened padded view
+    # (tokens,) each token's place in the flattened padded view; None if every place has a row
+    slots: Tensor | None
     is_token: Tensor  # (sentences, longest) false on padding
 
     @classmethod
@@ -40,15 +41,16 @@ class Packed:
     def from_beams(cls, tokens: Tensor, position: int) -> "Packed":
         """One step of a search, (sentences, beams). A sentence's beams are packed as its tokens."""
         ids = tokens.flatten()
-        slots = torch.arange(len(ids), device=ids.device)
         is_token = torch.ones_like(tokens, dtype=torch.bool)
-        return cls(ids, torch.full_like(ids, position), slots, is_token)
+        return cls(ids, torch.full_like(ids, position), None, is_token)
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
-        return Packed(*map(change, vars(self).values()))
+        slots = None if self.slots is None else change(self.slots)
+        return Packed(change(self.ids), change(self.positions), slots, change(self.is_token))
 
     def to(self, device: torch.device) -> "Packed":
-        return self.map(lambda tensor: tensor.to(device, non_blocking=True))
+        # Only CUDA keeps the source's memory alive until the copy is done.
+        return self.map(lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from nmt.config.options import Options
 from nmt.data.pairs import IdPair
 from nmt.engines import batches_by_size
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
+from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.workers import usable_cores
 from nmt.text.tokenizer import EOS, Tokenizer
 
 NUMBER_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
 def import_ctranslate2() -> ModuleType:
@@ -37,31 +38,17 @@ class CTranslate2Engine:
 
     def __init__(self, folder: Path, tokenizer: Tokenizer, device: str, precision: str) -> None:
         """With the precision `auto`, it computes in the precision that the export has."""
-        ctranslate2 = import_ctranslate2()
-        kind, index = _find_device(device, ctranslate2.get_cuda_device_count())
-        supported = ctranslate2.get_supported_compute_types(kind, index)
-        if precision != "auto" and NUMBER_TYPES[precision] not in supported:
-            usable = [ours for ours, theirs in NUMBER_TYPES.items() if theirs in supported]
-            raise UserError(
-                f"CTranslate2 cannot compute in {precision} on this {kind} device. "
-                f"It can in {', '.join(usable)}."
-            )
-        # A compromise: more workers are faster on a file, and more threads on one sentence.
-        threads = math.isqrt(usable_cores())
+        kind, index = _find_device(device, import_ctranslate2().get_cuda_device_count())
         try:
-            # Opening sets the calling thread's OpenMP thread count, which would affect torch too.
-            with ThreadPoolExecutor(1) as opener:
-                self.translator = opener.submit(
-                    ctranslate2.Translator,
-                    str(folder),
-                    kind,
-                    device_index=index,
-                    compute_type=NUMBER_TYPES.get(precision, "default"),
-                    inter_threads=usable_cores() // threads if kind == "cpu" else 1,
-                    intra_threads=threads,
-                ).result()
-        except (RuntimeError, ValueError) as error:
-            raise UserError(f"CTranslate2 cannot open the export in {folder}: {error}") from None
+            self.translator = _open(folder, kind, index, precision)
+        except UserError as error:
+            if not (device == "auto" and kind == "cuda"):
+                raise
+            log.warning(
+                f"{error} So the CPU does the work. Naming the device cpu ends this warning."
+            )
+            self.translator = _open(folder, kind := "cpu", 0, precision)
+        self.batch_tokens = _BATCH_TOKENS[kind]
         self.tokenizer, self._process = tokenizer, os.getpid()
         space = tokenizer.space_id
         # A bare space must be followed by text. That also rules out an empty translation.
@@ -102,7 +89,7 @@ class CTranslate2Engine:
             )
         results, waiting = dict[int, Any](), deque[list[tuple[int, Any]]]()
         lengths = [max(map(len, item)) + 1 for item in items]
-        room = _BATCH_TOKENS * 4 // max(4, options.get("beam_size", 1))
+        room = self.batch_tokens * 4 // max(4, options.get("beam_size", 1))
         for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
@@ -137,6 +124,39 @@ class CTranslate2Engine:
             ended += zip(unscored, map(sum, scores), strict=True)
         hypotheses = (Hypothesis.scored(*each, options.length_penalty) for each in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
+
+
+def _open(folder: Path, kind: str, index: int, precision: str) -> Any:
+    ctranslate2 = import_ctranslate2()
+    # A compromise: more workers are faster on a file, and more threads on one sentence.
+    threads = math.isqrt(usable_cores())
+    try:
+        supported = ctranslate2.get_supported_compute_types(kind, index)
+        if precision != "auto" and NUMBER_TYPES[precision] not in supported:
+            usable = [ours for ours, theirs in NUMBER_TYPES.items() if theirs in supported]
+            raise UserError(
+                f"CTranslate2 cannot compute in {precision} on this {kind} device. "
+                f"It can in {', '.join(usable)}."
+            )
+        # Opening sets the calling thread's OpenMP thread count, which would affect torch too.
+        with ThreadPoolExecutor(1) as opener:
+            translator = opener.submit(
+                ctranslate2.Translator,
+                str(folder),
+                kind,
+                device_index=index,
+                compute_type=NUMBER_TYPES.get(precision, "default"),
+                inter_threads=usable_cores() // threads if kind == "cpu" else 1,
+                intra_threads=threads,
+            ).result()
+        if kind == "cuda":  # it loads cuBLAS only for its first product
+            translator.translate_batch([["."]], max_decoding_length=1)
+    except (RuntimeError, ValueError) as error:
+        needs = " It needs CUDA 12's cuBLAS, which torch may not bring." * ("cublas" in str(error))
+        raise UserError(
+            f"CTranslate2 cannot open the export in {folder} on {kind}: {error}.{needs}"
+        ) from None
+    return translator
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

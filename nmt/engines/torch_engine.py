@@ -1,5 +1,6 @@
 """Our own search, on torch. The models should be in evaluation mode."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -103,7 +104,9 @@ class TorchEngine:
 
     def _batches(self, sizes: list[int], usual: int, batch_size: int | None) -> Iterator[list[int]]:
         room = max(batch_size or 0, self.runtime.search_sentences) * usual
-        return batches_by_size(sizes, room, batch_size)
+        # Short sentences cache little, but their logits take as much room as any.
+        most = None if self.runtime.is_cpu else 2 * self.runtime.search_sentences
+        return batches_by_size(sizes, room, batch_size or most)
 
     def _map(
         self, work: Work[Item, Result], items: Sequence[Item], batches: list[list[int]]
@@ -118,12 +121,13 @@ class TorchEngine:
     def _run_or_halve(self, work: Work[Item, Result], items: list[Item]) -> list[Result]:
         """Do the work on one batch. If memory runs out, do it on each half."""
         try:
-            with torch.inference_mode(), self.runtime.autocast():
+            with self.runtime.inference(), self.runtime.autocast():
                 return work(items)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
         # The retry is outside `except`, whose traceback keeps the failed batch's tensors alive.
+        gc.collect()
         if len(items) == 1:
             raise RunError(
                 f"{self.runtime.device} has too little memory for even one sentence. Free some, "

@@ -21,7 +21,13 @@ from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.text.tokenizer import Tokenizer
 from nmt.training.checkpoints import Snapshots, describe_average
-from nmt.training.distributed import ProcessGroup, count_processes, is_lost_contact, launch
+from nmt.training.distributed import (
+    ProcessGroup,
+    count_gpus,
+    count_processes,
+    is_lost_contact,
+    launch,
+)
 from nmt.training.logging import MetricsLog
 from nmt.training.loop import Trainer
 from nmt.training.loss import build_objective
@@ -80,7 +86,12 @@ def fit(
     """Train to the end of the budget, and leave the final weights in the run's `model/`."""
     augment = _augmenter(settings.data, prepared) if settings.train.augment else None
     job = Job(settings, run, prepared.tokenizer, prepared.ids_folder, prepared.valid, augment)
-    processes = count_processes(settings)
+    processes = count_processes(settings, settings.train.batch_tokens)
+    if not (ranks or settings.train.processes) and processes < (gpus := count_gpus(settings)):
+        log.info(
+            f"Updates of {settings.train.batch_tokens:,} tokens keep only {processes} of the "
+            f"{gpus} GPUs busy. To use more, set train.processes."
+        )
     if ranks:
         ranks.send(job)
         progress = _train(job, ranks.group)

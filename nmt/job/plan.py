@@ -1,6 +1,7 @@
 """The second stage: apply the recipe to this corpus and this device, and log what it chose."""
 
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -71,18 +72,21 @@ def count_parameters(settings: Settings, vocab_size: int) -> int:
 
 def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     runtime = Runtime.for_training(settings.device, settings.precision)
-    processes = count_processes(settings)
-    # The number of GPUs matters only under a time budget, where more of them do more work.
-    gpus = processes if settings.train.max_minutes and not runtime.is_cpu else 1
     size = settings.tokenizer.vocab_size or _ASSUMED_VOCABULARY
     assumed_tokens = _ASSUMED_PAIRS * _ASSUMED_LENGTH
-    return recipe.Facts(
+    facts = recipe.Facts(
         pairs=len(prepared.train) if prepared else _ASSUMED_PAIRS,
         source_tokens=len(prepared.train.source.ids) if prepared else assumed_tokens,
         target_tokens=len(prepared.train.target.ids) if prepared else assumed_tokens,
         vocab_size=len(prepared.tokenizer) if prepared else size,
         vocab_limit=prepared.vocab_limit if prepared else size,
         valid_pairs=len(prepared.valid) if prepared else MAX_HELD_OUT_PAIRS,
-        flops=runtime.nominal_flops * gpus,
+        flops=runtime.nominal_flops,
         on_cpu=runtime.is_cpu,
     )
+    is_given = "batch_tokens" in settings.train.model_fields_set
+    batch_tokens = settings.train.batch_tokens if is_given else recipe.largest_batch(facts)
+    processes = count_processes(settings, batch_tokens)
+    # The number of GPUs matters only under a time budget, where more of them do more work.
+    gpus = processes if settings.train.max_minutes and not runtime.is_cpu else 1
+    return replace(facts, flops=facts.flops * gpus)

@@ -74,6 +74,7 @@ def complete(request: Request, facts: Facts) -> Plan:
         "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
         "train.batch_tokens": batch_tokens,
         "train.augment": True,
+        "train.compile": "auto",
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),
     }
@@ -111,7 +112,7 @@ def _tokens_in_time(given: Values, facts: Facts, size: Size) -> float:
     flops_per_token = 6 * (size.layer_parameters + size.d_model * facts.vocab_size)
     tokens_per_minute = 60 * facts.flops / flops_per_token
     if not facts.on_cpu:
-        batch_tokens = given.get("train.batch_tokens") or _largest_batch(facts)
+        batch_tokens = given.get("train.batch_tokens") or largest_batch(facts)
         tokens_per_minute = min(tokens_per_minute, 60 * batch_tokens / GPU_STEP_SECONDS)
     if minutes := given.get("train.max_minutes"):
         return minutes * tokens_per_minute
@@ -124,17 +125,17 @@ def _batch_tokens(given: Values, facts: Facts, size: Size) -> int:
     if "train.batch_tokens" in given:
         return given["train.batch_tokens"]
     if not facts.on_cpu:
-        return _largest_batch(facts)
+        return largest_batch(facts)
     # A run of T tokens takes √T steps of √T tokens.
     by_time = math.sqrt(_tokens_in_time(given, facts, size))
     by_length = given.get("train.max_steps") or by_time
     if given.get("train.max_minutes"):
         by_length = min(by_length, by_time)
     sixteen_sentences = 16 * facts.target_tokens / facts.pairs
-    return min(256 * round(max(by_length, sixteen_sentences, 512) / 256), _largest_batch(facts))
+    return min(256 * round(max(by_length, sixteen_sentences, 512) / 256), largest_batch(facts))
 
 
-def _largest_batch(facts: Facts) -> int:
+def largest_batch(facts: Facts) -> int:
     """Small enough that an epoch has many updates, and never larger than the paper's."""
     tokens = max(5 * math.sqrt(facts.target_tokens), 256)
     return min(2 ** round(math.log2(tokens)), 25_000)

@@ -122,6 +122,8 @@ class Additive(nn.Module):
         return "wᵀtanh(q + k)"
 
     def forward(self, q: Tensor, k: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():  # the number of parts would be fixed in the graph
+            return self._scores(q, k)
         # A few queries at a time, because all the pairs of a long batch would take gigabytes.
         parts = q.split(max(1, _MAX_PAIR_NUMBERS // k.numel()), dim=2)
         return torch.cat([self._scores(part, k) for part in parts], dim=2)
@@ -160,7 +162,7 @@ class Attention(nn.Module):
 
 def pad(x: Tensor, text: Packed) -> Tensor:
     """Packed (tokens, ...) to (sentences, longest, ...), with zeros on padding."""
-    if x.size(0) < text.is_token.numel():
+    if text.slots is not None:
         x = x.new_zeros(text.is_token.numel(), *x.shape[1:]).index_copy_(0, text.slots, x)
     return x.view(*text.is_token.shape, *x.shape[1:])
 
@@ -168,7 +170,7 @@ def pad(x: Tensor, text: Packed) -> Tensor:
 def unpad(x: Tensor, text: Packed) -> Tensor:
     """Padded (sentences, longest, ...) to (tokens, ...)."""
     x = x.flatten(0, 1)
-    return x.index_select(0, text.slots) if text.slots.size(0) < x.size(0) else x
+    return x if text.slots is None else x.index_select(0, text.slots)
 
 
 class Head(NamedTuple):

@@ -53,5 +53,13 @@ class TranslationModel(nn.Module, ABC):
     def start(self, source: Packed) -> DecodingState:
         """Encode the source, ready to decode one token at a time."""
 
+    @property
+    def layers(self) -> list[nn.Module]:
+        """The modules that training may compile. Each takes the residual stream first.
+
+        A model that names any must accept rows of padding in a `Packed`.
+        """
+        return []
+
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

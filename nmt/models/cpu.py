@@ -1,10 +1,12 @@
 """Fast replacements for attention, linear layers and dropout. Most of them matter on a CPU.
 
 Each computes what the plain version does, so you can skip this file when you read a model.
+Compiled code takes no path that depends on a size, since each would be compiled anew.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.compiler import is_compiling
 from torch.nn import functional
 
 from nmt.models.attention import NO_MASKING, Additive, Attention, KeyValues, Masking
@@ -28,11 +30,19 @@ class FastAttention(Attention):
         if q.is_cpu and torch.is_autocast_enabled("cpu"):  # half precision is slower here
             with torch.autocast("cpu", enabled=False):
                 return self.forward(q.float(), KeyValues(k.float(), v.float(), mask), masking)
-        if masking.window and (blocks := _Blocks(masking, q.size(2))).save_work:
+        if (
+            masking.window
+            and not is_compiling()
+            and (blocks := _Blocks(masking, q.size(2))).save_work
+        ):
             return blocks.join(self.forward(*blocks.cut(q, seen)), q.size(0))
         if isinstance(self.score, Additive):
             return super().forward(q, seen, masking)
-        if q.is_cpu and q.size(2) * k.size(2) * k.size(3) <= _FEW_MULTIPLICATIONS:
+        if (
+            q.is_cpu
+            and not is_compiling()
+            and q.size(2) * k.size(2) * k.size(3) <= _FEW_MULTIPLICATIONS
+        ):
             k = k.flatten(0, 1).view(k.shape)  # if a copy is needed, it is cheaper before Kᵀ
             return super().forward(q, KeyValues(k, v, mask), masking)
         (q, k), fused = self.score.transform(q, k), functional.scaled_dot_product_attention
@@ -84,7 +94,7 @@ class Linear(nn.Linear):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """xWᵀ + b, as `functional.linear` computes it."""
-    if not x.is_cpu:
+    if not x.is_cpu or is_compiling():
         return functional.linear(x, weight, bias)
     if x.dim() > 2:
         return linear(x.flatten(0, -2), weight, bias).unflatten(0, x.shape[:-1])
@@ -105,8 +115,20 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def pad_rows(x: Tensor) -> Tensor:
     """Round the number of rows up with zeros, because oneDNN compiles a kernel for each shape."""
-    missing = -len(x) % (16 if len(x) < 512 else 64)
+    missing = missing_rows(len(x))
     return functional.pad(x, (0, 0, 0, missing)) if missing else x
+
+
+def missing_rows(rows: int) -> int:
+    return -rows % (16 if rows < 512 else 64)
+
+
+def complex_product(x: Tensor, y: Tensor) -> Tensor:
+    """The product of complex numbers, each given as (..., 2): its real and its imaginary part."""
+    if is_compiling():  # the compiler writes no code for complex tensors
+        (a, b), (c, d) = x.unbind(-1), y.unbind(-1)
+        return torch.stack([a * c - b * d, a * d + b * c], dim=-1)
+    return torch.view_as_real(torch.view_as_complex(x.contiguous()) * torch.view_as_complex(y))
 
 
 class Dropout(nn.Module):
@@ -121,8 +143,20 @@ class Dropout(nn.Module):
             return x
         if not x.is_cpu:
             return functional.dropout(x, self.rate)
-        bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
+        draws = _random_numbers_op(x.detach()) if is_compiling() else _random_numbers(x)
         dropped = min(round(self.rate * _DROPOUT_LEVELS), _DROPOUT_LEVELS - 1)
         kept = draws.ge_(dropped - _DROPOUT_LEVELS // 2)
         return x * kept.float().mul_(_DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped))
+
+
+def _random_numbers(x: Tensor) -> Tensor:
+    """Sixteen random bits for each element."""
+    bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+    return bits.view(torch.int16)[: x.numel()].view(x.shape)
+
+
+# The compiler cannot trace `random_`, so it calls the function as one operation.
+_random_numbers_op = torch.library.custom_op(
+    "nmt::random_numbers", _random_numbers, mutates_args=()
+)
+_random_numbers_op.register_fake(lambda x: x.new_empty(x.shape, dtype=torch.int16))

@@ -16,7 +16,7 @@ from nmt.data.batch import Packed
 from nmt.models.attention import KeyValues, Kind, Masking, pad, unpad
 from nmt.models.base import DecodingState, LinearHead, TranslationModel
 from nmt.models.cache import BeamCache, BeamMask
-from nmt.models.cpu import Dropout, FastAttention, Linear
+from nmt.models.cpu import Dropout, FastAttention, Linear, complex_product
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
@@ -26,9 +26,9 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
 
 
 def rotations(positions: Tensor, width: int) -> Tensor:
-    """Rotary positions (Su and others, 2021), as complex numbers of (tokens, 1, width / 2)."""
+    """Rotary positions (Su and others, 2021), as cosines and sines: (tokens, 1, width / 2, 2)."""
     angles = _angles(positions, width)[:, None]
-    return torch.complex(angles.cos(), angles.sin())
+    return torch.stack([angles.cos(), angles.sin()], dim=-1)
 
 
 def _angles(positions: Tensor, width: int) -> Tensor:
@@ -39,8 +39,7 @@ def _angles(positions: Tensor, width: int) -> Tensor:
 
 def rotate(x: Tensor, rotation: Tensor) -> Tensor:
     """Rotate each pair of numbers in (tokens, heads, width), so that q·k depends on distance."""
-    pairs = torch.view_as_complex(x.float().contiguous().view(*x.shape[:-1], -1, 2))
-    return torch.view_as_real(pairs * rotation).flatten(-2).to(x.dtype)
+    return complex_product(x.float().unflatten(-1, (-1, 2)), rotation).flatten(-2).to(x.dtype)
 
 
 def split_heads(x: Tensor, text: Packed, heads: int, rotation: Tensor | None = None) -> Tensor:
@@ -199,6 +198,10 @@ class Transformer(TranslationModel):
     def output_head(self) -> LinearHead:
         """Section 3.4: the embeddings of both languages and the output share one matrix."""
         return LinearHead(self.embedding.weight)
+
+    @property
+    def layers(self) -> list[nn.Module]:
+        return [*self.encoder, *self.decoder]
 
     def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
         return self.decode(decoder_input, self.encode(source), [None] * len(self.decoder))

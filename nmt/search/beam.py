@@ -27,21 +27,22 @@ class TokenRules:
     def apply(self, log_probs: Tensor, written: Tensor, at_cap: Tensor | None) -> None:
         """Rule tokens out in place. The other tokens keep the model's own scores.
 
-        `log_probs` is (sentences, beams, vocabulary), `written` (sentences, beams, steps), and
-        `at_cap` lists the sentences that must end now.
+        `log_probs` is (sentences, beams, vocabulary), and `at_cap` lists the sentences that must
+        end now. `written`, (sentences, beams, steps), is on the host.
         """
         log_probs.index_fill_(2, self.banned, -math.inf)
         # A translation is never empty: it has text in its first token, or else in its second.
         if written.size(2) == 0:
             log_probs[:, :, EOS] = -math.inf
         elif written.size(2) == 1:
+            is_blank = (written[:, :, 0] == self.space).to(log_probs.device)
             for token in (EOS, self.space):
-                log_probs[:, :, token].masked_fill_(written[:, :, 0] == self.space, -math.inf)
+                log_probs[:, :, token].masked_fill_(is_blank, -math.inf)
         ends = None if at_cap is None else log_probs[at_cap, :, EOS]
         if self.tokenizer:
             _keep_utf8_valid(log_probs, written, self.tokenizer)
-        if ends is not None:
-            log_probs[at_cap] = -math.inf
+        if at_cap is not None and ends is not None:
+            log_probs.index_fill_(0, at_cap, -math.inf)
             log_probs[at_cap, :, EOS] = ends
 
 
@@ -93,37 +94,44 @@ def beam_search(
     rules: TokenRules,
     decode: Decode = tuple,
 ) -> list[list[Hypothesis]]:
-    """Each sentence's `n_best` hypotheses, best first. `caps` holds each one's length cap."""
+    """Each sentence's `n_best` hypotheses, best first. `caps` holds each one's length cap.
+
+    The written tokens stay on the host, so a step waits for the device only to fetch its choice.
+    """
     beams, device = selection.beams, rules.banned.device
     results = [Finished(cap, options, beams == 1, decode) for cap in caps]
     open_results = results  # one for each row of the tensors below
     last_tokens = torch.full((len(results), beams), BOS, device=device)
-    written = last_tokens.new_empty(len(results), beams, 0)
+    written = torch.empty(len(results), beams, 0, dtype=torch.long)
     totals = torch.full((len(results), beams), -math.inf, device=device)
     totals[:, 0] = 0  # all beams start alike, so only one is live
 
     while True:
-        log_probs = state.step(last_tokens)
         capped = [row for row, result in enumerate(open_results) if result.cap == written.size(2)]
+        at_cap = torch.tensor(capped, device=device) if capped else None
+        log_probs = state.step(last_tokens)
         if options.no_repeat_ngram:
-            block_repeats(log_probs, written, options.no_repeat_ngram, selection.wanted)
-        rules.apply(log_probs, written, torch.tensor(capped, device=device) if capped else None)
+            block_repeats(log_probs, written.to(device), options.no_repeat_ngram, selection.wanted)
+        rules.apply(log_probs, written, at_cap)
 
-        ending, (totals, parents, last_tokens) = selection.choose(totals, log_probs)
+        choice = selection.choose(totals, log_probs)
+        totals, parents, last_tokens = choice.live
+        ending, live = choice if log_probs.is_cpu else choice.on_host()
         _collect_ended(open_results, written, ending)
-        written = written.take_along_dim(parents[:, :, None], dim=1)
-        written = torch.cat([written, last_tokens[:, :, None]], dim=2)
+        written = written.take_along_dim(live.parents[:, :, None], dim=1)
+        written = torch.cat([written, live.tokens[:, :, None]], dim=2)
 
-        best_live = totals.amax(dim=1).tolist()
+        best_live = live.totals.amax(dim=1).tolist()
         rows = [row for row, each in enumerate(open_results) if each.could_lose_to(best_live[row])]
         if not rows:
             return [with_runners_up(result.hypotheses, result.ended) for result in results]
         kept = None
         if len(rows) < len(open_results):
-            kept = torch.tensor(rows, device=device)
+            on_host = torch.tensor(rows)
+            kept = on_host.to(device)
             open_results = [open_results[row] for row in rows]
             totals, parents = totals[kept], parents[kept]
-            written, last_tokens = written[kept], last_tokens[kept]
+            written, last_tokens = written[on_host], last_tokens[kept]
             selection.keep(kept)
         state.reorder(kept, parents)
 

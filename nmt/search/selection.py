@@ -30,6 +30,13 @@ class Choice(NamedTuple):
     ending: Candidates  # a hypothesis ends where the token is EOS and the total is finite
     live: Candidates  # (sentences, beams)
 
+    def on_host(self) -> "Choice":
+        """Fetch all six tensors in one copy. fp32 holds every token's id exactly."""
+        tensors = [*self.ending, *self.live]
+        parts = torch.cat(tensors, dim=1).cpu().split([each.size(1) for each in tensors], dim=1)
+        fetched = [part.to(each.dtype) for part, each in zip(parts, tensors, strict=True)]
+        return Choice(Candidates(*fetched[:3]), Candidates(*fetched[3:]))
+
 
 class Selection(ABC):
     beams: int

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ Value = TypeVar("Value")
 # The other ranks wait while rank 0 downloads and prepares a corpus, however long that takes.
 _PREPARATION_TIMEOUT = timedelta(days=7)
 _TRAINING_TIMEOUT = timedelta(minutes=30)
+_LEAST_TOKENS_PER_GPU = 2048  # with fewer, a card only waits for its host and for the others
 
 
 class ProcessGroup:
@@ -55,7 +57,12 @@ class ProcessGroup:
                 f"cannot reach the other training processes: {error}. Across machines, name the "
                 "network interface in GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME."
             ) from None
-        yield self
+        try:
+            yield self
+        except Stopped:
+            if self._hosts is not None and self._devices is None:  # all ranks agreed to stop
+                dist.destroy_process_group()
+            raise
         # After a failure this is skipped, because NCCL would wait for ranks that wait for us.
         dist.destroy_process_group()
 
@@ -67,6 +74,13 @@ class ProcessGroup:
                 self._hosts = dist.new_group(timeout=_TRAINING_TIMEOUT, backend="gloo")
                 backend = "nccl" if device.type == "cuda" and dist.is_nccl_available() else "gloo"
                 self._devices = dist.new_group(timeout=_TRAINING_TIMEOUT, backend=backend)
+
+    def finish_training(self) -> None:
+        """Close the link between the devices. Every rank's device must have finished its work."""
+        if self._devices is not None:
+            with _contact():
+                dist.destroy_process_group(self._devices)
+            self._devices = None
 
     def broadcast(self, value: Value) -> Value:
         """Rank 0's value."""
@@ -118,16 +132,20 @@ def _contact() -> Iterator[None]:
         raise RunError(f"lost contact with another training process: {error}") from None
 
 
-def count_processes(settings: Settings) -> int:
+def count_gpus(settings: Settings) -> int:
+    if not Runtime.for_training(settings.device, settings.precision).is_cuda:
+        return 0
+    return 1 if ":" in settings.device else torch.cuda.device_count()
+
+
+def count_processes(settings: Settings, batch_tokens: int) -> int:
+    """By default one for each GPU, as far as an update of this size can keep them busy."""
     if torchrun_processes() > 1:
         return torchrun_processes()
-    asked = settings.train.processes
-    if Runtime.for_training(settings.device, settings.precision).device.type != "cuda":
-        return asked or 1
-    gpus = 1 if ":" in settings.device else torch.cuda.device_count()
-    if asked and asked > gpus:
+    asked, gpus = settings.train.processes, count_gpus(settings)
+    if asked and asked > gpus > 0:
         raise UserError(f"train.processes={asked} needs as many GPUs, and there are {gpus}.")
-    return asked or gpus
+    return asked or max(1, min(gpus, batch_tokens // _LEAST_TOKENS_PER_GPU))
 
 
 def launch(work: Callable[[ProcessGroup], Value], size: int) -> Value:
@@ -139,7 +157,10 @@ def launch(work: Callable[[ProcessGroup], Value], size: int) -> Value:
     outcomes = multiprocessing.get_context("spawn").SimpleQueue()
     threads = max(1, torch.get_num_threads() // size)
     with tempfile.TemporaryDirectory() as scratch, StopSignals(deferred=True) as signals:
-        arguments = (work, size, threads, Path(scratch, "rendezvous").as_uri(), outcomes)
+        # A large argument would fill the pipe, and each process would wait for the last to start.
+        job = Path(scratch, "job")
+        job.write_bytes(pickle.dumps(work))
+        arguments = (job, size, threads, Path(scratch, "rendezvous").as_uri(), outcomes)
         ranks = start_processes(_run_rank, arguments, size, join=False)
         assert ranks is not None
         passed_on, crash, arrived = False, None, []
@@ -169,7 +190,7 @@ def launch(work: Callable[[ProcessGroup], Value], size: int) -> Value:
 
 def _run_rank(
     rank: int,
-    work: Callable[[ProcessGroup], object],
+    job: Path,
     size: int,
     threads: int,
     rendezvous: str,
@@ -180,6 +201,7 @@ def _run_rank(
     group = ProcessGroup(rank, size, local_rank=rank)
     with console_output(quiet=rank > 0), StopSignals(deferred=False):
         try:
+            work = pickle.loads(job.read_bytes())
             with group.joined(rendezvous):
                 result = work(group)
         except Stopped as stop:

@@ -26,6 +26,7 @@ from nmt.training.distributed import ProcessGroup
 from nmt.training.logging import MetricsLog, ProgressBar, RecentUpdates, Row
 from nmt.training.loss import Objective
 from nmt.training.schedule import Progress, learning_rate
+from nmt.training.self_check import SelfCheck
 from nmt.training.update import Updater
 from nmt.training.validation import ChunkResult, Validator
 
@@ -46,8 +47,9 @@ class Trainer:
     augment: Augment | None = None
 
     def __post_init__(self) -> None:
-        settings, runtime, group, model = self.settings, self.runtime, self.group, self.live.model
-        micro_batch_tokens = self._micro_batch_tokens()
+        settings, group, model = self.settings, self.group, self.live.model
+        check = SelfCheck(model, self.objective, self.train_pairs, settings.train, group)
+        runtime, micro_batch_tokens = check.choose(self.runtime, self._micro_batch_tokens())
         log.info(
             f"Training {model.count_parameters():,} parameters on {runtime}"
             + (f", in each of {group.world_size} processes." if group.world_size > 1 else ".")
@@ -64,7 +66,9 @@ class Trainer:
             self.augment,
         )
         self.updater = Updater(model, self.objective, settings.optim, runtime, group)
-        self.validator = Validator(self.live, self.valid_pairs, runtime, group, micro_batch_tokens)
+        self.validator = Validator(
+            self.live, self.valid_pairs, runtime.uncompiled, group, micro_batch_tokens
+        )
         self.checkpointer = Checkpointer(self.run, settings.train, self.live, self.updater, group)
         self.progress = self.checkpointer.restore()
         self.recent = RecentUpdates()
@@ -91,7 +95,9 @@ class Trainer:
                 except Stopped:
                     self._synchronise()
             self.checkpointer.finish_writing()
+            self.runtime.wait()  # a rank that left sooner would abort an update still in flight
             _, self.stop_signal = self.group.synchronise(0, self.signals.received)
+            self.group.finish_training()
             if self.stop_signal:
                 self.checkpointer.save(progress)
                 self.checkpointer.finish_writing()
@@ -168,12 +174,7 @@ class Trainer:
         tokens = settings.train.piece_tokens or memory.estimate_tokens(
             settings.model, model.count_parameters(), len(self.live.tokenizer), runtime
         )
-        tokens = memory.within_saved_limit(tokens, self.run, runtime)
-        if runtime.is_cpu:  # a trial is useless there: the system kills before torch can raise
-            return tokens
-        return memory.try_tokens(
-            tokens, settings.train.batch_tokens, model, self.objective, self.train_pairs, runtime
-        )
+        return memory.within_saved_limit(tokens, self.run, runtime)
 
     def _shrink_micro_batches(self, error: memory.OutOfMemory) -> None:
         """A single process repeats the update. Several must restart, since the others now wait."""

@@ -5,6 +5,7 @@ To train with another loss, write an `Objective` and return it from `build_objec
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch
-from nmt.device import Runtime
+from nmt.device import Runtime, compiled, without_autocast
 from nmt.models.base import LinearHead, TranslationModel
 from nmt.models.cpu import pad_rows
 
@@ -44,10 +45,10 @@ class CrossEntropy:
         head, labels = model.output_head, batch.target.ids
         with runtime.autocast():
             hidden = model(batch.source, batch.decoder_input)
-            if not isinstance(head, LinearHead):
+            if runtime.kernels == "plain" or not isinstance(head, LinearHead):
                 return smoothed_loss(head(hidden), labels, self.smoothing)
-        rows, dtype = runtime.loss_rows, runtime.dtype
-        return fused_loss(hidden, head.weight, labels, self.smoothing, rows, dtype)
+        options = runtime.loss_rows, runtime.dtype, runtime.kernels == "compiled"
+        return fused_loss(hidden, head.weight, labels, self.smoothing, *options)
 
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Loss:
@@ -59,14 +60,20 @@ def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Loss:
 
 
 def fused_loss(
-    hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, rows: int, dtype: torch.dtype
+    hidden: Tensor,
+    weight: Tensor,
+    labels: Tensor,
+    smoothing: float,
+    rows: int,
+    dtype: torch.dtype,
+    compiles: bool = False,
 ) -> Loss:
     """`smoothed_loss(hidden @ weight.T, ...)`, with logits for only `rows` tokens at a time.
 
-    The matrix products run in `dtype`, and the rest in fp32.
+    The matrix products run in `dtype`. The softmax and the sums compute in fp32.
     """
-    options = smoothing, rows, dtype, torch.is_grad_enabled()
-    with torch.autocast("cpu" if hidden.is_meta else hidden.device.type, enabled=False):
+    options = smoothing, rows, dtype, compiles, torch.is_grad_enabled()
+    with without_autocast(hidden):
         return Loss(*_FusedLoss.apply(hidden, weight, labels, options))
 
 
@@ -77,7 +84,7 @@ class _FusedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, options: tuple[Any, ...]
     ) -> tuple[Tensor, Tensor]:
-        smoothing, rows, dtype, needs_gradient = options
+        smoothing, rows, dtype, compiles, needs_gradient = options
         if hidden.is_cpu and dtype != torch.float32:
             hidden = pad_rows(hidden)  # zeros add nothing to the weight's gradient
         hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
@@ -92,12 +99,10 @@ class _FusedLoss(torch.autograd.Function):
         for start in range(0, len(labels), rows):
             chunk = slice(start, start + rows)
             label = labels[chunk, None]
-            probs = (hidden[chunk] @ weight.T).softmax(dim=-1, dtype=torch.float32)
-            label_probs = probs.gather(1, label)
+            softmax = _softmax_for(dtype, compiles and len(label) > 1)
+            label_probs, logit_gradient = softmax(hidden[chunk] @ weight.T, label, smoothing)
             cross_entropy -= label_probs.clamp(min=_LEAST_PROBABILITY).log().sum()
             if needs_gradient:
-                # d loss / d logits is the probabilities less the smoothed labels.
-                logit_gradient = probs.scatter_(1, label, label_probs - (1 - smoothing)).to(dtype)
                 hidden_gradient[chunk] = logit_gradient @ weight
                 if dtype == weight_gradient.dtype:
                     weight_gradient.addmm_(logit_gradient.T, hidden[chunk])
@@ -116,3 +121,31 @@ class _FusedLoss(torch.autograd.Function):
         scale = output_gradients[0]
         hidden_gradient, weight_gradient = ctx.saved_tensors
         return hidden_gradient * scale, weight_gradient * scale, None, None
+
+
+def _softmax(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """The labels' probabilities, and d loss / d logits: the probabilities less the labels."""
+    probs = logits.softmax(dim=-1, dtype=torch.float32)
+    label_probs, gradient = probs.gather(1, label), probs.to(logits.dtype)
+    return label_probs, gradient.scatter_(
+        1, label, (label_probs - (1 - smoothing)).to(logits.dtype)
+    )
+
+
+def _softmax_in_bf16(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """`_softmax` without its copies in fp32. The kernel still computes in fp32, and rounds once."""
+    probs = logits.softmax(dim=-1)
+    label_probs = probs.gather(1, label).float()
+    # Near 1, bf16 is too coarse to subtract from. The other tokens' sum keeps the difference.
+    others = probs.scatter_(1, label, 0)[: len(label)].sum(dim=1, keepdim=True).float()
+    label_probs = torch.where(others < 0.5, 1 - others, label_probs)
+    return label_probs, probs.scatter_(1, label, (label_probs - (1 - smoothing)).to(probs.dtype))
+
+
+@cache
+def _softmax_for(
+    dtype: torch.dtype, compiles: bool
+) -> Callable[[Tensor, Tensor, float], tuple[Tensor, Tensor]]:
+    if compiles:  # the compiler leaves the copies out by itself
+        return compiled(_softmax)
+    return _softmax_in_bf16 if dtype == torch.bfloat16 else _softmax  # fp16 has too few exponents

@@ -1,7 +1,9 @@
 """The size of a micro-batch: estimated from the free memory, tried, and halved when it fails."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +18,8 @@ from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import RunError
 from nmt.training.loss import Objective
+
+Result = TypeVar("Result")
 
 _CPU_TOKENS = 4096
 _MIN_TOKENS, _MAX_TOKENS = 1024, 32_768  # CUDA's attention takes under 65,536 rows
@@ -40,21 +44,21 @@ class OutOfMemory(RunError):
         )
 
 
-@contextmanager
-def catching_out_of_memory(batch: Batch, runtime: Runtime) -> Iterator[None]:
-    """Raise `OutOfMemory` with a smaller size to try, or a RunError if there is none."""
+def within_memory(work: Callable[[Batch], Result], batch: Batch, runtime: Runtime) -> Result:
+    """Do the work. If memory runs out, free it and raise `OutOfMemory` with a smaller size."""
     try:
-        yield
+        return work(batch)
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
-        if batch.source.is_token.size(0) == 1:
-            raise RunError(
-                f"{runtime.device} has too little memory for even one pair. Free some, or start a "
-                "new run with a smaller model or a lower data.max_tokens."
-            ) from None
-        tokens = max(batch.source.is_token.numel(), batch.target.is_token.numel())
-        raise OutOfMemory(tokens // 2) from None
+    # The traceback holds the activations, and from Python 3.12 it can be part of a cycle.
+    gc.collect()
+    if batch.source.is_token.size(0) == 1:
+        raise RunError(
+            f"{runtime.device} has too little memory for even one pair. Free some, or start a "
+            "new run with a smaller model or a lower data.max_tokens."
+        )
+    raise OutOfMemory(max(batch.source.is_token.numel(), batch.target.is_token.numel()) // 2)
 
 
 def estimate_tokens(shape: Architecture, parameters: int, vocab_size: int, runtime: Runtime) -> int:
@@ -76,19 +80,27 @@ def try_tokens(
     pairs: EncodedPairs,
     runtime: Runtime,
 ) -> int:
-    """Halve the size until a micro-batch full of the longest pair goes forward and backward."""
-    longest = int(np.argmax(pairs.source.lengths + pairs.target.lengths))
-    update = np.full(max(1, batch_tokens // int(pairs.target.lengths[longest])), longest)
+    """Halve the size until a micro-batch of the longest pair fits, and one of the shortest.
+
+    Many short pairs are the worst case for fused attention, which rounds each length up.
+    """
+
+    def backward(batch: Batch) -> None:
+        objective(model, batch.to(runtime.device), runtime).total.backward()
+
+    lengths = pairs.source.lengths + pairs.target.lengths
+    untried = [int(lengths.argmax()), int(lengths.argmin())]
     reserved = [torch.empty_like(each) for each in [*model.parameters()] * _LATER_COPIES]
     try:
-        while True:
-            batch = next(micro_batches(pairs, update, tokens))
+        while untried:
+            count = max(1, batch_tokens // int(pairs.target.lengths[untried[0]]))
+            batch = next(micro_batches(pairs, np.full(count, untried[0]), tokens))
             try:
-                with catching_out_of_memory(batch, runtime):
-                    objective(model, batch.to(runtime.device), runtime).total.backward()
-                return tokens
+                within_memory(backward, batch, runtime)
+                del untried[0]
             except OutOfMemory as error:
                 tokens = error.smaller_tokens
+        return tokens
     finally:
         reserved.clear()
         model.zero_grad()

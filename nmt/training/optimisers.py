@@ -71,7 +71,8 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
         self.dtype = dtype
-        self.found_inf = torch.tensor(0.0)  # 1 skips the step, as in torch's fused optimisers
+        # 1 skips the step, as in torch's fused optimisers.
+        self.found_inf = self.param_groups[0]["params"][0].new_zeros(())
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -21,8 +22,9 @@ from nmt.device import Runtime
 from nmt.models.base import TranslationModel
 from nmt.system.errors import RunError
 from nmt.training.distributed import ProcessGroup
+from nmt.training.fast_paths import FastModel
 from nmt.training.loss import Loss, Objective
-from nmt.training.memory import catching_out_of_memory
+from nmt.training.memory import within_memory
 from nmt.training.optimisers import Optimisers
 
 _MAX_SKIPS_IN_A_ROW = 25
@@ -65,7 +67,8 @@ class Updater:
         group: ProcessGroup,
     ) -> None:
         self.model, self.runtime, self.group = model, runtime, group
-        self.compute_loss = group.data_parallel(_ModelWithLoss(model, objective, runtime))
+        fast = FastModel(model, runtime, group.world_size)
+        self.compute_loss = group.data_parallel(_ModelWithLoss(fast, objective, runtime))
         self.clip_norm = settings.clip_norm
         self.optimisers = Optimisers(model, settings, runtime)
         self.parameters = list(model.parameters())
@@ -109,14 +112,18 @@ class Updater:
         for batch in shard.micro_batches:
             is_last = batch is shard.micro_batches[-1]
             syncing = nullcontext if is_last else getattr(self.compute_loss, "no_sync", nullcontext)
-            with syncing(), catching_out_of_memory(batch, self.runtime):
-                loss: Loss = self.compute_loss(batch)
-                (loss.total * scale).backward()
-            sums += shard.weight * torch.stack([loss.total.detach(), loss.cross_entropy])
+            with syncing():
+                losses = within_memory(partial(self._backward, scale=scale), batch, self.runtime)
+            sums += shard.weight * losses
             if not is_last:
                 check_stop()
         self.group.all_reduce(sums)
         return sums
+
+    def _backward(self, batch: Batch, scale: float | Tensor) -> Tensor:
+        loss: Loss = self.compute_loss(batch)
+        (loss.total * scale).backward()
+        return torch.stack([loss.total.detach(), loss.cross_entropy])
 
     def results(self, *, wait: bool) -> list[UpdateResult]:
         """The new results. Without `wait`, the newest stays pending, to keep a GPU busy."""

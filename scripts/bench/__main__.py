@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from nmt.system.errors import UserError
 from scripts.bench import (
     checks,
+    counting,
     decoding,
     glossary,
     layers,
@@ -30,6 +31,7 @@ from scripts.bench.harness import scratch_folder, training_runtime
 DEFAULT = {"training": training, "quality": quality, "decoding": decoding}
 BENCHMARKS = DEFAULT | {
     "checks": checks,
+    "counting": counting,
     "placeholders": placeholders,
     "glossary": glossary,
     "protection": protection,

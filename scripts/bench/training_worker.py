@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -96,9 +97,10 @@ class PlainLoop:
         self.optimiser.step()
 
 
-def wait_for(runtime: Runtime) -> None:
-    if not runtime.is_cpu:
-        torch.accelerator.synchronize()
+def graph_counts() -> str:
+    from torch._dynamo.utils import counters
+
+    return f"{counters['stats']['unique_graphs']} graphs, {counters['graph_break'].total()} breaks"
 
 
 def multiply(runtime: Runtime) -> None:
@@ -109,7 +111,7 @@ def multiply(runtime: Runtime) -> None:
         deadline = time.perf_counter() + MATRIX_SECONDS
         while time.perf_counter() < deadline:
             torch.mm(a, b.T)
-            wait_for(runtime)
+            runtime.wait()
             turn.amount += 2 * size**3
 
 
@@ -120,8 +122,7 @@ def train(job: dict[str, Any], settings: Settings, runtime: Runtime) -> None:
         tune_process()
         model = build_model(settings.model, vocab_size).to(runtime.device)
         if job["loop"] == "nmt-compiled":
-            for layer in (*model.encoder, *model.decoder):
-                layer.compile(dynamic=True)
+            runtime = replace(runtime, kernels="compiled")
         loop = Updater(model, CrossEntropy(smoothing), settings.optim, runtime, ProcessGroup())
     else:
         loop = PlainLoop(settings.model, vocab_size, runtime)
@@ -139,13 +140,15 @@ def train(job: dict[str, Any], settings: Settings, runtime: Runtime) -> None:
         for shard, _ in islice(shards, count):
             loop.update(shard, LEARNING_RATE)
             tokens += shard.update_tokens
-        wait_for(runtime)
+        runtime.wait()
         return tokens
 
     update(job["warm_updates"])
     for turn in turns():
         turn.amount = update(job["updates"])
         turn.note = f"{turn.amount / job['updates']:,.0f} tokens an update"
+        if runtime.kernels == "compiled":
+            turn.note += f", {graph_counts()}"
         if runtime.is_cuda:
             turn.note += f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB on the GPU"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nmt.config.architectures import TransformerSettings
-from scripts.bench import glossary, harness, placeholders, quality, readers, training
+from scripts.bench import counting, glossary, harness, placeholders, quality, readers, training
 from scripts.bench.__main__ import main, parse
 from scripts.bench.harness import Turn
 from scripts.bench.probes import Probes
@@ -219,3 +219,11 @@ def test_decoding_is_compared_with_ctranslate2(bench, tiny_run, trained):
     assert len(re.findall(f"CTranslate2, fp32{RATIO_AND_MEMORY}", printed)) == 3
     assert "greedy lines like torch's" in printed
     assert "times the first" in printed
+
+
+@pytest.mark.slow
+def test_a_base_update_stays_within_its_operations_and_bytes():
+    operations, flop, moved = map(sum, zip(*counting.count([])["phases"].values(), strict=True))
+    assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding
+    assert operations <= 1000
+    assert 20e9 < moved <= 55e9

@@ -1,23 +1,30 @@
 import re
+from pathlib import Path
 
 import pytest
 
 from nmt.cli.compose import compose_request
-from nmt.system.errors import RunError
-from scripts import gpu_check
+from scripts import gpu_check, gpu_speed
+from scripts.gpu_check import Check
 
 
 def test_the_projection_counts_the_papers_two_and_a_half_billion_tokens():
     settings = compose_request(["experiment=wmt14_en_de_base"]).settings
-    assert gpu_check.projected_hours(settings, 926_000) == pytest.approx(0.75, abs=0.001)
+    assert gpu_speed.projected_hours(settings, 926_000) == pytest.approx(0.75, abs=0.001)
 
 
-def test_one_failure_fails_the_check_but_not_the_rest():
-    def failing():
-        raise RunError("too low")
-
-    lines, all_passed = gpu_check.run_checks({"first": failing, "second": lambda: "fine"})
-    assert (lines, all_passed) == (["FAILED  first: too low", "ok      second: fine"], False)
+def test_a_failure_or_a_hang_fails_the_check_but_not_the_rest():
+    checks = {
+        "crash": Check(["-c", "raise SystemExit('no cuBLAS')"], 20),
+        "hang": Check(["-c", "import time; time.sleep(60)"], 0.2),
+        "low": Check(["-c", "print(3)"], 20, least=90),
+        "last": Check(["-c", "print('fine')"], 20),
+    }
+    lines, all_passed = gpu_check.run_checks(checks, 60)
+    assert not all_passed
+    assert [line.split()[0] for line in lines] == ["FAILED", "FAILED", "FAILED", "ok"]
+    for line, cause in zip(lines, ["no cuBLAS", "not done", "under 90", "fine"], strict=True):
+        assert cause in line
 
 
 def test_a_missing_card_is_an_error_and_never_a_pass(capsys):
@@ -26,12 +33,15 @@ def test_a_missing_card_is_an_error_and_never_a_pass(capsys):
 
 
 @pytest.mark.slow
-def test_the_whole_check_runs_on_a_cpu(capsys, monkeypatch):
-    for limit in ("TESTS_SECONDS", "DEMO_SECONDS"):
-        monkeypatch.setattr(gpu_check, limit, 600)
-    # Another test trains the whole demo.
-    monkeypatch.setattr(gpu_check, "DEMO", ["experiment=demo", "train.max_steps=100"])
-    monkeypatch.setattr(gpu_check, "MIN_DEMO_BLEU", 0)
+def test_the_check_runs_on_a_cpu_and_writes_its_report(monkeypatch):
+    def shortened(arguments, _, scratch, whole=gpu_check.checks_for):
+        checks = whole(arguments, 2, scratch)  # other tests compile, and train the whole demo
+        names = "tests", "demo's BLEU", "base on 2 cards"
+        return {name: checks[name]._replace(seconds=400, least=None) for name in names}
+
+    monkeypatch.setattr(gpu_check, "checks_for", shortened)
+    monkeypatch.setattr(gpu_check, "DEMO", ["experiment=demo", "train.max_steps=2"])
+    monkeypatch.setenv("NMT_TEST_DEVICE", "cpu")
     shrunk = [
         "model.d_model=32",
         "model.d_ff=32",
@@ -39,6 +49,6 @@ def test_the_whole_check_runs_on_a_cpu(capsys, monkeypatch):
         "train.batch_tokens=300",
     ]
     assert gpu_check.main(["--device", "cpu", "--seconds", "0.5", *shrunk]) == 0
-    report = capsys.readouterr().out
-    assert len(re.findall(r"^ok ", report, re.MULTILINE)) == 4
-    assert re.search(r"wmt14_en_de_big: [\d,]+ target tokens/s.* hours", report)
+    report = Path("gpu-check.txt").read_text()
+    assert len(re.findall(r"^ok ", report, re.MULTILINE)) == 3
+    assert re.search(r"torch 2.*2 cards.*: [\d,]+ target tokens/s.* hours", report, re.DOTALL)

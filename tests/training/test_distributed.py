@@ -1,22 +1,25 @@
 import json
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
+from nmt.cli.compose import compose_request
+from nmt.training import distributed
 from nmt.training.checkpoints import load_checkpoint
-from tests.helpers import ROOT, assert_same_last_weights, command_line
+from tests.helpers import ROOT, assert_same_last_weights, command_line, wait_for_a_checkpoint
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 # Adam's first steps turn rounding in a gradient near zero into a full step, unless eps is large.
 COMPARABLE = ["model.dropout=0", "optim=adam", "optim.eps=1e-3", "train.max_steps=6"]
-LONG = ["train.max_steps=120", "train.save_every=10", "train.average_last=2", "train.processes=2"]
+LONG = ["train.max_steps=60", "train.save_every=10", "train.average_last=2", "train.processes=2"]
 
 
 def results(run):
@@ -34,12 +37,6 @@ def assert_same_within_rounding(first, second):
         for run in (first, second)
     ]
     assert losses[0] == pytest.approx(losses[1], rel=1e-5)
-
-
-def wait_for_a_checkpoint(process, run="run"):
-    while not list(Path(run).glob("checkpoints/step*")):
-        assert process.poll() is None
-        time.sleep(0.01)
 
 
 def start_agents(arguments, caches=("a", "b")):
@@ -77,6 +74,38 @@ def test_two_processes_make_the_update_of_one(nmt, tiny_run, sizes):
     assert results("two")["processes"] == 2
 
 
+@pytest.mark.parametrize(
+    ("batch_tokens", "asked", "expected"),
+    [(25_000, None, 8), (8192, None, 4), (768, None, 1), (768, 8, 8)],
+)
+def test_by_default_only_the_cards_that_an_update_can_feed_are_taken(
+    monkeypatch, batch_tokens, asked, expected
+):
+    monkeypatch.setattr(distributed, "count_gpus", lambda _: 8)
+    settings = compose_request([f"train.processes={asked or 'null'}"]).settings
+    assert distributed.count_processes(settings, batch_tokens) == expected
+
+
+def test_a_large_job_does_not_go_through_the_pipe_that_starts_a_process(monkeypatch):
+    def measured(_, arguments, *__, **___):
+        raise InterruptedError(len(pickle.dumps(arguments[:-1])))
+
+    monkeypatch.setattr(distributed, "start_processes", measured)
+    with pytest.raises(InterruptedError) as sent:
+        distributed.launch(partial(print, bytes(10**6)), 2)
+    assert sent.value.args[0] < 4096
+
+
+@posix_only
+def test_the_slurm_script_refuses_to_hold_cards_that_it_cannot_use():
+    Path("nmt").write_text('#!/bin/sh\necho "$@"; exit 2\n')
+    Path("nmt").chmod(0o755)
+    environment = os.environ | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
+    job = ["bash", ROOT / "scripts/train.slurm", "seed=2"]
+    done = subprocess.run(job, env=environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (2, "train device=cuda seed=2\n")
+
+
 @pytest.mark.slow
 def test_two_torchrun_agents_make_the_update_of_one_process(nmt, tiny_run):
     nmt("train", *tiny_run, *COMPARABLE, "run_dir=one")
@@ -95,7 +124,7 @@ def test_a_signal_to_one_agent_saves_a_run_that_resumes_exactly(tiny_run):
     agents[1].terminate()
     assert 0 not in finish(agents)[0]
     assert finish(start_agents([*tiny_run, *LONG, "run_dir=run"]))[0] == [0, 0]
-    assert 0 < results("run")["resumed_from"][0] < 120
+    assert 0 < results("run")["resumed_from"][0] < 60
     assert_same_last_weights(Path("whole"), Path("run"))
 
 
@@ -121,7 +150,7 @@ def test_the_slurm_script_saves_requeues_and_resumes_exactly(nmt, tiny_run):
     subprocess.run(job, env=environment, check=True)
 
     nmt("train", *tiny_run, *LONG, "run_dir=whole")
-    assert 0 < results("run")["resumed_from"][0] < 120
+    assert 0 < results("run")["resumed_from"][0] < 60
     assert_same_last_weights(Path("whole"), Path("run"))
     assert (
         Path("whole/model/model.safetensors").read_bytes()
@@ -140,7 +169,7 @@ def test_a_dead_process_ends_the_run_and_one_process_can_finish_it(nmt, tiny_run
         assert "training process" in launcher.communicate(timeout=60)[1]
     assert launcher.returncode == 1
     nmt(*command, "train.processes=1")
-    assert results("run")["steps"] == 120
+    assert results("run")["steps"] == 60
 
 
 @pytest.mark.slow

@@ -1,20 +1,25 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
+import weakref
 from pathlib import Path
 
 import pytest
 import torch
 
 from nmt.data.id_store import EncodedPairs, Side
+from nmt.device import Runtime
 from nmt.system.errors import RunError
 from nmt.training import memory
 from nmt.training.checkpoints import load_checkpoint, save_checkpoint
+from nmt.training.distributed import ProcessGroup
 from nmt.training.loss import CrossEntropy
+from nmt.training.update import Updater
 from scripts import kill_run
-from tests.helpers import CPU, random_sentences, run_process, tiny_model
+from tests.helpers import CPU, batch_of, interrupt, random_sentences, run_process, tiny_model
 
 COMPUTE_LOSS = CrossEntropy.__call__
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
@@ -51,6 +56,43 @@ def test_an_update_that_runs_out_of_memory_is_done_again_in_smaller_micro_batche
     assert tight["progress"]["target_tokens"] == roomy["progress"]["target_tokens"]
     torch.testing.assert_close(tight["weights"], roomy["weights"], rtol=1e-4, atol=1e-6)
     assert "ran out earlier" in nmt(*command, "train.max_steps=7", "run_dir=tight").err
+
+
+def test_a_failed_micro_batch_is_freed_before_the_retry():
+    alive = []
+
+    def failing(_):
+        activations, error = torch.ones(3), torch.OutOfMemoryError()
+        alive.append(weakref.ref(activations))
+        raise error  # its traceback holds this frame, which holds it: a cycle
+
+    with pytest.raises(memory.OutOfMemory) as still_handled:
+        memory.within_memory(failing, batch_of([[4], [5]], [[4], [5]]), CPU)
+    assert (alive[0](), still_handled.value.smaller_tokens) == (None, 2)
+
+
+def test_micro_batches_are_sized_on_many_short_pairs_too():
+    def by_rows(model, batch, runtime):
+        if len(batch.source.is_token) > 100:
+            raise torch.OutOfMemoryError
+        return CrossEntropy()(model, batch, runtime)
+
+    side = Side.of(random_sentences([3, 49, 5]))
+    assert (
+        memory.try_tokens(1000, 5000, tiny_model(), by_rows, EncodedPairs(side, side), CPU) == 250
+    )
+
+
+def test_a_stop_waits_for_the_device_before_the_ranks_part(nmt, tiny_run, monkeypatch):
+    events = []
+    monkeypatch.setattr(Runtime, "wait", lambda _: events.append("wait"))
+    monkeypatch.setattr(ProcessGroup, "finish_training", lambda _: events.append("part"))
+    monkeypatch.setattr(
+        ProcessGroup, "synchronise", lambda _, *votes: events.append("agree") or votes
+    )
+    interrupt(monkeypatch, Updater, "update", call=2)
+    nmt("train", *tiny_run, "train.max_steps=5", status=128 + signal.SIGTERM)
+    assert events[-3:] == ["wait", "agree", "part"]
 
 
 def test_too_little_memory_for_one_pair_is_explained(nmt, tiny_run, monkeypatch):

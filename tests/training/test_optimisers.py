@@ -41,3 +41,8 @@ def test_the_steps_equal_torchs_when_both_iterate_until_orthogonal(monkeypatch):
         mine.step()
         oracle.step()
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)  # torch's iterates in bf16
+
+
+def test_muon_keeps_its_scalars_on_the_device():
+    muon = Muon([torch.ones(2, 3, device="meta")], 0.0, torch.float32)
+    assert muon.found_inf.is_meta

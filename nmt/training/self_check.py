@@ -1,0 +1,117 @@
+"""Choose the fastest kernels that give the plain path's loss and gradients on this machine."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt.config.settings import TrainSettings
+from nmt.data.batch import Batch, Packed
+from nmt.data.id_store import EncodedPairs
+from nmt.device import Kernels, Runtime
+from nmt.models.base import TranslationModel
+from nmt.system.console import log
+from nmt.system.errors import RunError
+from nmt.training import memory
+from nmt.training.distributed import ProcessGroup
+from nmt.training.fast_paths import FastModel
+from nmt.training.loss import Objective
+
+# `train.compile=auto` compiles for a run that is expected to take at least this long.
+COMPILE_CPU_MINUTES, COMPILE_GPU_MINUTES = 30, 10
+_PAIRS = 16
+# A fast path may be this many times as far from fp32 as the plain path is, plus a share of the
+# value. That allows for the few ReLUs that rounding switches.
+_TIMES_PLAIN_ERROR, _SHARE_IN_FP32, _SHARE_IN_HALF = 3, 0.01, 0.05
+_NAMES = {"compiled": "The compiled layers", "fused": "The fused kernels"}
+
+
+def wants_compiling(settings: TrainSettings, parameters: int, runtime: Runtime) -> bool:
+    """`auto` goes by the whole budget and a nominal speed, so a resumed run decides alike."""
+    if settings.compile != "auto":
+        return settings.compile
+    flops = 6 * parameters * settings.batch_tokens * (settings.max_steps or math.inf)
+    minutes = min(flops / runtime.nominal_flops / 60, settings.max_minutes or math.inf)
+    return minutes >= (COMPILE_CPU_MINUTES if runtime.is_cpu else COMPILE_GPU_MINUTES)
+
+
+@dataclass(frozen=True)
+class SelfCheck:
+    model: TranslationModel
+    objective: Objective
+    pairs: EncodedPairs
+    settings: TrainSettings
+    group: ProcessGroup
+
+    def choose(self, runtime: Runtime, tokens: int) -> tuple[Runtime, int]:
+        """The runtime to train with, and a micro-batch size of at most `tokens` that fits it."""
+        compiles = wants_compiling(self.settings, self.model.count_parameters(), runtime)
+        if self.settings.compile is True and not self.model.layers:
+            log.warning("This architecture has no layers to compile, so train.compile is ignored.")
+        candidates: list[Kernels] = ["compiled"] if compiles and self.model.layers else []
+        if candidates:
+            log.info("Compiling the layers, which takes a minute or more the first time.")
+        # The CPU's own fast paths are the ones that the tests run.
+        candidates += ["fused"] if runtime.is_cpu else ["fused", "plain"]
+        for kernels in candidates[:-1]:
+            fast, fitting = replace(runtime, kernels=kernels), tokens
+            try:
+                fitting = self._fitting(fast, tokens)  # first, to compile for full-sized batches
+                problem = self.mismatch(fast)
+            except RunError:
+                raise
+            except Exception as error:
+                cause = getattr(error, "inner_exception", error)  # the compiler wraps its errors
+                problem = f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])}"
+            self.model.zero_grad()
+            if not (problems := list(filter(None, self.group.all_gather(problem)))):
+                return fast, fitting
+            log.warning(f"{_NAMES[kernels]} are not used, so training is slower. {problems[0]}")
+        runtime = replace(runtime, kernels=candidates[-1])
+        return runtime, self._fitting(runtime, tokens)
+
+    def mismatch(self, fast: Runtime) -> str | None:
+        """How this runtime differs from the plain path on one batch, if by more than rounding."""
+        plain = replace(fast, kernels="plain")
+        exact = self._results(replace(plain, dtype=torch.float32))
+        rounded = self._results(plain) if fast.is_half else exact
+        found = self._results(fast)
+        # Some gradients are zero but for rounding, such as that of the keys' bias.
+        allowed = _SHARE_IN_HALF if fast.is_half else _SHARE_IN_FP32
+        least = 0.1 * torch.stack([each.norm() for each in exact.values()]).median()
+        for name, truth in exact.items():
+            share = allowed * truth.norm().clamp(min=least) * (0.1 if name == "the loss" else 1)
+            error = (found.get(name, 0) - truth).norm()
+            if not error <= _TIMES_PLAIN_ERROR * (rounded[name] - truth).norm() + share:
+                return f"In a test, {name} was {error / truth.norm():.1%} off the plain path's."
+        return None
+
+    def _results(self, runtime: Runtime) -> dict[str, Tensor]:
+        """The loss and the gradients without dropout, on pairs from all over the corpus."""
+        chosen = np.linspace(0, len(self.pairs) - 1, _PAIRS).astype(np.int64)
+        sides = (side.take(chosen) for side in (self.pairs.source, self.pairs.target))
+        batch = Batch(*(Packed.from_flat(*side) for side in sides)).to(runtime.device)
+        model = FastModel(self.model, runtime, self.group.world_size)
+        model.zero_grad()
+        try:
+            torch.manual_seed(0)  # an objective may have noise of its own
+            loss = self.objective(model.eval(), batch, runtime).total / _PAIRS
+            loss.backward()
+        finally:
+            model.train()
+        return {"the loss": loss.detach()} | {
+            f"the gradient of {name}": each.grad
+            for name, each in self.model.named_parameters()
+            if each.grad is not None
+        }
+
+    def _fitting(self, runtime: Runtime, tokens: int) -> int:
+        if runtime.is_cpu:  # a trial is useless there: the system kills before torch can raise
+            return tokens
+        model, in_update = (
+            FastModel(self.model, runtime, self.group.world_size),
+            self.settings.batch_tokens,
+        )
+        return memory.try_tokens(tokens, in_update, model, self.objective, self.pairs, runtime)
