@@ -56,6 +56,7 @@ def test_an_older_run_resumes_on_its_old_pairs_or_says_why_it_cannot(nmt, first_
     origin = json.loads(Path("run/origin.json").read_text())
     del origin["readers"]
     Path("run/origin.json").write_text(json.dumps(origin))
+    Path("run/checksums.json").unlink()
 
     assert "Reading and cleaning" not in nmt(*command, "train.max_steps=2").err
     shutil.rmtree("cache")

@@ -9,6 +9,7 @@ import sacrebleu
 from nmt.reports.comparison import RunRecord, grouped
 from nmt.reports.comparison import TestSet as Sentences
 from nmt.store.model_dir import StoredModel
+from nmt.system.checksums import write_checked
 from nmt.system.files import write_lines
 from tests.helpers import AWKWARD_TEXT
 
@@ -89,7 +90,7 @@ def test_the_page_shows_all_parts_and_keeps_text_as_text(nmt, open_page, trained
     ("name", "content", "message"),
     [
         ("test.hyp", "one line\n", "15, 15 and 1 lines"),
-        ("results.json", '{"steps": 1}', "results.json is damaged"),
+        ("results.json", '{"steps": 1}', "results.json does not match"),
         ("model/model.safetensors", "no weights", "model.safetensors is damaged"),
     ],
 )
@@ -108,6 +109,6 @@ def test_runs_on_other_validation_sets_get_curves_of_their_own(nmt, trained):
         shutil.copytree(trained, name)
     origin = json.loads((trained / "origin.json").read_text())
     origin["corpus"] = dict.fromkeys(origin["corpus"], "another text")
-    Path("other/origin.json").write_text(json.dumps(origin))
+    write_checked(Path("other/origin.json"), json.dumps(origin).encode())
     nmt("report", "first", "other", "alike", "-o", "out.html")
     assert Path("out.html").read_text().count('alt="Validation BLEU') == 2
