@@ -25,8 +25,11 @@ from nmt import cli
 from nmt.training.checkpoints import load_checkpoint
 
 KILLS_IN_A_RUN = 20  # roughly
+# The test starts anew after a kill, so without a limit it would take most of them.
+MOST_KILLS_IN_THE_TEST = 6
 # The chance that a kill comes before training begins: in a new run, and in a resumed one.
-EARLY_WHEN_NEW, EARLY_WHEN_RESUMED = 0.9, 0.1
+EARLY_WHEN_NEW, EARLY_WHEN_RESUMED = 0.95, 0.1
+IN_THE_TEST = "in calibration or the test"
 
 
 def train(overrides: Sequence[str], folder: Path) -> None:
@@ -61,9 +64,10 @@ def check_unharmed(process: BaseProcess, folder: Path) -> None:
 
 
 def time_unbroken(overrides: Sequence[str], folder: Path) -> tuple[float, float]:
-    """Let a run finish. Return its seconds before training began, and its seconds after."""
+    """Let a run finish. Return the seconds of its preparation, and those of the rest."""
     process, started = start(overrides, folder), time.monotonic()
-    wait_for_training(process, folder)
+    while process.is_alive() and not (folder / "run/config.yaml").exists():
+        time.sleep(0.01)
     began = time.monotonic()
     check_unharmed(process, folder)
     return began - started, time.monotonic() - began
@@ -92,7 +96,7 @@ def stage_of(run: Path, last_step: int) -> str:
     steps = [int(path.name.split("-")[1]) for path in run.glob("checkpoints/step-*")]
     if not steps:
         return "before the first checkpoint"
-    return "in calibration or the test" if max(steps) == last_step else "between checkpoints"
+    return IN_THE_TEST if max(steps) == last_step else "between checkpoints"
 
 
 def check_equal(unbroken: Path, broken: Path) -> None:
@@ -127,11 +131,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         longest_life = 2 * after / min(KILLS_IN_A_RUN, arguments.kills) + 0.5
         while stages.total() < arguments.kills:
             runs += 1
-            folder = Path(scratch, str(runs))
-            while stages.total() < arguments.kills and not (folder / "run/results.json").exists():
+            folder, most = Path(scratch, str(runs)), stages[IN_THE_TEST] + MOST_KILLS_IN_THE_TEST
+            while stages.total() < arguments.kills and stages[IN_THE_TEST] < most:
+                if (folder / "run/results.json").exists():
+                    break
                 is_new = not (folder / "run/config.yaml").exists()
                 early = draw() < (EARLY_WHEN_NEW if is_new else EARLY_WHEN_RESUMED)
-                delay = draw() * (before if early else longest_life)
+                # Preparation keeps what it has finished, so short delays hit it more often.
+                delay = draw() ** 2 * before if early else draw() * longest_life
                 if run_until_killed(overrides, folder, delay, early):
                     stages[stage_of(folder / "run", last_step)] += 1
             time_unbroken(overrides, folder)

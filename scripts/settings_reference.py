@@ -50,7 +50,9 @@ def values(section, name):
         words = KINDS[kind["type"]]
     words += "".join(f", `{each['const']}`" for each in schema.get("anyOf", []) if "const" in each)
     limits = range_of(section, name)
-    can_be_turned_off = {"type": "null"} in schema.get("anyOf", []) and schema.get("default") is not None
+    can_be_turned_off = {"type": "null"} in schema.get("anyOf", []) and schema.get(
+        "default"
+    ) is not None
     return words + f", {limits}" * bool(limits) + "; or `null`" * can_be_turned_off
 
 

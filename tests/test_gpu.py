@@ -49,10 +49,14 @@ def runtime_for(precision):
     return runtime
 
 
-def updater_on(runtime, name="adam", **variant):
+def updater_on(runtime, optimiser="adam", **variant):
     model = tiny_model(d_model=64, **variant).train().to(runtime.device)
     return Updater(
-        model, CrossEntropy(0.1), OptimSettings(name=name, clip_norm=None), runtime, ProcessGroup()
+        model,
+        CrossEntropy(0.1),
+        OptimSettings(name=optimiser, clip_norm=None),
+        runtime,
+        ProcessGroup(),
     )
 
 
