@@ -106,7 +106,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return transposed.T.contiguous()
     if torch.is_autocast_enabled("cpu"):
         rows = pad_rows(x.to(torch.get_autocast_dtype("cpu")))
-        return functional.linear(rows, weight, bias)[: len(x)]
+        product = functional.linear(rows, weight)
+        if bias is not None:  # in half precision this is faster than a fused bias
+            product += bias.to(product.dtype)
+        return product if len(rows) == len(x) else product[: len(x)]  # a slice costs copies later
     if _ONEDNN_IS_FASTER and x.dtype == torch.float32 and not torch.is_grad_enabled():
         product = torch.ops.mkldnn._linear_pointwise  # the operator that torch.compile uses
         return product(pad_rows(x), weight, bias, "none", [], "")[: len(x)]
@@ -146,7 +149,10 @@ class Dropout(nn.Module):
         draws = _random_numbers_op(x.detach()) if is_compiling() else _random_numbers(x)
         dropped = min(round(self.rate * _DROPOUT_LEVELS), _DROPOUT_LEVELS - 1)
         kept = draws.ge_(dropped - _DROPOUT_LEVELS // 2)
-        return x * kept.float().mul_(_DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped))
+        scale = _DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped)
+        if x.dtype == torch.float32:
+            return x * kept.float().mul_(scale)
+        return (x * kept.to(x.dtype)).mul_(scale)  # a mask in half precision would round the scale
 
 
 def _random_numbers(x: Tensor) -> Tensor:

@@ -24,12 +24,11 @@ class FastModel(TranslationModel):
         super().__init__()
         self.model, self.runtime = model, runtime
         self.is_plain = runtime.kernels == "plain" or not model.layers
-        on_a_gpu = not (self.is_plain or runtime.is_cpu)
-        in_bf16 = on_a_gpu and runtime.dtype == torch.bfloat16  # fp16 could overflow
+        in_bf16 = not self.is_plain and runtime.dtype == torch.bfloat16  # fp16 could overflow
         self.eager = _with_bf16_residuals(model) if in_bf16 else model
         self.compiled = _compiled(self.eager) if runtime.kernels == "compiled" else self.eager
         # After one cast all gradients come at the end, too late for DDP to send them meanwhile.
-        casts_once = on_a_gpu and runtime.is_half and world_size == 1
+        casts_once = not (self.is_plain or runtime.is_cpu) and runtime.is_half and world_size == 1
         self.weights_to_cast = _half_weights(self.eager) if casts_once else {}
 
     @property

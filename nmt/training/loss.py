@@ -135,11 +135,15 @@ def _softmax(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, T
 def _softmax_in_bf16(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
     """`_softmax` without its copies in fp32. The kernel still computes in fp32, and rounds once."""
     probs = logits.softmax(dim=-1)
-    label_probs = probs.gather(1, label).float()
+    # In bf16 on a CPU, `scatter_` would copy the whole matrix to fp32 and back.
+    at_label = torch.arange(len(label), device=label.device)[:, None], label
+    label_probs = probs[at_label].float()
     # Near 1, bf16 is too coarse to subtract from. The other tokens' sum keeps the difference.
-    others = probs.scatter_(1, label, 0)[: len(label)].sum(dim=1, keepdim=True).float()
+    probs[at_label] = probs.new_zeros(())
+    others = probs[: len(label)].sum(dim=1, keepdim=True).float()
     label_probs = torch.where(others < 0.5, 1 - others, label_probs)
-    return label_probs, probs.scatter_(1, label, (label_probs - (1 - smoothing)).to(probs.dtype))
+    probs[at_label] = (label_probs - (1 - smoothing)).to(probs.dtype)
+    return label_probs, probs
 
 
 @cache

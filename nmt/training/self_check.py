@@ -19,8 +19,8 @@ from nmt.training.distributed import ProcessGroup
 from nmt.training.fast_paths import FastModel
 from nmt.training.loss import Objective
 
-# `train.compile=auto` compiles for a run that is expected to take at least this long.
-COMPILE_CPU_MINUTES, COMPILE_GPU_MINUTES = 30, 10
+# `train.compile=auto` compiles for a run on a GPU that is expected to take at least this long.
+COMPILE_MINUTES = 10
 _PAIRS = 16
 # A fast path may be this many times as far from fp32 as the plain path is, plus a share of the
 # value. That allows for the few ReLUs that rounding switches.
@@ -34,7 +34,7 @@ def wants_compiling(settings: TrainSettings, parameters: int, runtime: Runtime) 
         return settings.compile
     flops = 6 * parameters * settings.batch_tokens * (settings.max_steps or math.inf)
     minutes = min(flops / runtime.nominal_flops / 60, settings.max_minutes or math.inf)
-    return minutes >= (COMPILE_CPU_MINUTES if runtime.is_cpu else COMPILE_GPU_MINUTES)
+    return minutes >= COMPILE_MINUTES and not runtime.is_cpu  # a CPU gains nothing
 
 
 @dataclass(frozen=True)

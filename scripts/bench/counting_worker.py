@@ -39,8 +39,8 @@ LONGEST, SHORTEST = 32, 26
 NO_KERNEL = {"empty", "empty_like", "new_empty", "empty_strided", "_unsafe_view", "lift_fresh"}
 # These touch only the indexed part of their first argument.
 GATHERS, SCATTERS = (
-    {"gather", "index_select", "embedding"},
-    {"scatter_", "index_copy_", "index_add_"},
+    {"gather", "index", "index_select", "embedding"},
+    {"scatter_", "index_put_", "index_copy_", "index_add_"},
 )
 WRITES_ONLY = {"copy_", "fill_", "zero_", "_foreach_copy_"}
 READS_NOTHING = {"new_zeros", "zeros_like", "ones_like", "full_like"}

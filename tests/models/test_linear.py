@@ -28,8 +28,10 @@ def test_in_half_precision_many_row_counts_make_one_shape_and_torchs_product(mon
         inputs = [torch.randn(shape, requires_grad=True) for shape in [(rows, 8), (4, 8), (4,)]]
         with torch.autocast("cpu", torch.bfloat16):
             results = linear(*inputs), plain_linear(*inputs)
-        torch.testing.assert_close(*results)
-        gradients = (torch.autograd.grad(each.square().sum(), inputs) for each in results)
+        # The product is rounded before the bias is added. Under 16, that moves it by at most 1/32.
+        torch.testing.assert_close(*results, rtol=0.016, atol=1 / 32)
+        upstream = torch.randn_like(results[0])
+        gradients = (torch.autograd.grad(each, inputs, upstream) for each in results)
         torch.testing.assert_close(*gradients, rtol=0.02, atol=0.1)
     assert len(shapes) == 1
 

@@ -130,9 +130,12 @@ def test_a_faulty_path_gives_way_to_the_next_with_a_notice(fault, notice, monkey
         ({"max_steps": 10, "max_minutes": 120}, False),
     ],
 )
-def test_auto_compiles_only_for_a_long_run(budget, expected):
+def test_auto_compiles_only_for_a_long_run_on_a_gpu(budget, expected):
     settings = TrainSettings(compile="auto", batch_tokens=2048, **budget)
-    assert wants_compiling(settings, 5_000_000, CPU) == expected
+    assert (
+        wants_compiling(settings, 5_000_000, replace(CPU, device=torch.device("meta"))) == expected
+    )
+    assert not wants_compiling(settings, 5_000_000, CPU)
 
 
 @pytest.mark.slow
