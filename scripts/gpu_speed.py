@@ -17,12 +17,12 @@ from nmt.config.settings import Settings
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime, claim_gpu
+from nmt.job.fit import build_objective
 from nmt.models import build_model
 from nmt.system.console import console_output
 from nmt.system.errors import RunError
 from nmt.text.tokenizer import EOS
 from nmt.training.distributed import ProcessGroup, count_processes, launch
-from nmt.training.loss import build_objective
 from nmt.training.memory import estimate_tokens
 from nmt.training.self_check import SelfCheck
 from nmt.training.update import Updater

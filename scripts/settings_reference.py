@@ -38,7 +38,8 @@ def meanings(section):
 
 def values(section, name):
     schema = section.model_json_schema()["properties"][name]
-    kind = schema.get("anyOf", [schema])[0]
+    others = schema.get("anyOf", [schema])
+    kind = others[0]
     if choices := kind.get("enum") or (
         section is Architecture and name == "name" and ARCHITECTURES
     ):
@@ -48,11 +49,11 @@ def values(section, name):
         words = "list of numbers" if item["type"] == "number" else "list"
     else:
         words = KINDS[kind["type"]]
-    words += "".join(f", `{each['const']}`" for each in schema.get("anyOf", []) if "const" in each)
+    if [each["type"] for each in others] == ["array", "string"]:
+        words = "text, or a list"
+    words += "".join(f", `{each['const']}`" for each in others if "const" in each)
     limits = range_of(section, name)
-    can_be_turned_off = {"type": "null"} in schema.get("anyOf", []) and schema.get(
-        "default"
-    ) is not None
+    can_be_turned_off = {"type": "null"} in others and schema.get("default") is not None
     return words + f", {limits}" * bool(limits) + "; or `null`" * can_be_turned_off
 
 

@@ -7,6 +7,7 @@ nmt attention runs/de-en "Ein Hund rennt." --target "A dog runs." --layer 2 -o a
 import argparse
 from pathlib import Path
 
+from nmt.cli.options import add_language_arguments
 from nmt.cli.outputs import output_format, write_output
 from nmt.system.errors import UserError
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--kind", choices=kinds, help="only this attention (default: all; in a PNG, cross)")
     add("--layer", type=int, metavar="N", help="only this layer, counted from 1")
     add("--head", type=int, metavar="N", help="only this head, counted from 1")
+    add_language_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -34,7 +36,14 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.reports.attention import as_json, as_page, as_picture, check_size
     from nmt.translation.translator import Translator
 
-    translator = Translator.load(arguments.model, device="cpu", precision="fp32", engine="torch")
+    translator = Translator.load(
+        arguments.model,
+        device="cpu",
+        precision="fp32",
+        engine="torch",
+        source_lang=arguments.source_lang,
+        target_lang=arguments.target_lang,
+    )
     if suffix != ".png":  # a long text is refused before it is translated, if its length decides
         model, short = translator._model, translator._attention("a", "a")
         heads = short.narrowed(arguments.kind, arguments.layer, arguments.head).heads

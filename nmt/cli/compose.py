@@ -110,7 +110,7 @@ def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> 
 
 def _swept_values(key: str, text: str) -> list[str]:
     """The values to try for a key. A path is never split, since a comma may be part of it."""
-    if key in keys_that(Is.VERBATIM | Is.LIST):
+    if key in keys_that(Is.VERBATIM) | (keys_that(Is.LIST) - keys_that(Is.SWEEPABLE)):
         return [text]
     try:
         override = OverridesParser.create().parse_override(f"{key}={text}")

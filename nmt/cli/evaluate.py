@@ -1,8 +1,10 @@
-"""Score translations against references, with sacreBLEU and chrF.
+"""Score translations against references, with sacreBLEU, chrF and chrF++.
 
 nmt evaluate --hypotheses output.en --reference test.en
 nmt evaluate --hypotheses old.en new.en --reference test.en    # is the difference significant?
 nmt evaluate --model runs/de-en --source test.de --reference test.en
+
+--target-lang also picks BLEU's tokenizer. By default that is the one for the model's language.
 """
 
 import argparse
@@ -23,7 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", metavar="FILE", help="the text for --model to translate")
     add("--reference", **files, required=True, help="one file for each set of references")
-    add("--target-lang", metavar="LANG", help="picks the tokenizer (default: the model's language)")
     older_bleu = "add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do"
     add("--scoring", choices=["paper", "lowercase-tokenized"], help=older_bleu)
     add("--json", action="store_true", help="print one line of JSON for each system")
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     _warn_of_odd_text(arguments.reference, references, dict(zip(names, texts, strict=True)))
     systems, language = list(zip(names, texts, strict=True)), arguments.target_lang
     if arguments.models:
-        translator = options.load_translator(arguments)
+        translator = options.load_translator(arguments, checks_target=False)
         (results,) = options.translate_chunks(arguments, translator, asked, texts)
         systems = [(" + ".join(map(str, arguments.models)), [each[0].text for _, each in results])]
         language = language or translator.target_lang

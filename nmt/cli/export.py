@@ -10,6 +10,7 @@ from pathlib import Path
 from nmt.cli.options import PRECISIONS
 from nmt.cli.outputs import check_new_folder
 from nmt.system.console import log
+from nmt.system.files import write_bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
     import_ctranslate2()
 
     from nmt.engines.export import write_export
+    from nmt.store.model_config import CARD, find_model_folder
     from nmt.store.model_dir import StoredModel
 
     stored = StoredModel.load(arguments.model)
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     write_export(stored, arguments.output, arguments.precision)
+    if (card := find_model_folder(arguments.model) / CARD).exists():
+        write_bytes(arguments.output / CARD, card.read_bytes())
     log.info(f"Wrote {arguments.output}.")

@@ -19,7 +19,14 @@ MODELS: dict[str, Any] = {
 }
 
 
+def add_language_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--source-lang", metavar="LANG", help="for a model that reads several languages")
+    add("--target-lang", metavar="LANG", help="for a model that writes several languages")
+
+
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add_language_arguments(parser)
     add = parser.add_argument
     add("--encoding", default="utf-8", metavar="E", help="of the input files (default: utf-8)")
     add = parser.add_argument_group("the model").add_argument
@@ -56,7 +63,8 @@ def checked_options(arguments: argparse.Namespace) -> "Options":
     return translation_options(_given(arguments, Options.model_fields), _flag)
 
 
-def load_translator(arguments: argparse.Namespace) -> "Translator":
+def load_translator(arguments: argparse.Namespace, *, checks_target: bool = True) -> "Translator":
+    """Without `checks_target`, a model with one target ignores --target-lang."""
     from nmt.config.options import LoadOptions
     from nmt.translation.loading import engine_for, load_models
     from nmt.translation.translator import Translator
@@ -66,7 +74,10 @@ def load_translator(arguments: argparse.Namespace) -> "Translator":
         from nmt.device import tune_process
 
         tune_process()
-    return Translator(load_models(arguments.models, options))
+    model = load_models(arguments.models, options)
+    target_lang = arguments.target_lang if checks_target or not model.config.target_lang else None
+    model.towards(arguments.source_lang, target_lang)  # refused now, even if the input is empty
+    return Translator(model, arguments.source_lang, target_lang)
 
 
 def translate_chunks(
@@ -83,14 +94,14 @@ def translate_chunks(
     if arguments.glossary:
         encoding = arguments.glossary_encoding or arguments.encoding
         files = (TextFile(name, encoding, "--glossary-encoding") for name in arguments.glossary)
-        glossary = Glossary.read(files, translator.source_lang, translator.target_lang)
+        glossary = Glossary.read(files, *translator._direction)
     options = translator._complete(options, glossary)
     for lines in chunks:
         segments = translator._segments(lines, options, first=done + 1)
         yield list(zip(lines, translator._translate(segments, options, glossary), strict=True))
         done += len(lines)
     if glossary and done:
-        glossary.warn_if_unused(translator.source_lang)
+        glossary.warn_if_unused(translator._direction[0])
 
 
 def _given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

@@ -13,16 +13,18 @@ from nmt.cli.outputs import output_format, write_output
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", type=Path, nargs="+", metavar="RUN", help="the others are tested against the first")
-    add("-o", "--output", type=Path, metavar="FILE", help=".html or .png (default: print a table)")
+    add("-o", "--output", type=Path, metavar="FILE", help=".html, .png, .csv, .md or .tex")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.reports import seeds
     from nmt.reports.comparison import read_runs
     from nmt.reports.runs import as_page, as_picture, as_text
 
     if arguments.output is None:
         print(as_text(read_runs(arguments.runs)))
         return
-    suffix = output_format(arguments.output, [".html", ".png"])
-    write = {".html": as_page, ".png": as_picture}[suffix]
+    writers = {".html": as_page, ".png": as_picture}
+    writers |= {".csv": seeds.as_csv, ".md": seeds.as_markdown, ".tex": seeds.as_latex}
+    write = writers[output_format(arguments.output, list(writers))]
     write_output(arguments.output, write(read_runs(arguments.runs)))

@@ -80,7 +80,7 @@ def _run_under_torchrun(requests: "list[Request]") -> None:
             try:
                 _print(pipeline.train(request, ranks), request, requests)
             finally:
-                ranks.send(None)  # frees them if the run was finished or refused
+                ranks.release()
 
 
 def _print(report: str, request: "Request", requests: "list[Request]") -> None:

@@ -4,6 +4,7 @@ Where `job/recipe.py` chooses a value, the default here is the paper's, and the 
 """
 
 import io
+import itertools
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -31,12 +32,22 @@ def check_device(name: str) -> str:
     return name
 
 
+def _distinct(value: object) -> object:
+    if not isinstance(value, list):
+        return value
+    if not value or len(set(map(str, value))) < len(value):
+        raise ValueError("should name at least one language, and each only once")
+    return value[0] if len(value) == 1 else value
+
+
 Paths = Annotated[
     list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])
 ]
 # YAML reads Norwegian's code as false.
 Language = Annotated[Text, BeforeValidator(lambda value: "no" if value is False else value)]
 Languages = list[Language]
+# One language, or several. A list of one is that language.
+OneOrMore = Annotated[Languages | Language, BeforeValidator(_distinct)]
 Encoding = Annotated[str, AfterValidator(check_encoding)]
 Device = Annotated[str, AfterValidator(check_device)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -44,6 +55,8 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 EngineName = Literal["torch", "ctranslate2"]
 EnginePrecision = Literal[Precision, "int8"]
 Preprocessing = Literal["none", "lowercase-tokenized"]
+Metric = Literal["bleu", "chrf", "chrfpp", "perplexity"]
+Direction = tuple[str, str]  # the source's language, and the target's
 Scoring = Literal["paper", "lowercase-tokenized"]
 
 _CORPUS_FILES = Is.LIST | Is.PATH | Is.TIED_TO_CORPUS | Is.PER_COMMAND
@@ -66,6 +79,10 @@ class DataSettings(Section):
     """Those corpora of `data.train` from which nothing is [held out](data.md#held-out-sets)."""
     weights: Annotated[list[Weight] | None, Is.TIED_TO_CORPUS] = None
     """Each training corpus's share of the pairs; see [mixing](fine-tuning.md#mixing-corpora)."""
+    monolingual: Annotated[Paths, _CORPUS_FILES] = Field(default_factory=list)
+    """Text in the target language to [back-translate](back-translation.md), or a list of files."""
+    temperature: Annotated[float, Field(ge=1, le=100), Is.RECIPE_ONLY] = 1.0
+    """Over 1, [small directions](multilingual.md#sampling) are drawn more often than by size."""
     hub: Annotated[Text | None, _DOWNLOAD_PLACE] = None
     """The id of a [Hub data set](data.md#downloads), or a folder with its files."""
     hub_config: Annotated[Text | None, _DOWNLOAD, Is.SWEEPABLE] = None
@@ -82,10 +99,10 @@ class DataSettings(Section):
     """The archive's expected checksum. A mismatch gives a warning."""
     test_on_valid: Annotated[bool, Is.TIED_TO_CORPUS] = False
     """Use a download's validation split as the test set too."""
-    source_lang: Annotated[Language, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
-    """The code of the language to translate from."""
-    target_lang: Annotated[Language, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
-    """The code of the language to translate into."""
+    source_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
+    """The code of the language to translate from, or a [list](multilingual.md)."""
+    target_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
+    """The code of the language to translate into, or a list."""
     column_langs: Annotated[Languages | None, Is.LIST, Is.TIED_TO_CORPUS, Is.CLEANING_KEY] = None
     """The languages of a headerless table's first columns. By default source, then target."""
     encoding: Annotated[Encoding, Is.VERBATIM, Is.CLEANING_KEY] = "utf-8"
@@ -110,6 +127,24 @@ class DataSettings(Section):
         return bool(self.hub or self.archive)
 
     @property
+    def sources(self) -> list[str]:
+        return [self.source_lang] if isinstance(self.source_lang, str) else self.source_lang
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target_lang] if isinstance(self.target_lang, str) else self.target_lang
+
+    @property
+    def is_multilingual(self) -> bool:
+        return len(self.sources + self.targets) > 2
+
+    @property
+    def directions(self) -> list[Direction]:
+        """Every source with every other target. Some may turn out to have no text."""
+        every = itertools.product(self.sources, self.targets)
+        return [each for each in every if each[0] != each[1] or not self.is_multilingual]
+
+    @property
     def is_train_only(self) -> list[bool]:
         """One flag for each corpus of `train`."""
         return [name in self.train_only for name in self.train]
@@ -119,7 +154,7 @@ class DataSettings(Section):
         origins = [f"data.{key}" for key in ("train", "hub", "archive") if getattr(self, key)]
         if len(origins) > 1:
             raise ValueError(f"{' and '.join(origins)} each name a corpus; give only one")
-        if self.is_download and self.source_lang and self.source_lang == self.target_lang:
+        if self.is_download and self.source_lang and self.directions == [(self.source_lang,) * 2]:
             raise ValueError(f"data.source_lang and data.target_lang are both {self.source_lang}")
         return self
 
@@ -134,7 +169,7 @@ class DataSettings(Section):
 
     @model_validator(mode="after")
     def _columns_hold_both_languages(self) -> Self:
-        for language in filter(None, (self.source_lang, self.target_lang)):
+        for language in filter(None, self.sources + self.targets):
             if self.column_langs is not None and self.column_langs.count(language) != 1:
                 raise ValueError(f"data.column_langs={self.column_langs} must name {language} once")
         return self
@@ -143,6 +178,10 @@ class DataSettings(Section):
 class TokenizerSettings(Section):
     vocab_size: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """An upper limit on the number of subword pieces."""
+    path: Annotated[Text | None, Is.VERBATIM, Is.PATH] = None
+    """A SentencePiece model of [your own](data.md#your-own-tokenizer), in place of a learnt one."""
+    dropout: Annotated[Fraction, Is.RECIPE_ONLY] = 0.0
+    """The rate of [BPE-dropout](training.md#regularisers)."""
 
 
 class OptimSettings(Section):
@@ -179,6 +218,10 @@ class TrainSettings(Section):
     """The share of each label's probability that is spread over the whole vocabulary."""
     augment: Annotated[bool, Is.RECIPE_ONLY] = False
     """Also train on [synthetic variants](training.md#augmentation) of the pairs."""
+    consistency: Annotated[float, Field(ge=0, le=100), Is.RECIPE_ONLY] = 0.0
+    """The weight of [R-Drop's loss](training.md#regularisers) between two passes. 0 is off."""
+    select_by: Annotated[Metric, Is.RECIPE_ONLY] = "bleu"
+    """The validation score by which the best weights are chosen."""
     compile: Annotated[bool | Literal["auto"], Is.RECIPE_ONLY, Is.CHANGEABLE] = False
     """[Compile](training.md#compiling) the layers. `auto` does so if the run is long enough."""
     valid_every: Annotated[Count, Is.CHANGEABLE] = 1000

@@ -1,17 +1,14 @@
 """From encoded pairs to updates, to each process's shard of an update, to micro-batches."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from nmt.data.batch import Batch, Packed
-from nmt.data.id_store import EncodedPairs, Integers
+from nmt.data.id_store import EncodedPairs, Integers, Transform
 from nmt.device import Runtime
-
-# Gives the pairs to train on in place of these pairs. The last argument seeds its random choices.
-Augment = Callable[[EncodedPairs, Integers, str], EncodedPairs]
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class DataLoader:
     weights: Sequence[float] | None = None  # of the corpora
     rank: int = 0
     world_size: int = 1
-    augment: Augment | None = None
+    transform: Transform | None = None
 
     def shards(self, start: Position) -> Generator[tuple[Shard, Position], None, None]:
         """Yield each shard with the position after it. A thread prepares the next meanwhile."""
@@ -90,8 +87,10 @@ class DataLoader:
 
     def _shard(self, indices: Integers, position: Position) -> Shard:
         pairs = self.pairs
-        if self.augment:  # each process varies the whole update, so all count the same tokens
-            pairs = self.augment(pairs, indices, f"{self.seed} {position.epoch} {position.update}")
+        if self.transform:  # each process varies the whole update, so all count the same tokens
+            pairs = self.transform(
+                pairs, indices, f"{self.seed} {position.epoch} {position.update}"
+            )
             indices = np.arange(len(pairs))
         own = indices[self.rank :: self.world_size]
         # Every process must run a backward pass, or the others would wait for its gradients.

@@ -24,6 +24,10 @@ _ARCHIVES = (".zip", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")
 _LISTED_MEMBERS = 20
 
 
+class NoSuchCorpus(UserError):
+    """No file has the name that was given."""
+
+
 class Corpus(Protocol):
     @property
     def languages(self) -> Languages: ...
@@ -80,6 +84,13 @@ def find_corpus(name: str, key: str, languages: Languages, encoding: str, scratc
     return LocalCorpus(tuple(files), languages)
 
 
+def find_text(name: str, key: str, encoding: str, scratch: Path) -> TextFile:
+    """Find a file in one language."""
+    if not Path(name).exists():
+        raise NoSuchCorpus(f"{key}: there is no file {name}.")
+    return TextFile(_rereadable(Path(name), scratch), encoding, "data.encoding", name)
+
+
 def _how_to_unpack(path: Path, key: str, languages: Languages) -> str:
     with TextFile(path).reading(" as an archive"):
         if path.suffix.casefold() == ".zip":
@@ -117,7 +128,7 @@ def _side(prefix: Path, language: str, roles: list[str], key: str) -> Path:
         hint = f" It is a folder; name a file or a prefix inside it, such as {prefix / 'train'}."
     else:
         hint = f" Nearby: {', '.join(path.name for path in similar[:6])}." if similar else ""
-    raise UserError(f"{key}: there is no file {prefix}, and no {prefix}.{language}.{hint}")
+    raise NoSuchCorpus(f"{key}: there is no file {prefix}, and no {prefix}.{language}.{hint}")
 
 
 def _rereadable(path: Path, scratch: Path) -> Path:

@@ -1,6 +1,6 @@
 """Sentence pairs as token ids: in memory, or on disk and memory-mapped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -58,9 +58,27 @@ class EncodedPairs:
             sides.append([flat[start : end - 1] for start, end in edges])
         return list(zip(*sides, strict=True))
 
+    def take(self, indices: Integers) -> "EncodedPairs":
+        return EncodedPairs(Side(*self.source.take(indices)), Side(*self.target.take(indices)))
+
+    def reversed(self) -> "EncodedPairs":
+        return EncodedPairs(self.target, self.source, self.corpus_sizes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["EncodedPairs"]) -> "EncodedPairs":
+        """The parts end to end. One part stays on disk, but several are copied into memory."""
+        if len(parts) == 1:
+            return parts[0]
+        source, target = (
+            Side(np.concatenate([s.ids for s in sides]), np.concatenate([s.lengths for s in sides]))
+            for sides in ([each.source for each in parts], [each.target for each in parts])
+        )
+        return cls(source, target, [size for each in parts for size in each.corpus_sizes])
+
     def draws(self, weights: Sequence[float]) -> list[int]:
         """How many pairs each corpus gives to a weighted epoch, which keeps the usual size."""
-        return [max(1, round(sum(self.corpus_sizes) * each / sum(weights))) for each in weights]
+        total = sum(self.corpus_sizes)
+        return [max(int(each > 0), round(total * each / sum(weights))) for each in weights]
 
     @classmethod
     def open(cls, folder: Path) -> "EncodedPairs":
@@ -74,7 +92,11 @@ class EncodedPairs:
         return cls(sides[0], sides[1], summary["corpus_sizes"])
 
 
-def _encode_pairs(
+# Gives the pairs to train on in place of these pairs. The last argument seeds its random choices.
+Transform = Callable[[EncodedPairs, Integers, str], EncodedPairs]
+
+
+def encode_pairs(
     pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int
 ) -> tuple[EncodedPairs, bytes, list[Pair]]:
     """Returns the pairs that fit as ids, a mask of them, and the pairs that are too long."""
@@ -89,7 +111,7 @@ def _encode_pairs(
 def write_id_store(folder: Path, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> None:
     chunks, does_fit = chunked(text.training_pairs(), PAIRS_AT_ONCE), bytearray()
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
-    encode = partial(_encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
+    encode = partial(encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
     with ExitStack() as stack:
         dropped = stack.enter_context(open_drop_log(folder))
         files = {

@@ -36,7 +36,9 @@ class Languages(NamedTuple):
 
     @classmethod
     def of(cls, settings: DataSettings) -> Self:
-        return cls(settings.source_lang, settings.target_lang, settings.column_langs)
+        """The settings must be those of one direction."""
+        ((source, target),) = settings.directions
+        return cls(source, target, settings.column_langs)
 
     @property
     def both(self) -> tuple[str, str]:

@@ -4,11 +4,12 @@ Duplicates and held-out sets are found across all the training corpora together.
 """
 
 import math
+import shutil
 import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -29,6 +30,7 @@ from nmt.data.text_store import (
     CorpusSummary,
     Mask,
     Skipped,
+    TextStore,
     TextSummary,
     kept_sizes,
     stored_lines,
@@ -87,6 +89,36 @@ def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> 
     )
     write_json(folder / "summary.json", asdict(summary))
     write_json(folder / "readings.json", CORPUS_SUMMARIES.dump_python(summaries))
+
+
+def held_out_groups(stores: Iterable[TextStore]) -> list[int]:
+    """The groups of both sides of every pair that was held out of these stores."""
+    pairs = (
+        pair for s in stores for split in s.summary.held_out for pair in s.evaluation_pairs(split)
+    )
+    return sorted({cleaning.group_of(side) for pair in pairs for side in pair})
+
+
+def write_without(folder: Path, text: TextStore, groups: Sequence[int]) -> None:
+    """Copy a store, without the training pairs that have a side in one of these groups."""
+    for path in text.folder.iterdir():
+        if path.name != "train.tsv":
+            shutil.copyfile(path, folder / path.name)
+    held_out = set(groups)
+    is_free = (held_out.isdisjoint(map(cleaning.group_of, pair)) for pair in text.training_pairs())
+    kept = np.fromiter(is_free, bool)
+    with open_drop_log(folder) as dropped:
+        dropped.add_pairs(cleaning.HELD_OUT_IN_A_DIRECTION, compress(text.training_pairs(), ~kept))
+    _write_training_text(
+        folder / "train.tsv", compress(stored_lines(text.folder / "train.tsv"), kept)
+    )
+    sizes, losses = (
+        kept_sizes(text.summary.corpus_sizes, kept),
+        text.summary.dropped | dropped.counts,
+    )
+    write_json(
+        folder / "summary.json", asdict(replace(text.summary, dropped=losses, corpus_sizes=sizes))
+    )
 
 
 def _held_out(

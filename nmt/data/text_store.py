@@ -71,9 +71,9 @@ class TextStore:
     def evaluation_pairs(self, split: str) -> list[Pair]:
         return [(source, target) for source, target in read_json(self.folder / f"{split}.json")]
 
-    def sample_sentences(self) -> Iterator[str]:
+    def sample_sentences(self, stores: int = 1) -> Iterator[str]:
         """A bounded sample of both sides, the same each time, to learn the tokenizer from."""
-        share = _TOKENIZER_SAMPLE_CHARACTERS / self.summary.characters
+        share = _TOKENIZER_SAMPLE_CHARACTERS / stores / self.summary.characters
         draw = random.Random(0).random
         return (side for pair in self.training_pairs() if draw() < share for side in pair)
 

@@ -1,6 +1,7 @@
 """Ids in, ids out: our own search on torch, or CTranslate2."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from nmt.config.options import Options
@@ -17,6 +18,20 @@ class Engine(Protocol):
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         """The log-probability of each token of each target, and of its EOS."""
+
+
+class TaggedEngine:
+    """Starts each source with a target language's tag, so that no other code meets the tag."""
+
+    def __init__(self, engine: Engine, tag: int) -> None:
+        self.engine, self.tag = engine, tag
+        self.can_force_phrases, self.can_sample = engine.can_force_phrases, engine.can_sample
+
+    def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
+        return self.engine.search([replace(each, tags=(self.tag,)) for each in queries], options)
+
+    def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
+        return self.engine.score([([self.tag, *a], b) for a, b in pairs], batch_size)
 
 
 def batches_by_size(sizes: Sequence[int], room: int, most: int | None) -> Iterator[list[int]]:

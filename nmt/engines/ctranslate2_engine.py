@@ -59,7 +59,7 @@ class CTranslate2Engine:
         caps = [query.length_cap(options) for query in queries]
         results = self._in_batches(
             self.translator.translate_batch,
-            [[query.source] for query in queries],
+            [[query.tagged_source] for query in queries],
             options.batch_size,
             beam_size=options.beam,
             num_hypotheses=options.beam,
@@ -70,7 +70,7 @@ class CTranslate2Engine:
             max_decoding_length=max(caps, default=1),
         )
         return [
-            self._ranked(query.source, result, cap, options)
+            self._ranked(query.tagged_source, result, cap, options)
             for query, result, cap in zip(queries, results, caps, strict=True)
         ]
 

@@ -75,7 +75,9 @@ class TorchEngine:
             selection = Sampling(queries, options, draw, self.runtime.device)
         elif any(query.phrases for query in queries):
             selection = Constrained(queries, options, self._continues_word)
-        source = Packed.from_sentences([query.source for query in queries]).to(self.runtime.device)
+        source = Packed.from_sentences([query.tagged_source for query in queries]).to(
+            self.runtime.device
+        )
         state = EnsembleState([model.start(source) for model in self.models])
         caps = [query.length_cap(options) for query in queries]
         return beam_search(state, selection, caps, options, self.rules, self.tokenizer.decode)

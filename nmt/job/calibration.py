@@ -7,6 +7,7 @@ import numpy as np
 
 from nmt.config.options import Options
 from nmt.config.settings import MAX_SEGMENT_TOKENS, Settings
+from nmt.data.directions import name_of
 from nmt.data.pairs import Pair
 from nmt.job.prepare import Prepared
 from nmt.job.test import open_for_test
@@ -24,15 +25,22 @@ _UNSURE_SHARE = 0.01  # of the validation set
 
 def calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     log.info("Calibrating the checks on the validation set.")
-    lexicon: Lexicon | None = prepared.lexicon
-    if settings.train.init_from:  # the model also knows its parent's words
-        parent = read_calibration(run.parent)
-        lexicon = prepared.lexicon.after(parent.lexicon) if parent and parent.lexicon else None
-    pairs = prepared.valid[:: math.ceil(len(prepared.valid) / _MOST_PAIRS)]
-    thresholds = _thresholds(open_for_test(run.model, settings), pairs)
-    if not thresholds:
+    model, every = open_for_test(run.model, settings, prepared.languages), {}
+    parent = read_calibration(run.parent)
+    most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
+    for each in prepared.directions:
+        name = name_of(each.languages)
+        lexicon: Lexicon | None = each.lexicon
+        if settings.train.init_from:  # the model also knows its parent's words
+            earlier = parent and parent.directions.get(name, parent).lexicon
+            lexicon = each.lexicon.after(earlier) if earlier else None
+        pairs = each.valid[:: math.ceil(len(each.valid) / most)]
+        thresholds = _thresholds(model.towards(*each.languages), pairs)
+        every[name] = Calibration(thresholds=thresholds, lexicon=lexicon)
+    if not all(each.thresholds for each in every.values()):
         log.warning(f"The checks of length and confidence need {_FEWEST_PAIRS} validation pairs.")
-    Calibration(thresholds=thresholds, lexicon=lexicon).write(run.model)
+    of_all = Calibration(thresholds=None, lexicon=None, directions=every)
+    (of_all if len(every) > 1 else every[name]).write(run.model)
 
 
 def _thresholds(model: LoadedModel, pairs: Sequence[Pair]) -> Thresholds | None:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from nmt.config.request import Request, Values, check, flatten
-from nmt.config.settings import Settings
+from nmt.config.settings import Direction, Settings
+from nmt.data.directions import name_of
 from nmt.store.model_config import (
     CONFIG,
     TOKENIZER,
@@ -12,8 +13,10 @@ from nmt.store.model_config import (
     is_export,
     read_verified,
 )
+from nmt.store.run_dir import ParentTest, RunDir
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.text_file import TextFile
 from nmt.text.languages import base_language
 from nmt.text.tokenizer import Tokenizer
 
@@ -30,7 +33,10 @@ def parents_languages(settings: Settings) -> Values:
             f"{error} Check the path. To resume a run whose parent has gone, add data.source_lang "
             "and data.target_lang."
         ) from None
-    return {f"data.{key}": getattr(parent, key) for key in missing}
+    sides = dict(
+        zip(("source_lang", "target_lang"), zip(*parent.all_directions, strict=True), strict=True)
+    )
+    return {f"data.{key}": list(dict.fromkeys(sides[key])) for key in missing}
 
 
 def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
@@ -50,20 +56,45 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
     ]
     if (limit := request.settings.tokenizer.vocab_size) and limit < len(tokenizer):
         clashes.append(f"tokenizer.vocab_size={limit} (the parent has {len(tokenizer)} pieces)")
+    if request.settings.tokenizer.path:
+        clashes.append("tokenizer.path")
     if clashes:
         raise UserError(
             f"fine-tuning keeps the parent's shape and tokenizer. Leave out {', '.join(clashes)}."
         )
-    data = request.settings.data
-    old, new = (parent.source_lang, parent.target_lang), (data.source_lang, data.target_lang)
-    if list(map(base_language, old)) != list(map(base_language, new)):
+    if not _shared_directions(parent, request.settings):
+        every = parent.all_directions, request.settings.data.directions
+        old, new = (", ".join(map(" to ".join, directions)) for directions in every)
         log.warning(
-            f"The parent translates {' to '.join(old)}, and this run {' to '.join(new)}. "
+            f"The parent translates {old}, and this run {new}. "
             "Its weights and its tokenizer may suit that badly."
         )
     search = flatten(parent.search.model_dump(include={"beam", "length_penalty"}), "search.")
     values = search | given | kept | {"tokenizer.vocab_size": len(tokenizer)}
     return Request(check(values), request.named), tokenizer
+
+
+def parents_test_set(settings: Settings) -> ParentTest | None:
+    """The test set of the run that the parent lies in, for the directions that this run keeps."""
+    if not settings.train.init_from:
+        return None
+    folder, pairs = _parent_folder(settings), {}
+    run, parent = RunDir(folder.parent), read_verified(folder)
+    for ours, theirs in _shared_directions(parent, settings).items():
+        files = run.test_files(name_of(theirs) if parent.directions else None)[:2]
+        if folder == run.model and run.is_started and all(map(Path.exists, files)):
+            pairs[name_of(ours)] = list(zip(TextFile(files[0]), TextFile(files[1]), strict=False))
+    return ParentTest(pairs=pairs) if pairs else None
+
+
+def _shared_directions(parent: ModelConfig, settings: Settings) -> dict[Direction, Direction]:
+    """From each direction of this run to the parent's name for it."""
+    return {
+        ours: theirs
+        for ours in settings.data.directions
+        for theirs in parent.all_directions
+        if list(map(base_language, ours)) == list(map(base_language, theirs))
+    }
 
 
 def _parent_folder(settings: Settings) -> Path:

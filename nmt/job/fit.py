@@ -6,21 +6,18 @@ from pathlib import Path
 
 import torch
 
-from nmt.config.settings import DataSettings, Settings
-from nmt.data.augmentation import Augmenter
-from nmt.data.batching import Augment
-from nmt.data.id_store import EncodedPairs
-from nmt.data.pairs import Languages, Pair
+from nmt.config.settings import Settings, TrainSettings
 from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
-from nmt.job.prepare import Prepared, find_files, prepare_corpus
+from nmt.job.mixing import Mix
+from nmt.job.prepare import find_files, prepare_corpus
 from nmt.models import build_model
 from nmt.store.model_config import ModelConfig
 from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir, TrainingResults
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
-from nmt.text.tokenizer import Tokenizer
 from nmt.training.checkpoints import Snapshots, describe_average
+from nmt.training.consistency import RDrop
 from nmt.training.distributed import (
     ProcessGroup,
     count_gpus,
@@ -30,13 +27,13 @@ from nmt.training.distributed import (
 )
 from nmt.training.logging import MetricsLog
 from nmt.training.loop import Trainer
-from nmt.training.loss import build_objective
+from nmt.training.loss import CrossEntropy, Objective
 from nmt.training.memory import OutOfMemory
 from nmt.training.schedule import Progress, Validation
 from nmt.training.validation import Validator
 from nmt.translation.attention import Inspection
 
-_SAME_BLEU = 0.01  # validating again may round differently
+_SAME_SCORE = 0.01  # validating again may round differently
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,8 @@ class Job:
 
     settings: Settings
     run: RunDir
-    tokenizer: Tokenizer
-    ids_folder: Path
-    valid: list[Pair]
-    augment: Augment | None
+    mix: Mix
+    spent_seconds: float  # of the time budget, before the first step
 
 
 class WaitingRanks:
@@ -57,35 +52,46 @@ class WaitingRanks:
     def __init__(self, group: ProcessGroup) -> None:
         self.group, self.are_waiting = group, True
 
-    def send(self, job: Job | None) -> None:
-        """Send the job, or None if there is nothing to train. Only the first call counts."""
+    def train(self, job: Job) -> Progress:
+        self.are_waiting = False  # and after a failure or a stop, they will not wait again
+        self.group.broadcast(job)
+        progress = _train(job, self.group)
+        self.are_waiting = True
+        return progress
+
+    def release(self) -> None:
         if self.are_waiting:
-            self.are_waiting = False
-            self.group.broadcast(job)
+            self.group.broadcast(None)
 
 
 def wait_and_train(group: ProcessGroup) -> None:
     """What each rank but the first does under torchrun."""
-    job: Job | None = group.broadcast(None)
-    if job is None:
-        return
-    if not job.ids_folder.is_dir():  # this machine has a cache of its own
-        with find_files(job.settings.data) as files:
-            prepared = prepare_corpus(files, job.settings, job.tokenizer)
-        if prepared.ids_folder.name != job.ids_folder.name:  # a name is a hash of the content
-            raise UserError(
-                "this machine has other pairs than rank 0. Give all one data.cache_dir."
-            )
-        job = replace(job, ids_folder=prepared.ids_folder)
-    _train(job, group)
+    job: Job | None
+    while job := group.broadcast(None):
+        if not all(map(Path.is_dir, job.mix.ids_folders)):  # this machine has a cache of its own
+            with find_files(job.mix.data) as files:
+                prepared = prepare_corpus(files, job.settings, job.mix.tokenizer)
+            folders = [each.ids_folder for each in prepared.directions]
+            # A folder's name is a hash of its content.
+            if [each.name for each in folders] != [each.name for each in job.mix.ids_folders]:
+                raise UserError(
+                    "this machine has other pairs than rank 0. Give all one data.cache_dir."
+                )
+            job = replace(job, mix=replace(job.mix, ids_folders=folders))
+        _train(job, group)
+
+
+def build_objective(settings: TrainSettings) -> Objective:
+    if settings.consistency:
+        return RDrop(settings.label_smoothing, settings.consistency)
+    return CrossEntropy(settings.label_smoothing)
 
 
 def fit(
-    run: RunDir, settings: Settings, prepared: Prepared, ranks: WaitingRanks | None
+    run: RunDir, settings: Settings, mix: Mix, ranks: WaitingRanks | None, spent_seconds: float = 0
 ) -> TrainingResults:
     """Train to the end of the budget, and leave the final weights in the run's `model/`."""
-    augment = _augmenter(settings.data, prepared) if settings.train.augment else None
-    job = Job(settings, run, prepared.tokenizer, prepared.ids_folder, prepared.valid, augment)
+    job = Job(settings, run, mix, spent_seconds)
     processes = count_processes(settings, settings.train.batch_tokens)
     if not (ranks or settings.train.processes) and processes < (gpus := count_gpus(settings)):
         log.info(
@@ -93,21 +99,15 @@ def fit(
             f"{gpus} GPUs busy. To use more, set train.processes."
         )
     if ranks:
-        ranks.send(job)
-        progress = _train(job, ranks.group)
+        progress = ranks.train(job)
     else:
         progress = _launch(job, processes) if processes > 1 else _train(job, ProcessGroup())
-    results = progress.results(processes)
+    results = progress.results(processes, settings.train.select_by)
     _average_snapshots(job, results)
-    results.valid.held_out = "valid" in prepared.text.summary.held_out
+    results.valid.held_out = mix.valid_is_held_out
     if progress.parent and results.valid.bleu < progress.parent.bleu:
         log.warning("Fine-tuning lowered the validation BLEU. Keep the parent, or lower optim.lr.")
     return results
-
-
-def _augmenter(data: DataSettings, prepared: Prepared) -> Augmenter:
-    corpus = prepared.train, prepared.tokenizer, prepared.lexicon
-    return Augmenter(*corpus, Languages.of(data), data.max_tokens)
 
 
 def _launch(job: Job, processes: int) -> Progress:
@@ -119,21 +119,32 @@ def _launch(job: Job, processes: int) -> Progress:
 
 
 def _train(job: Job, group: ProcessGroup) -> Progress:
-    settings, run = job.settings, job.run
+    settings, run, mix = job.settings, job.run, job.mix
     tune_process()
     if group.world_size > 1:
         claim_gpu(settings.device, group.local_rank)
     runtime = Runtime.for_training(settings.device, settings.precision)
-    pairs = EncodedPairs.open(job.ids_folder)
+    pairs = mix.open()
     group.start_training(runtime.device)
     try:
         torch.manual_seed(settings.seed)
-        model = build_model(settings.model, len(job.tokenizer)).to(runtime.device)
-        live = StoredModel(ModelConfig.of(settings), model, job.tokenizer)
+        model = build_model(settings.model, len(mix.tokenizer)).to(runtime.device)
+        live = StoredModel(ModelConfig.of(settings, list(mix.valid)), model, mix.tokenizer)
         objective = build_objective(settings.train)
         metrics = MetricsLog(run, _draw_alignment, is_silent=group.rank > 0)
         trainer = Trainer(
-            settings, run, live, objective, pairs, job.valid, metrics, runtime, group, job.augment
+            settings,
+            run,
+            live,
+            objective,
+            pairs,
+            mix.valid,
+            metrics,
+            runtime,
+            group,
+            mix.weights,
+            mix.transform,
+            job.spent_seconds,
         )
         if group.rank == 0:  # the checkpoint has loaded, so the old results can go
             run.retire_results()
@@ -169,17 +180,19 @@ def _average_snapshots(job: Job, results: TrainingResults) -> None:
         return
     stored = StoredModel.load(job.run.model)
     runtime = Runtime.for_training(settings.device, settings.precision)
-    validator = Validator(stored, job.valid, runtime, ProcessGroup())
+    metric = settings.train.select_by
+    validator = Validator(stored, job.mix.valid, runtime, ProcessGroup(), metric)
 
     def validated() -> Validation:
         return validator.score(results.steps, list(map(validator.evaluate, validator.chunks)))[0]
 
-    if results.resumed_from and (kept := validated()).bleu > results.valid.bleu + _SAME_BLEU:
+    kept = validated() if results.resumed_from else None
+    if kept and kept.rank(metric)[0] > results.valid.rank(metric)[0] + _SAME_SCORE:
         results.weights, results.valid = "average of snapshots before an extension", kept.scores
     snapshots.load_average(steps, stored)
     valid = validated()
     log.info(f"Validation of {describe_average(steps)}: {valid}")
-    if settings.score.follows_a_paper or valid.bleu >= results.valid.bleu:
+    if settings.score.follows_a_paper or valid.rank(metric)[0] >= results.valid.rank(metric)[0]:
         stored.save(job.run.model)
         results.weights, results.valid = describe_average(steps), valid.scores
     else:

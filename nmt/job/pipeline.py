@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from nmt.config.request import Request, extends_budget, resumed_settings, to_yaml
 from nmt.config.settings import Settings
 from nmt.job.calibration import calibrate
-from nmt.job.fine_tuning import inherit_from_parent
+from nmt.job.fine_tuning import inherit_from_parent, parents_test_set
 from nmt.job.prepare import CorpusFiles, Prepared, awaits_download, find_files, prepare_corpus
 from nmt.job.test import final_report, run_test
 from nmt.store.run_dir import READERS_VERSION, Origin, RunDir, TrainingResults
@@ -31,20 +31,32 @@ def train(request: Request, ranks: "WaitingRanks | None" = None) -> str:
         request, tokenizer = inherit_from_parent(request)
         with find_files(request.settings.data) as files:
             prepared = prepare_corpus(files, request.settings, tokenizer)
-        from nmt.job.fit import fit
         from nmt.job.plan import plan
 
         settings = plan(request, prepared)
         origin = Origin(
             named=sorted(request.named), corpus=files.fingerprints, readers=READERS_VERSION
         )
-        run.start(settings, prepared.tokenizer, origin, prepared.ids_folder / run.dropped.name)
-        return _finish(run, settings, prepared, fit(run, settings, prepared, ranks))
+        drops = [each.ids_folder / run.dropped.name for each in prepared.directions]
+        run.start(settings, prepared.tokenizer, origin, drops, parents_test_set(settings))
+        return _finish(run, settings, prepared, _fit(run, settings, prepared, ranks))
+
+
+def _fit(
+    run: RunDir, settings: Settings, prepared: Prepared, ranks: "WaitingRanks | None"
+) -> TrainingResults:
+    from nmt.job.back_translation import back_translate
+    from nmt.job.fit import fit
+    from nmt.job.mixing import mix_of
+
+    has_text = any(each.monolingual for each in prepared.directions)
+    synthetic, seconds = back_translate(run, settings, prepared, ranks) if has_text else ([], 0.0)
+    return fit(run, settings, mix_of(prepared, settings, synthetic), ranks, seconds)
 
 
 def _finish(run: RunDir, settings: Settings, prepared: Prepared, trained: TrainingResults) -> str:
     calibrate(run, settings, prepared)
-    return run_test(run, settings, prepared.text, trained)
+    return run_test(run, settings, prepared, trained)
 
 
 def _resume(run: RunDir, request: Request, ranks: "WaitingRanks | None") -> str:
@@ -61,11 +73,10 @@ def _resume(run: RunDir, request: Request, ranks: "WaitingRanks | None") -> str:
     if results:  # new search settings redo only the test
         settings = settings.model_copy(update={"train": stored.train})
         return _finish(run, settings, prepared, results)
-    from nmt.job.fit import fit
     from nmt.job.plan import suggest_larger_model
 
     suggest_larger_model(request, stored, settings, prepared)
-    return _finish(run, settings, prepared, fit(run, settings, prepared, ranks))
+    return _finish(run, settings, prepared, _fit(run, settings, prepared, ranks))
 
 
 def prepare(request: Request) -> None:
@@ -102,7 +113,8 @@ def _resumed(run: RunDir, request: Request) -> Settings:
 
 def _check_corpus_is_unchanged(run: RunDir, files: CorpusFiles) -> None:
     first = run.read_origin().corpus
-    if changed := [split for split in first if files.fingerprints[split] != first[split]]:
+    now = files.fingerprints
+    if changed := [split for split in first | now if now.get(split) != first.get(split)]:
         if files.is_old_run and run.read_settings().data.hub:
             raise UserError(
                 f"the run in {run.path} cannot resume: its download is no longer in the cache, and "

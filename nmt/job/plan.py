@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.config.request import Request
+from nmt.config.request import Request, check, values_of
 from nmt.config.settings import Settings
 from nmt.data.cleaning import MAX_HELD_OUT_PAIRS
 from nmt.device import Runtime
@@ -16,6 +16,7 @@ from nmt.models import build_model
 from nmt.store.model_dir import StoredModel
 from nmt.system.console import log
 from nmt.training.distributed import count_processes
+from nmt.training.validation import MOST_PAIRS
 
 # A dry run downloads nothing, so it assumes a corpus of this size.
 _ASSUMED_PAIRS, _ASSUMED_LENGTH, _ASSUMED_VOCABULARY = 1_000_000, 25, 32_000
@@ -38,6 +39,29 @@ def plan(request: Request, prepared: Prepared | None) -> Settings:
             f"{chosen.steps:,} steps. The learning rate will not reach its peak."
         )
     return chosen.settings
+
+
+def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Settings:
+    """The run's settings turned round, with a share of its budget and regularisers to suit."""
+    data, train = settings.data, settings.train
+    values = {
+        key: value for key, value in values_of(settings).items() if key not in recipe.BY_EPOCHS
+    }
+    values |= {
+        "run_dir": str(run_dir),
+        "data.source_lang": data.target_lang,
+        "data.target_lang": data.source_lang,
+        "data.monolingual": [],
+        "train.max_minutes": train.max_minutes and recipe.REVERSE_SHARE * train.max_minutes,
+        "train.max_steps": train.max_steps and max(1, train.max_steps // 2),
+        "train.init_from": None,
+        "train.augment": False,
+        "train.average_last": 0,
+    }
+    request = Request(check(values), frozenset())
+    facts = _facts(request.settings, prepared)
+    facts = replace(facts, source_tokens=facts.target_tokens, target_tokens=facts.source_tokens)
+    return recipe.complete(request, facts).settings
 
 
 def _check_parent(settings: Settings) -> None:
@@ -70,6 +94,11 @@ def count_parameters(settings: Settings, vocab_size: int) -> int:
         return build_model(settings.model, vocab_size).count_parameters()
 
 
+def _valid_pairs(prepared: Prepared) -> int:
+    count = sum(len(each.valid) for each in prepared.directions)
+    return count if len(prepared.directions) == 1 else min(count, MOST_PAIRS)
+
+
 def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     runtime = Runtime.for_training(settings.device, settings.precision)
     size = settings.tokenizer.vocab_size or _ASSUMED_VOCABULARY
@@ -80,10 +109,13 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
         target_tokens=len(prepared.train.target.ids) if prepared else assumed_tokens,
         vocab_size=len(prepared.tokenizer) if prepared else size,
         vocab_limit=prepared.vocab_limit if prepared else size,
-        valid_pairs=len(prepared.valid) if prepared else MAX_HELD_OUT_PAIRS,
+        valid_pairs=_valid_pairs(prepared) if prepared else MAX_HELD_OUT_PAIRS,
+        is_bpe=bool(prepared.tokenizer.merge_scores()) if prepared else True,
         flops=runtime.nominal_flops,
         on_cpu=runtime.is_cpu,
     )
+    if prepared and settings.data.monolingual:
+        facts = recipe.with_synthetic(facts, sum(len(d.monolingual) for d in prepared.directions))
     is_given = "batch_tokens" in settings.train.model_fields_set
     batch_tokens = settings.train.batch_tokens if is_given else recipe.largest_batch(facts)
     processes = count_processes(settings, batch_tokens)

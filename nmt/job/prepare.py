@@ -5,47 +5,72 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 
 from nmt.config.request import values_that
 from nmt.config.section import Is
-from nmt.config.settings import DataSettings, Settings
+from nmt.config.settings import DataSettings, Direction, Settings
+from nmt.data import monolingual
 from nmt.data.cache import Cache, cache_root, digest
-from nmt.data.corpus import Corpus, find_corpus
+from nmt.data.cleaning import group_of
+from nmt.data.directions import SPLITS, DirectionFiles, find_directions, name_of, settings_for
 from nmt.data.downloads import downloaded_splits, is_downloaded
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.data.pairs import DROPPED_FILE, Languages, Pair
-from nmt.data.preparation import write_text_store
+from nmt.data.preparation import held_out_groups, write_text_store, write_without
 from nmt.data.report import report_corpus
-from nmt.data.text_store import TextStore
+from nmt.data.text_store import EVALUATION_SPLITS, TextStore
 from nmt.job import recipe
+from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.text.lexicon import Lexicon
-from nmt.text.tokenizer import Tokenizer
+from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, target_tag
 
 _LEXICON_PAIRS = 1_000_000
+_MONOLINGUAL_LINES_PER_PAIR, _MOST_MONOLINGUAL_LINES = 20, 2_000_000  # in each direction
 
 
 @dataclass(frozen=True)
 class CorpusFiles:
-    corpora: dict[str, list[Corpus]]  # by split
-    fingerprints: dict[str, str]  # a hash of each split's content, whatever its files' paths
+    directions: list[DirectionFiles]
     cache: Cache
     is_old_run: bool  # one that started before the readers were corrected
 
+    @cached_property
+    def fingerprints_by_direction(self) -> list[dict[str, str]]:
+        return list(map(_fingerprints, self.directions))
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """A hash of each split's content, whatever its files' paths."""
+        every = self.fingerprints_by_direction
+        if len(every) == 1:
+            return every[0]
+        return {key: digest([each.get(key) for each in every]) for key in chain(*every)}
+
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedDirection:
+    settings: DataSettings
     text: TextStore
-    tokenizer: Tokenizer
     ids_folder: Path
-    train: EncodedPairs
-    vocab_limit: int
-    valid: list[Pair]
+    monolingual: list[str] = field(default_factory=list)
+
+    @property
+    def languages(self) -> Direction:
+        return Languages.of(self.settings).both
+
+    @cached_property
+    def train(self) -> EncodedPairs:
+        return EncodedPairs.open(self.ids_folder)
+
+    @cached_property
+    def valid(self) -> list[Pair]:
+        return self.text.evaluation_pairs("valid")
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -54,62 +79,98 @@ class Prepared:
         return Lexicon.of(islice(self.text.training_pairs(), 0, None, step))
 
 
+@dataclass(frozen=True)
+class Prepared:
+    directions: list[PreparedDirection]
+    tokenizer: Tokenizer
+    vocab_limit: int
+
+    @property
+    def text(self) -> TextStore:
+        """The first direction's."""
+        return self.directions[0].text
+
+    @property
+    def languages(self) -> list[Direction]:
+        return [each.languages for each in self.directions]
+
+    @cached_property
+    def train(self) -> EncodedPairs:
+        return EncodedPairs.joined([each.train for each in self.directions])
+
+
 @contextmanager
 def find_files(
     settings: DataSettings, *, dry_run: bool = False, is_old_run: bool = False
 ) -> Iterator[CorpusFiles]:
     """Find or download the corpora. In a dry run, new cache entries go to a temporary folder."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        reading = Languages.of(settings), settings.encoding, Path(scratch)
-        corpora = {
-            split: [find_corpus(n, f"data.{split}", *reading) for n in getattr(settings, split)]
-            for split in ("train", "valid", "test")
-        }
+        directions = find_directions(settings, Path(scratch))
         root = cache_root(settings.cache_dir)
         cache = Cache(root, Path(scratch) if dry_run else root)
-        if settings.is_download:
-            for split, corpus in downloaded_splits(settings, cache, is_old_run).items():
-                corpora[split] = corpora[split] or [corpus]
-        fingerprints = {
-            split: digest([corpus.digests() for corpus in each]) for split, each in corpora.items()
-        }
-        if settings.train_only:
-            fingerprints["train"] = digest([fingerprints["train"], settings.is_train_only])
-        yield CorpusFiles(corpora, fingerprints, cache, is_old_run)
+        for each in directions if settings.is_download else ():
+            for split, corpus in downloaded_splits(each.settings, cache, is_old_run).items():
+                each.corpora[split] = each.corpora[split] or [corpus]
+        files = CorpusFiles(directions, cache, is_old_run)
+        assert files.fingerprints  # taken now, while the copy of a pipe exists
+        yield files
+
+
+def _fingerprints(files: DirectionFiles) -> dict[str, str]:
+    hashes = {split: digest([each.digests() for each in files.corpora[split]]) for split in SPLITS}
+    if files.settings.train_only:
+        hashes["train"] = digest([hashes["train"], files.settings.is_train_only])
+    if files.monolingual:
+        hashes["monolingual"] = digest([checksum_of(Path(each.path)) for each in files.monolingual])
+    return hashes
 
 
 def awaits_download(settings: DataSettings) -> bool:
     root = cache_root(settings.cache_dir)
-    return settings.is_download and not is_downloaded(settings, Cache(root, root))
+    every = (settings_for(settings, direction) for direction in settings.directions)
+    return settings.is_download and not all(is_downloaded(s, Cache(root, root)) for s in every)
 
 
 def prepare_corpus(
     files: CorpusFiles, settings: Settings, tokenizer: Tokenizer | None = None
 ) -> Prepared:
-    """Clean the text, learn a tokenizer unless one is given, and encode the text."""
-    text = _clean(files, settings.data)
-    limit = settings.tokenizer.vocab_size or recipe.vocab_size(text.summary)
-    tokenizer = tokenizer or _learn_tokenizer(files.cache, text, limit)
-    shrunk = f", shrunk from {limit:,} to fit the corpus" if len(tokenizer) < limit else ""
+    """Clean the text, make a tokenizer unless one is given, and encode the text."""
+    cache, every = files.cache, zip(files.directions, files.fingerprints_by_direction, strict=True)
+    texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
+    if len(texts) > 1 and (groups := held_out_groups(texts)):
+        builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
+        texts = [
+            TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
+            for t in texts
+        ]
+    limit = settings.tokenizer.vocab_size or recipe.vocab_size([text.summary for text in texts])
+    is_learnt = not (tokenizer or settings.tokenizer.path)
+    tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
+    shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
-    ids_folder = _encode(files.cache, text, tokenizer, settings.data.max_tokens)
-    train = EncodedPairs.open(ids_folder)
 
-    is_dry_run = ids_folder.parent != files.cache.root
-    drops = None if is_dry_run else ids_folder / DROPPED_FILE
-    report_corpus(files.corpora, text, train, drops, settings.data)
-    return Prepared(text, tokenizer, ids_folder, train, limit, text.evaluation_pairs("valid"))
+    directions = []
+    for own, text in zip(files.directions, texts, strict=True):
+        ids_folder = _encode(cache, text, tokenizer, settings.data.max_tokens)
+        directions.append(direction := PreparedDirection(own.settings, text, ids_folder))
+        if len(texts) > 1:
+            log.info(f"The direction {name_of(direction.languages)}:")
+        drops = ids_folder / DROPPED_FILE if ids_folder.parent == cache.root else None  # dry run
+        report_corpus(own.corpora, text, direction.train, drops, own.settings)
+    if settings.data.monolingual:
+        directions = list(_with_monolingual(directions, files))
+    return Prepared(directions, tokenizer, len(tokenizer) if settings.tokenizer.path else limit)
 
 
-def _clean(files: CorpusFiles, settings: DataSettings) -> TextStore:
+def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
     def build(folder: Path) -> None:
         log.info("Reading and cleaning the corpus.")
-        write_text_store(folder, files.corpora, settings)
+        write_text_store(folder, own.corpora, own.settings)
 
-    cleaning = values_that(settings, "data", Is.CLEANING_KEY)
-    inputs = [files.fingerprints, cleaning]
-    languages = [corpus.languages for each in files.corpora.values() for corpus in each]
-    if any(each != Languages.of(settings) for each in languages):  # else the settings name them
+    cleaning = values_that(own.settings, "data", Is.CLEANING_KEY)
+    inputs = [{split: fingerprints[split] for split in SPLITS}, cleaning]
+    languages = [corpus.languages for each in own.corpora.values() for corpus in each]
+    if any(each != Languages.of(own.settings) for each in languages):  # else the settings name them
         inputs.append({"languages": languages})
     # The first readers' entries have no such key, so only their own runs find them.
     old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k != "drop_misaligned"}]
@@ -119,7 +180,7 @@ def _clean(files: CorpusFiles, settings: DataSettings) -> TextStore:
             return text
     text = TextStore(files.cache.folder("text", inputs, build))
     for split, summaries in text.corpora.items() if files.is_old_run else ():
-        for corpus, summary in zip(files.corpora[split], summaries, strict=True):
+        for corpus, summary in zip(own.corpora[split], summaries, strict=True):
             if summary.corrections:
                 raise UserError(
                     f"this run cannot resume. An earlier nmt misread {corpus}, and its pairs are "
@@ -129,14 +190,30 @@ def _clean(files: CorpusFiles, settings: DataSettings) -> TextStore:
     return text
 
 
-def _learn_tokenizer(cache: Cache, text: TextStore, limit: int) -> Tokenizer:
+def _new_tokenizer(
+    cache: Cache, texts: list[TextStore], limit: int, settings: Settings
+) -> Tokenizer:
+    data, path = settings.data, settings.tokenizer.path
+    languages = data.targets if len(data.targets) > 1 else []
+    if data.monolingual and len(data.sources) > 1:  # the reverse model writes those
+        languages = list(dict.fromkeys(languages + data.sources))
+    tags = [*map(target_tag, languages), *[SYNTHETIC_TAG] * bool(data.monolingual)]
+
     def build(folder: Path) -> None:
         log.info("Learning the tokenizer.")
-        learnt = Tokenizer.learn(text.sample_sentences(), limit)
+        sentences = chain.from_iterable(text.sample_sentences(len(texts)) for text in texts)
+        learnt = Tokenizer.learn(sentences, limit - len(tags))
         (folder / "tokenizer.model").write_bytes(learnt.model)
 
-    folder = cache.folder("tokenizer", [text.folder.name, limit], build)
-    return Tokenizer.load(folder / "tokenizer.model")
+    if not path:
+        folder = cache.folder(
+            "tokenizer", [*(t.folder.name for t in texts), limit - len(tags)], build
+        )
+        return Tokenizer.load(folder / "tokenizer.model").with_tags(tags)
+    tokenizer = Tokenizer.adopt(Path(path)).with_tags(tags)
+    if settings.tokenizer.dropout and not tokenizer.merge_scores():
+        raise UserError(f"tokenizer.dropout needs a BPE model, and {path} is of another kind.")
+    return tokenizer
 
 
 def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:
@@ -147,3 +224,29 @@ def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int
 
     inputs = [text.folder.name, tokenizer.model.hex(), max_tokens, "with checksums"]
     return cache.folder("ids", inputs, build)
+
+
+def _with_monolingual(
+    directions: list[PreparedDirection], files: CorpusFiles
+) -> Iterator[PreparedDirection]:
+    scored = (
+        pair
+        for each in directions
+        for s in EVALUATION_SPLITS
+        for pair in each.text.evaluation_pairs(s)
+    )
+    excluded = set(map(group_of, chain.from_iterable(scored)))
+    for direction, own in zip(directions, files.directions, strict=True):
+        most = min(_MONOLINGUAL_LINES_PER_PAIR * len(direction.train), _MOST_MONOLINGUAL_LINES)
+        lines, counts = monolingual.sample_lines(own.monolingual, excluded, most)
+        names = " and ".join(map(str, own.monolingual))
+        if own.monolingual and not lines:
+            raise UserError(f"data.monolingual: {names} has no line that is not held out.")
+        if lines:
+            log.info(
+                f"Monolingual text for {name_of(direction.languages)}: {counts['read']:,} lines in "
+                f"{names}. {counts[monolingual.HELD_OUT]:,} {monolingual.HELD_OUT}, and "
+                f"{len(lines):,} different ones are kept."
+            )
+            monolingual.warn_if_source_language(lines, direction.languages)
+        yield replace(direction, monolingual=lines)

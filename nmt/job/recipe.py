@@ -5,7 +5,8 @@ clock, so the same command makes the same plan.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from nmt.config.architectures import Size
 from nmt.config.request import Request, Values, check, flatten
@@ -21,6 +22,20 @@ GPU_STEP_SECONDS = 0.025
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 # Choices that shape the corpus, and so cannot wait for its size.
 BEFORE_PREPARING = {"data.drop_misaligned": True}
+# The shares of a time budget that back-translation takes.
+REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
+# Choices that follow the length of a run, so that a reverse model makes its own.
+BY_EPOCHS = {
+    "model.dropout",
+    "tokenizer.dropout",
+    "train.consistency",
+    "train.batch_tokens",
+    "train.valid_every",
+    "optim.weight_decay",
+    "search.max_length_ratio",
+    "search.max_extra_tokens",
+}
+TEMPERATURE = 3.0
 SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
@@ -45,6 +60,7 @@ class Facts:
     valid_pairs: int
     flops: float  # the device's nominal speed
     on_cpu: bool
+    is_bpe: bool = True
 
 
 @dataclass(frozen=True)
@@ -54,10 +70,22 @@ class Plan:
     steps: int  # under a time budget, an estimate
 
 
-def vocab_size(text: TextSummary) -> int:
+def with_synthetic(facts: Facts, lines: int) -> Facts:
+    """What is left for the final model after back-translation: more text, and less time."""
+    growth = 1 + lines / facts.pairs
+    return replace(
+        facts,
+        pairs=facts.pairs + lines,
+        source_tokens=round(facts.source_tokens * growth),
+        target_tokens=round(facts.target_tokens * growth),
+        flops=facts.flops * (1 - REVERSE_SHARE - TRANSLATING_SHARE),
+    )
+
+
+def vocab_size(texts: Sequence[TextSummary]) -> int:
     """One piece for each character, and more merges the more text there is."""
-    merges = min(13 * text.characters**0.4, 31_000)
-    return 64 * math.ceil((RESERVED_PIECES + text.alphabet + merges) / 64)
+    merges = min(13 * sum(text.characters for text in texts) ** 0.4, 31_000)
+    return 64 * math.ceil((RESERVED_PIECES + max(text.alphabet for text in texts) + merges) / 64)
 
 
 def complete(request: Request, facts: Facts) -> Plan:
@@ -75,6 +103,7 @@ def complete(request: Request, facts: Facts) -> Plan:
         "train.batch_tokens": batch_tokens,
         "train.augment": True,
         "train.compile": "auto",
+        **({"data.temperature": TEMPERATURE} if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),
     }

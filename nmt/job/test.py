@@ -1,66 +1,102 @@
 """The last stage: translate the test set, store the results, and report them to the user."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.config.settings import Precision, Settings
-from nmt.data.text_store import TextStore
-from nmt.store.model_config import CONFIG, ModelConfig
-from nmt.store.run_dir import Results, RunDir, TestScores, TrainingResults
+from nmt.config.settings import Direction, Precision, Settings
+from nmt.data.directions import name_of
+from nmt.data.pairs import Pair
+from nmt.job.model_card import direction_lines, model_card
+from nmt.job.prepare import Prepared
+from nmt.store.model_config import CARD, CONFIG, ModelConfig
+from nmt.store.run_dir import (
+    ParentField,
+    ParentScores,
+    Results,
+    RunDir,
+    TestScores,
+    TrainingResults,
+)
 from nmt.system.console import log
 from nmt.system.files import write_lines
 from nmt.system.text_file import TextFile
-from nmt.text.metrics import SCORING_LABELS, Scorer, Scores
+from nmt.text.metrics import SCORING_LABELS, Scorer, Scores, mean_scores
 from nmt.text.tokenizer import normalise
 from nmt.translation.loading import LoadedModel, on_torch
 from nmt.translation.translator import Translator
 
 _SAMPLES = 3
+_WORRYING_LOSS = 0.1  # of the parent's BLEU on its own test set
+
+TestSets = Mapping[Direction, Sequence[Pair]]
 
 
-def run_test(run: RunDir, settings: Settings, text: TextStore, trained: TrainingResults) -> str:
+def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: TrainingResults) -> str:
     """Finish the run, and return its report. The search settings become the model's defaults."""
-    sources, references = zip(*text.evaluation_pairs("test"), strict=True)
-    log.info(f"Translating {len(sources):,} test sentences with beam {settings.search.beam}.")
-    hypotheses, scores = _evaluate(run.model, settings, sources, references)
-    for path, lines in zip(run.test_files, (sources, references, hypotheses), strict=True):
-        write_lines(path, lines)
-    ModelConfig.of(settings).write(run.model / CONFIG)
+    sets = {each.languages: each.text.evaluation_pairs("test") for each in prepared.directions}
+    count, directions = sum(map(len, sets.values())), {}
+    log.info(f"Translating {count:,} test sentences with beam {settings.search.beam}.")
+    found = _evaluate(run.model, settings, sets)
+    for each, (hypotheses, scores) in zip(prepared.directions, found, strict=True):
+        name, pairs = name_of(each.languages), sets[each.languages]
+        files = run.test_files(name if len(sets) > 1 else None)
+        for path, lines in zip(files, (*zip(*pairs, strict=True), hypotheses), strict=True):
+            write_lines(path, lines)
+        held_out = "test" in each.text.summary.held_out
+        directions[name] = TestScores(**dict(scores), pairs=len(pairs), held_out=held_out)
+    ModelConfig.of(settings, prepared.languages).write(run.model / CONFIG)
     if trained.parent:
-        log.info("Translating them with the parent too.")
-        _, trained.parent.test = _evaluate(run.parent, settings, sources, references)
+        _compare_with_parent(run, settings, sets, trained.parent)
     test = TestScores(
-        **dict(scores),
+        **dict(mean_scores(list(directions.values()))),
         **settings.score.model_dump(exclude={"tokenized"}),
-        pairs=len(sources),
-        held_out="test" in text.summary.held_out,
+        pairs=count,
+        held_out=any(each.held_out for each in directions.values()),
+        directions=directions if len(sets) > 1 else None,
     )
     results = Results.model_validate(dict(trained) | {"test": test})
+    write_lines(run.model / CARD, model_card(run, settings, prepared, results))
     run.write_results(results)
     run.write_settings(settings)
     return final_report(run, settings, results)
 
 
-def open_for_test(folder: Path, settings: Settings) -> LoadedModel:
+def _compare_with_parent(
+    run: RunDir, settings: Settings, sets: TestSets, parent: ParentScores
+) -> None:
+    def mean(folder: Path, sets: TestSets) -> Scores:
+        return mean_scores([scores for _, scores in _evaluate(folder, settings, sets)])
+
+    log.info("Translating them with the parent too.")
+    parent.test = mean(run.parent, sets)
+    pairs = stored.pairs if (stored := run.read_parent_test()) else {}
+    if own := {each: pairs[name_of(each)] for each in sets if name_of(each) in pairs}:
+        log.info("Translating the parent's own test set with both.")
+        parent.own_field = ParentField(before=mean(run.parent, own), after=mean(run.model, own))
+
+
+def open_for_test(folder: Path, settings: Settings, directions: Sequence[Direction]) -> LoadedModel:
     from nmt.device import Runtime
     from nmt.store.model_dir import StoredModel
 
-    stored = replace(StoredModel.load(folder), config=ModelConfig.of(settings))
+    stored = replace(StoredModel.load(folder), config=ModelConfig.of(settings, directions))
     # Unless the run asks for fp32, use the default of `nmt translate`, so both give the same lines.
     precision: Precision = "fp32" if settings.precision == "fp32" else "auto"
     return on_torch([stored], Runtime.for_translating(settings.device, precision))
 
 
-def _evaluate(
-    folder: Path, settings: Settings, sources: Sequence[str], references: Sequence[str]
-) -> tuple[list[str], Scores]:
-    translator = Translator(open_for_test(folder, settings))
-    found = translator.n_best(sources, 1, split=False, protect=not settings.score.follows_a_paper)
-    hypotheses = [best.text for (best,) in found]
-    scorer = Scorer([references], settings.data.target_lang)
-    return hypotheses, scorer.scores(hypotheses, settings.score.tokenized)
+def _evaluate(folder: Path, settings: Settings, sets: TestSets) -> list[tuple[list[str], Scores]]:
+    """Each direction's translations and scores."""
+    model, results = open_for_test(folder, settings, list(sets)), []
+    protect = not settings.score.follows_a_paper
+    for direction, pairs in sets.items():
+        sources, references = zip(*pairs, strict=True)
+        found = Translator(model, *direction).n_best(sources, 1, split=False, protect=protect)
+        hypotheses, scorer = [best.text for (best,) in found], Scorer([references], direction[1])
+        results.append((hypotheses, scorer.scores(hypotheses, settings.score.tokenized)))
+    return results
 
 
 def final_report(run: RunDir, settings: Settings, results: Results) -> str:
@@ -72,20 +108,42 @@ def final_report(run: RunDir, settings: Settings, results: Results) -> str:
     if results.parent and (before := results.parent.test):
         scores += f"\nBefore fine-tuning: BLEU {before.bleu:.2f}, chrF {before.chrf:.2f}"
     origin = " held out from the training text" if test.held_out else ""
+    origin += f", the mean of {len(test.directions)} directions" if test.directions else ""
+    flags = _language_flags(ModelConfig.read(run.model / CONFIG)) if test.directions else []
     paragraphs = [
-        *_sample_translations(run),
+        *_sample_translations(run.test_files(next(iter(test.directions or [None])))),
+        *(["\n".join(direction_lines(test))] if test.directions else []),
         f"Test score on {test.pairs:,} pairs{origin} (weights: {results.weights})\n{scores}",
-        f"To translate:\n  nmt translate {shlex.quote(str(run.path))} -i FILE",
+        *([_cost_of_fine_tuning(results.parent)] if results.parent else []),
+        f"To translate:\n  nmt translate {shlex.join([str(run.path), *flags])} -i FILE",
     ]
     if settings.data.note:
         paragraphs.append(settings.data.note.strip())
     return "\n\n".join(paragraphs)
 
 
-def _sample_translations(run: RunDir) -> list[str]:
-    if not all(path.exists() for path in run.test_files):
+def _language_flags(config: ModelConfig) -> list[str]:
+    """What `nmt translate` needs to be told for the model's first direction."""
+    first = zip(("source", "target"), config.directions[0], strict=True)
+    return [f"--{side}-lang={code}" for side, code in first if not getattr(config, f"{side}_lang")]
+
+
+def _cost_of_fine_tuning(parent: ParentScores) -> str:
+    remedy = "To keep the parent's field, train on both: data.train=[NEW,OLD] data.weights=[1,1]."
+    if not (own := parent.own_field):
+        return f"The parent's own test set is not at hand to measure what it forgot.\n{remedy}"
+    before, after = own.before, own.after
+    has_forgotten = after.bleu < (1 - _WORRYING_LOSS) * before.bleu
+    return (
+        f"On the parent's own test set, BLEU went from {before.bleu:.2f} to {after.bleu:.2f}, and "
+        f"chrF from {before.chrf:.2f} to {after.chrf:.2f}." + f"\n{remedy}" * has_forgotten
+    )
+
+
+def _sample_translations(files: list[Path]) -> list[str]:
+    if not all(path.exists() for path in files):
         return []
-    rows = list(zip(*(map(normalise, TextFile(path)) for path in run.test_files), strict=False))
+    rows = list(zip(*(map(normalise, TextFile(path)) for path in files), strict=False))
     return [
         f"source:      {source}\nreference:   {reference}\ntranslation: {translation}"
         for source, reference, translation in rows[:: len(rows) // _SAMPLES + 1]

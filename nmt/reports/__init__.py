@@ -17,3 +17,8 @@ def render_page(template: str, **values: Any) -> bytes:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     # A path that is not UTF-8 holds lone surrogates.
     return templates.get_template(template).render(values).encode(errors="backslashreplace")
+
+
+def as_cell(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from reading a cell of a text file as a formula."""
+    return "'" * text.lstrip().startswith(tuple("=+-@＝＋－＠")) + text.replace("\r", " ")

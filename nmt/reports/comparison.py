@@ -13,8 +13,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from nmt.config.request import Values, values_of
+from nmt.config.settings import Direction
+from nmt.data.directions import name_of
 from nmt.reports.significance import EXPLANATION, Estimate, estimates
-from nmt.store.model_config import WEIGHTS
+from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig
 from nmt.store.run_dir import Results, RunDir
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -42,10 +44,12 @@ class RunRecord:
     metrics: list[dict[str, float]]
     parameters: int | None
     valid_set: tuple[str, ...]  # equal for runs with the same validation set
-    # Only a finished run has these three.
+    corpus: dict[str, str]  # the fingerprints of its text
+    # Only a finished run has the rest. A multilingual one has a record for each direction.
     results: Results | None = None
     test_set: TestSet | None = None
     hypotheses: Sequence[str] = ()
+    direction: Direction = ("", "")
 
 
 class Bucket(NamedTuple):
@@ -64,7 +68,7 @@ class Group:
     title: str
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         assert self.test_set
         return Scorer([self.test_set.references], self.test_set.target_lang)
 
@@ -74,7 +78,7 @@ class Group:
             titles = ["run", "parameters", "steps", "minutes", "best valid BLEU"]
             return [titles, *map(_progress_cells, self.runs)]
         titles = ["run", "parameters", "steps", "minutes", "tokens/s", "valid BLEU", "valid PPL"]
-        found = estimates(self._scorer, [run.hypotheses for run in self.runs])
+        found = estimates(self.scorer, [run.hypotheses for run in self.runs])
         rows = [titles + self._with_p("test BLEU", "p") + self._with_p("test chrF", "p")]
         for run, (bleu, chrf) in zip(self.runs, found, strict=True):
             rows.append(_training_cells(run) + self._cells(bleu) + self._cells(chrf))
@@ -93,7 +97,7 @@ class Group:
         if self.test_set is None:
             return []
         signatures = [
-            f"{name}: {metric.get_signature()}" for name, metric in self._scorer.metrics.items()
+            f"{name}: {metric.get_signature()}" for name, metric in self.scorer.metrics.items()
         ]
         return [*EXPLANATION[: len(self.runs)], *signatures]
 
@@ -107,7 +111,7 @@ class Group:
         assigned, buckets = np.searchsorted(limits, lengths), []
         for bucket in np.unique(assigned):
             lines = np.flatnonzero(assigned == bucket).tolist()
-            scorer = self._scorer.of_lines(lines)
+            scorer = self.scorer.of_lines(lines)
             bleu = [scorer.bleu([run.hypotheses[line] for line in lines]) for run in self.runs]
             buckets.append(Bucket(lengths[lines].tolist(), bleu))
         return buckets
@@ -137,13 +141,17 @@ def grouped(runs: Sequence[RunRecord]) -> list[Group]:
     unfinished, groups = by_test_set.pop(None, []), []
     for number, (test_set, members) in enumerate(by_test_set.items(), start=1):
         assert test_set
-        languages = (members[0].settings[f"data.{side}_lang"] for side in ("source", "target"))
         title = f"Test set{f' {number}' if len(by_test_set) > 1 else ''}: "
-        title += f"{len(test_set.sources):,} pairs, {' to '.join(languages)}"
+        title += f"{len(test_set.sources):,} pairs, {' to '.join(members[0].direction)}"
         if len(by_test_set) > 1:
             title += ". Its scores do not compare with another set's."
         groups.append(Group(members, test_set, title))
     return groups + ([Group(unfinished, None, "Not finished")] if unfinished else [])
+
+
+def each_once(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    """One record for each run, whatever its number of directions."""
+    return list({run.name: run for run in runs}.values())
 
 
 def differing_settings(runs: Sequence[RunRecord]) -> Rows:
@@ -193,10 +201,11 @@ def read_runs(paths: Sequence[Path]) -> list[RunRecord]:
     places = list(dict.fromkeys(os.path.abspath(path) for path in paths))  # noqa: PTH100
     shared = os.path.commonpath([Path(place).parent for place in places])
     as_typed = {os.path.abspath(path): path for path in paths}  # noqa: PTH100
-    return [_read_run(RunDir(as_typed[each]), os.path.relpath(each, shared)) for each in places]
+    runs = (_read_run(RunDir(as_typed[each]), os.path.relpath(each, shared)) for each in places)
+    return [record for records in runs for record in records]
 
 
-def _read_run(run: RunDir, name: str) -> RunRecord:
+def _read_run(run: RunDir, name: str) -> list[RunRecord]:
     if not run.is_started:
         holds_runs = any(run.path.glob(f"*/{run.origin.name}"))
         hint = f" For the runs inside it: {run.path / '*'}" if holds_runs else ""
@@ -205,19 +214,29 @@ def _read_run(run: RunDir, name: str) -> RunRecord:
     settings = run.read_settings()
     data, fingerprints = settings.data, run.read_origin().corpus
     valid_text = fingerprints["valid" if data.valid else "train"]  # where it is held out from
-    valid_set = data.source_lang, data.target_lang, valid_text
+    valid_set = *data.sources, "to", *data.targets, valid_text
     parameters = _count_parameters(run.model / WEIGHTS)
-    so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set
+    so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set, fingerprints
     if (results := run.read_results()) is None:
-        return RunRecord(*so_far)
-    sources, references, hypotheses = (tuple(TextFile(path)) for path in run.test_files)
+        return [RunRecord(*so_far)]
+    config = ModelConfig.read(run.model / CONFIG) if (run.model / CONFIG).exists() else None
+    return [
+        RunRecord(*so_far, results, *_read_test(run, direction, results), direction)
+        for direction in (config.all_directions if config else data.directions)
+    ]
+
+
+def _read_test(
+    run: RunDir, direction: Direction, results: Results
+) -> tuple[TestSet, Sequence[str]]:
+    files = run.test_files(name_of(direction) if results.test.directions else None)
+    sources, references, hypotheses = (tuple(TextFile(path)) for path in files)
     if not len(sources) == len(references) == len(hypotheses) > 0:
         raise UserError(
             f"in {run.path}, test.src, test.ref and test.hyp have {len(sources)}, "
             f"{len(references)} and {len(hypotheses)} lines. They should match."
         )
-    test_set = TestSet(sources, references, base_language(settings.data.target_lang))
-    return RunRecord(*so_far, results, test_set, hypotheses)
+    return TestSet(sources, references, base_language(direction[1])), hypotheses
 
 
 def _count_parameters(path: Path) -> int | None:

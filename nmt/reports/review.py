@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import regex
 
-from nmt.reports import render_page
+from nmt.reports import as_cell, render_page
 from nmt.system.console import log
 from nmt.translation.flagged_lines import FlaggedLines
 
@@ -15,19 +15,16 @@ Row = tuple[int, str, str, str, str]
 _TITLES = "line", "source", "translation", "flags", "reasons"
 _WIDTHS = 7, 60, 60, 14, 45
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767  # Excel's limits
-_LIKE_A_FORMULA = regex.compile(r"\s*[=+\-@＝＋－＠]")
 # A workbook cannot hold control characters. It writes them as _x0001_, so that form is escaped too.
 _ESCAPED_IN_SHEETS = regex.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def as_tsv(lines: FlaggedLines) -> bytes:
-    """An apostrophe keeps a spreadsheet from reading a cell as a formula."""
     output = io.StringIO()
     writer = csv.writer(output, "excel-tab", lineterminator="\n")
     writer.writerow(_TITLES)
     for number, *texts in _rows(lines):
-        cells = (str(text).replace("\r", " ") for text in texts)
-        writer.writerow([number, *("'" * bool(_LIKE_A_FORMULA.match(c)) + c for c in cells)])
+        writer.writerow([number, *(as_cell(str(text)) for text in texts)])
     return output.getvalue().encode()
 
 

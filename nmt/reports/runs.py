@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from nmt.reports import render_page
-from nmt.reports.comparison import Group, Rows, RunRecord, differing_settings, grouped
+from nmt.reports.comparison import Group, Rows, RunRecord, differing_settings, each_once, grouped
 from nmt.reports.plots import Chart, charts_picture
+from nmt.reports.seeds import NOTE, seed_rows
 from nmt.system.console import visible
 
 _UNLIMITED_WIDTH = 10_000  # or cells would be cut to fit the terminal
@@ -20,16 +21,19 @@ def as_text(runs: Sequence[RunRecord]) -> str:
     paragraphs = []
     for group in grouped(runs):
         paragraphs += [visible(group.title), _aligned(group.score_rows), "\n".join(group.notes)]
+        paragraphs += [_aligned(rows), NOTE] if (rows := seed_rows(group)) else []
     return "\n\n".join(filter(None, paragraphs))
 
 
 def as_page(runs: Sequence[RunRecord]) -> bytes:
-    names = [run.name for run in runs]
+    names = [run.name for run in each_once(runs)]
     return render_page(
         "runs.html",
         names=names,
         groups=grouped(runs),
-        settings=differing_settings(runs),
+        settings=differing_settings(each_once(runs)),
+        seed_rows=seed_rows,
+        seed_note=NOTE,
         curves=[charts_picture(_learning_curves(each), names) for each in _by_validation_set(runs)],
         length_picture=lambda group: charts_picture([_by_length(group)], names),
         base64=lambda picture: b64encode(picture).decode(),
@@ -43,7 +47,7 @@ def as_picture(runs: Sequence[RunRecord]) -> bytes:
         by_length = [_by_length(group) for group in grouped(alike) if group.test_set]
         title = f"Runs validated as {alike[0].name}" if len(every) > 1 else ""
         charts += [each._replace(title=title) for each in (by_steps, by_minutes, loss, *by_length)]
-    return charts_picture(charts, [run.name for run in runs])
+    return charts_picture(charts, [run.name for run in each_once(runs)])
 
 
 def _by_validation_set(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:

@@ -25,6 +25,11 @@ class Query:
     phrases: tuple[Phrase, ...] = ()
     least_log_probability: float = -math.inf  # a search for phrases gives up below it
     place: tuple[int, ...] = ()  # its place in the input, which seeds sampling with `seed`
+    tags: tuple[int, ...] = ()
+
+    @property
+    def tagged_source(self) -> list[int]:
+        return [*self.tags, *self.source]
 
     @property
     def required_tokens(self) -> int:

@@ -25,6 +25,7 @@ class Calibration(BaseModel):
     format_version: int = FORMAT_VERSION
     thresholds: Thresholds | None  # none if the validation set is too small
     lexicon: Lexicon | None  # none if the model was fine-tuned from one without a lexicon
+    directions: "dict[str, Calibration]" = {}  # a multilingual model has one for each
 
     def write(self, folder: Path) -> None:
         write_checked(folder / CALIBRATION, self.model_dump_json().encode())

@@ -1,14 +1,15 @@
 """The description of a stored model or an export, and its files' names. This needs no torch."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from nmt.config.architectures import AnyArchitecture
 from nmt.config.section import Section, describe_problem
-from nmt.config.settings import Preprocessing, SearchSettings, Settings
+from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settings
 from nmt.system.checksums import seal, verify, write_checked
 from nmt.system.errors import UserError
 from nmt.system.files import as_json, atomically, check_format_version, read_json
@@ -16,6 +17,7 @@ from nmt.system.files import as_json, atomically, check_format_version, read_jso
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 CALIBRATION = "checks.json"  # optional
+CARD = "README.md"  # optional, and the user's to edit
 # In an export, config.json is CTranslate2's own.
 EXPORT_CONFIG, EXPORT_WEIGHTS = "nmt.json", "model.bin"
 _MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER)
@@ -25,28 +27,40 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 class ModelConfig(Section):
     format_version: int = FORMAT_VERSION
-    source_lang: str
+    source_lang: str  # empty on a side with several languages
     target_lang: str
+    directions: list[Direction] = Field(default_factory=list)  # of a multilingual model
     architecture: AnyArchitecture
     preprocessing: Preprocessing  # besides `normalise`, which all text passes
     search: SearchSettings
 
     @classmethod
-    def of(cls, settings: Settings) -> "ModelConfig":
+    def of(cls, settings: Settings, directions: Sequence[Direction] = ()) -> "ModelConfig":
+        """`directions` are those that have text. By default they are all that the settings name."""
+        directions = list(directions or settings.data.directions)
+        source, target = (
+            side[0] if len(set(side)) == 1 else "" for side in zip(*directions, strict=True)
+        )
         return cls(
-            source_lang=settings.data.source_lang,
-            target_lang=settings.data.target_lang,
+            source_lang=source,
+            target_lang=target,
+            directions=directions if len(directions) > 1 else [],
             architecture=settings.model,
             preprocessing=settings.data.preprocessing,
             search=settings.search,
         )
+
+    @property
+    def all_directions(self) -> list[Direction]:
+        return self.directions or [(self.source_lang, self.target_lang)]
 
     @classmethod
     def read(cls, path: Path) -> "ModelConfig":
         return read_stored(path, cls, FORMAT_VERSION)
 
     def write(self, path: Path) -> None:
-        write_checked(path, as_json(self.model_dump(mode="json")))
+        unused = set() if self.directions else {"directions"}
+        write_checked(path, as_json(self.model_dump(mode="json", exclude=unused)))
 
 
 def read_stored(path: Path, kind: type[Stored], newest: int, default: int | None = None) -> Stored:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from nmt.config.architectures import DEFAULT_ARCHITECTURE
 from nmt.config.request import check, read_yaml, to_yaml
-from nmt.config.settings import Settings
-from nmt.data.pairs import DROPPED_FILE
-from nmt.store.model_config import copy_model, find_model_folder, read_stored
+from nmt.config.settings import Direction, Metric, Settings
+from nmt.data.pairs import DROPPED_FILE, Pair
+from nmt.store.model_config import CARD, copy_model, find_model_folder, read_stored
 from nmt.system.checksums import CHECKSUMS, verify, write_checked
 from nmt.system.errors import UserError
 from nmt.system.files import PARTIAL_PREFIX, as_json, atomically, remove, user_path, write_bytes
@@ -24,9 +24,21 @@ FORMAT_VERSION = 1
 READERS_VERSION = 2  # raised when a reader gives other pairs for a file that it read before
 
 
-class ValidScores(BaseModel):
+class ValidMetrics(BaseModel):
     bleu: float
     perplexity: float
+    # These are measured only if the best weights are chosen by them.
+    chrf: float | None = None
+    chrfpp: float | None = None
+
+    def rank(self, metric: Metric) -> tuple[float, float]:
+        """Higher is better. Perplexity breaks a tie."""
+        return -self.perplexity if metric == "perplexity" else getattr(
+            self, metric
+        ), -self.perplexity
+
+
+class ValidScores(ValidMetrics):
     held_out: bool | None = None  # whether the set was taken from the training text
 
 
@@ -35,6 +47,29 @@ class TestScores(Scores):
     published_for: str | None = None
     pairs: int
     held_out: bool
+    directions: "dict[str, TestScores] | None" = None  # if there are several; the rest are means
+
+
+class ParentField(BaseModel):
+    """The scores on the parent's own test set, before and after fine-tuning."""
+
+    before: Scores
+    after: Scores
+
+
+class ParentTest(BaseModel):
+    """A copy of the test set that the parent's run was scored on."""
+
+    pairs: dict[str, list[Pair]]  # by direction
+
+
+class SyntheticPart(BaseModel):
+    """Pairs whose sources the reverse model wrote."""
+
+    direction: Direction
+    seconds: float  # of the time budget, spent when this part was done
+    is_last: bool
+    pairs: list[Pair]
 
 
 class ParentScores(BaseModel):
@@ -42,6 +77,7 @@ class ParentScores(BaseModel):
 
     valid: ValidScores
     test: Scores | None = None
+    own_field: ParentField | None = None
 
 
 class TrainingResults(BaseModel):
@@ -91,11 +127,20 @@ class RunDir:
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
-        self.test_files = [path / f"test.{suffix}" for suffix in ("src", "ref", "hyp")]
+        self.parent_test = path / "parent-test.json"
+        self.reverse = path / "reverse"
+        self.synthetic = path / "synthetic"
+
+    def test_files(self, direction: str | None = None) -> list[Path]:
+        """The sources, references and hypotheses. A multilingual run names the direction."""
+        stem = f"test.{direction}" if direction else "test"
+        return [self.path / f"{stem}.{suffix}" for suffix in ("src", "ref", "hyp")]
 
     @classmethod
     def of(cls, settings: Settings) -> "RunDir":
-        name = settings.experiment or f"{settings.data.source_lang}-{settings.data.target_lang}"
+        name = settings.experiment or "-".join(
+            map("+".join, (settings.data.sources, settings.data.targets))
+        )
         tuned = "fine-tuned" if settings.train.init_from else None
         suffixes = settings.model.name, tuned, settings.variant
         name += "".join(f"-{each}" for each in suffixes if each not in (DEFAULT_ARCHITECTURE, None))
@@ -121,7 +166,7 @@ class RunDir:
             raise UserError(f"run_dir: cannot write to {self.path}: {error.strerror}") from None
         try:
             self._check_is_ours()
-            for folder in (self.path, self.model, self.checkpoints, self.snapshots):
+            for folder in (self.path, self.model, self.checkpoints, self.snapshots, self.synthetic):
                 for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
                     remove(abandoned)
             yield
@@ -136,20 +181,35 @@ class RunDir:
     def _check_is_ours(self) -> None:
         """A run writes `origin.json` first, so without that file, others are someone else's."""
         files = self.config, self.tokenizer, self.dropped, self.results, self.metrics
-        folders = self.model, self.parent, self.checkpoints, self.path / CHECKSUMS
-        taken = [path for path in (*files, *folders, *self.test_files) if path.exists()]
+        folders = self.model, self.parent, self.checkpoints, self.reverse, self.synthetic
+        taken = [
+            path
+            for path in (*files, *folders, *self.test_files(), self.path / CHECKSUMS)
+            if path.exists()
+        ]
         if taken and not self.origin.exists():
             raise UserError(
                 f"{self.path} is not a run, and a run would overwrite its {taken[0].name}. "
                 "Choose another run_dir."
             )
 
-    def start(self, settings: Settings, tokenizer: Tokenizer, origin: Origin, drops: Path) -> None:
+    def start(
+        self,
+        settings: Settings,
+        tokenizer: Tokenizer,
+        origin: Origin,
+        drops: Sequence[Path],
+        parent_test: ParentTest | None = None,
+    ) -> None:
         """Write a new run's files. A parent model is copied, so the original may move or change."""
         write_checked(self.origin, _as_stored(origin))
         write_checked(self.tokenizer, tokenizer.model)
-        with atomically(self.dropped) as partial:
-            shutil.copyfile(drops, partial)
+        with atomically(self.dropped) as partial, partial.open("wb") as every:
+            for path in drops:
+                with path.open("rb") as own:
+                    shutil.copyfileobj(own, every)
+        if parent_test:
+            write_checked(self.parent_test, _as_stored(parent_test))
         remove(self.parent)  # left by an earlier start that was interrupted
         if settings.train.init_from:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
@@ -182,7 +242,21 @@ class RunDir:
 
     def retire_results(self) -> None:
         if results := self.read_results():
+            (self.model / CARD).unlink(missing_ok=True)
             self.results.replace(self.path / f"results-step-{results.steps}.json")
+
+    def read_parent_test(self) -> ParentTest | None:
+        exists = self.parent_test.exists()
+        return read_stored(self.parent_test, ParentTest, FORMAT_VERSION) if exists else None
+
+    def read_synthetic(self) -> list[SyntheticPart]:
+        verify(self.synthetic)
+        paths = sorted(self.synthetic.glob("part-*.json"))
+        return [read_stored(path, SyntheticPart, FORMAT_VERSION) for path in paths]
+
+    def write_synthetic(self, number: int, part: SyntheticPart) -> None:
+        self.synthetic.mkdir(exist_ok=True)
+        write_checked(self.synthetic / f"part-{number:05d}.json", _as_stored(part))
 
     def read_memory_limits(self) -> dict[str, int]:
         exists = self.memory.exists()

@@ -1,7 +1,8 @@
-"""BLEU and chrF, by sacreBLEU."""
+"""BLEU, chrF and chrF++, by sacreBLEU."""
 
 from collections.abc import Sequence
 from copy import copy
+from statistics import fmean
 
 import regex
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from nmt.system.console import log
 from nmt.text.languages import UNSPACED_LETTER, base_language
 from nmt.text.moses import lowercase_tokenized, paper_tokenized
 
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "perplexity": "perplexity"}
 SCORING_LABELS = {
     "paper": "tokenised, with compounds split, as in the paper",
     "lowercase-tokenized": "lower-cased and tokenised",
@@ -29,6 +31,8 @@ class Scores(BaseModel):
     chrf: float
     bleu_signature: str
     chrf_signature: str
+    chrfpp: float | None = None  # the first release's results have none
+    chrfpp_signature: str | None = None
     tokenized_bleu: float | None = None
     scoring: Scoring | None = None  # how tokenized_bleu was counted
 
@@ -37,9 +41,21 @@ class Scores(BaseModel):
             f"BLEU {self.bleu:6.2f}  sacreBLEU {self.bleu_signature}",
             f"chrF {self.chrf:6.2f}  sacreBLEU {self.chrf_signature}",
         ]
+        if self.chrfpp is not None:
+            lines.append(f"chrF++ {self.chrfpp:.2f} sacreBLEU {self.chrfpp_signature}")
         if self.scoring:
             lines.append(f"BLEU {self.tokenized_bleu:6.2f}  {SCORING_LABELS[self.scoring]}")
         return "\n".join(lines)
+
+
+def mean_scores(every: Sequence[Scores]) -> Scores:
+    """The mean of each score. Signatures that differ are all given."""
+    means = every[0].model_dump(include=set(Scores.model_fields), exclude_none=True)
+    for name in means:
+        values = [getattr(each, name) for each in every]
+        is_text = isinstance(values[0], str)
+        means[name] = " and ".join(dict.fromkeys(values)) if is_text else fmean(values)
+    return Scores(**means)
 
 
 class Scorer:
@@ -49,6 +65,7 @@ class Scorer:
         self.references = references
         self._language = language = base_language(language or "")
         self._bleu, self._chrf = _bleu_for(language, references[0]), CHRF()
+        self._chrfpp = CHRF(word_order=2)
         self.metrics: dict[str, Metric] = {"BLEU": self._bleu, "chrF": self._chrf}
 
     def of_lines(self, places: Sequence[int]) -> "Scorer":
@@ -63,6 +80,12 @@ class Scorer:
             raise ValueError("hypotheses and references differ in number")
         return self._bleu.corpus_score(hypotheses, self.references).score
 
+    def chrf(self, hypotheses: Sequence[str]) -> float:
+        return self._chrf.corpus_score(hypotheses, self.references).score
+
+    def chrfpp(self, hypotheses: Sequence[str]) -> float:
+        return self._chrfpp.corpus_score(hypotheses, self.references).score
+
     def tokenized_bleu(self, hypotheses: Sequence[str], scoring: Scoring) -> BLEUScore:
         """BLEU as older papers counted it. It compares only with scores counted the same way."""
         tokenize = _SCORING_TOKENIZERS[scoring]
@@ -75,7 +98,9 @@ class Scorer:
     def scores(self, hypotheses: Sequence[str], scoring: Scoring | None = None) -> Scores:
         return Scores(
             bleu=self.bleu(hypotheses),
-            chrf=self._chrf.corpus_score(hypotheses, self.references).score,
+            chrf=self.chrf(hypotheses),
+            chrfpp=self.chrfpp(hypotheses),
+            chrfpp_signature=str(self._chrfpp.get_signature()),
             bleu_signature=str(self._bleu.get_signature()),
             chrf_signature=str(self._chrf.get_signature()),
             tokenized_bleu=self.tokenized_bleu(hypotheses, scoring).score if scoring else None,

@@ -1,4 +1,4 @@
-"""Text to ids and back: one SentencePiece BPE for both languages, which loses no character."""
+"""Text to ids and back: one SentencePiece BPE for all languages, which loses no character."""
 
 import io
 import unicodedata
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import regex
 import sentencepiece
@@ -15,6 +16,8 @@ from nmt.text.languages import is_word_character
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
+
+SYNTHETIC_TAG = "<synthetic>"  # starts a source that back-translation wrote
 
 _LEARNT_CHARACTERS = 1000  # per sentence, because the trainer skips those over 4,192 bytes
 # In UTF-8, these first bytes narrow the range of the second.
@@ -35,6 +38,17 @@ def _escaped(text: str) -> str:
     return normalise(text).replace(_WORD_START, _LITERAL_WORD_START)
 
 
+def target_tag(language: str) -> str:
+    """The piece that starts a source, to ask a multilingual model for this language."""
+    return f"<2{language}>"
+
+
+def _parsed(model: bytes) -> Any:
+    from sentencepiece import sentencepiece_model_pb2
+
+    return sentencepiece_model_pb2.ModelProto.FromString(model)  # type: ignore[attr-defined]
+
+
 class Tokenizer:
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -50,6 +64,59 @@ class Tokenizer:
             return cls(path.read_bytes())
         except RuntimeError:
             raise UserError(f"{path} is damaged: it is not a SentencePiece model.") from None
+
+    @classmethod
+    def adopt(cls, path: Path) -> "Tokenizer":
+        """A user's model, with our special pieces and the bytes first. It splits text as before."""
+        try:
+            proto = _parsed(cls(path.read_bytes()).model)
+        except (OSError, RuntimeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "not a SentencePiece model"
+            raise UserError(f"tokenizer.path: cannot use {path}: {cause}.") from None
+        spec, piece = proto.trainer_spec, proto.SentencePiece
+        if (
+            spec.model_type == spec.WORD
+            or spec.treat_whitespace_as_suffix
+            or not proto.normalizer_spec.add_dummy_prefix
+        ):
+            raise UserError(
+                f"tokenizer.path: {path} must be a model of subwords that starts each word with "
+                f"{_WORD_START}, as SentencePiece does by default."
+            )
+        ours = {"<pad>": piece.CONTROL, "<unk>": piece.UNKNOWN, "<s>": piece.CONTROL}
+        ours |= {"</s>": piece.CONTROL} | {f"<0x{byte:02X}>": piece.BYTE for byte in range(256)}
+        kept = piece.NORMAL, piece.USER_DEFINED, piece.UNUSED
+        pieces = [piece(piece=text, type=kind) for text, kind in ours.items()]
+        pieces += [each for each in proto.pieces if each.type in kept and each.piece not in ours]
+        for name in ("pad_piece", "unk_piece", "bos_piece", "eos_piece"):
+            spec.ClearField(name)
+        spec.pad_id, spec.unk_id, spec.bos_id, spec.eos_id = PAD, UNK, BOS, EOS
+        spec.byte_fallback = True
+        rules = {name: getattr(proto, name) for name in ("normalizer_spec", "denormalizer_spec")}
+        return cls(type(proto)(pieces=pieces, trainer_spec=spec, **rules).SerializeToString())
+
+    def with_tags(self, tags: Sequence[str]) -> "Tokenizer":
+        """With these pieces at the end. No text is ever split into a tag, or decoded from one."""
+        if not tags:
+            return self
+        proto = _parsed(self.model)
+        for tag in tags:
+            if (known := self._pieces.piece_to_id(tag)) == UNK:
+                proto.pieces.add(piece=tag, type=proto.SentencePiece.CONTROL)
+            else:
+                proto.pieces[known].type = proto.SentencePiece.CONTROL
+        return Tokenizer(proto.SerializeToString())
+
+    def tag_id(self, tag: str) -> int | None:
+        token = self._pieces.piece_to_id(tag)
+        return token if self._pieces.is_control(token) else None
+
+    def merge_scores(self) -> dict[str, float]:
+        """The pieces that BPE may form. Of two possible merges, it makes the higher first."""
+        proto = _parsed(self.model)
+        if proto.trainer_spec.model_type != proto.trainer_spec.BPE:
+            return {}
+        return {each.piece: each.score for each in proto.pieces if each.type == each.NORMAL}
 
     @classmethod
     def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":
@@ -158,12 +225,13 @@ class Tokenizer:
         """The piece that is a space and nothing else."""
         return self._pieces.piece_to_id(_WORD_START)
 
-    @property
+    @cached_property
     def banned_ids(self) -> list[int]:
         """The pieces that search must never write, because no encoded text holds them."""
         blank_bytes = [byte for byte in range(128) if not normalise(chr(byte))]
         never_in_utf8 = [0xC0, 0xC1, *range(0xF5, 0x100)]
-        return [PAD, UNK, BOS, *map(self._byte_id, blank_bytes + never_in_utf8)]
+        tags = filter(self._pieces.is_control, range(RESERVED_PIECES, len(self)))
+        return [PAD, UNK, BOS, *tags, *map(self._byte_id, blank_bytes + never_in_utf8)]
 
     def _byte_id(self, byte: int) -> int:
         return self._pieces.piece_to_id(f"<0x{byte:02X}>")

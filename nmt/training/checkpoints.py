@@ -57,11 +57,12 @@ class Checkpointer:
         if writing:
             writing.result()
 
-    def restore(self) -> Progress:
+    def restore(self, spent_seconds: float = 0.0) -> Progress:
         max_steps, max_minutes = self.settings.max_steps, self.settings.max_minutes
         state = self._broadcast(self._last_state() if self.group.rank == 0 else None, depth=2)
         if state is None:
-            return self._start(Progress(phase=Phase(max_steps=max_steps, max_minutes=max_minutes)))
+            phase = Phase(max_steps=max_steps, max_minutes=max_minutes, first_second=spent_seconds)
+            return self._start(Progress(phase=phase, seconds=spent_seconds))
         self.updater.load_state_dict(state)
         progress = Progress.model_validate(state["progress"])
         progress.resumed_from.append(progress.step)

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from nmt.config.settings import Settings
-from nmt.data.batching import Augment, DataLoader, Position, Shard
-from nmt.data.id_store import EncodedPairs
+from nmt.config.settings import Direction, Settings
+from nmt.data.batching import DataLoader, Position, Shard
+from nmt.data.id_store import EncodedPairs, Transform
 from nmt.data.pairs import Pair
 from nmt.device import Runtime
 from nmt.store.model_dir import StoredModel
@@ -40,11 +40,13 @@ class Trainer:
     live: StoredModel  # the model in training, already on the device
     objective: Objective
     train_pairs: EncodedPairs
-    valid_pairs: list[Pair]
+    valid_pairs: dict[Direction, list[Pair]]
     metrics: MetricsLog
     runtime: Runtime
     group: ProcessGroup
-    augment: Augment | None = None
+    weights: list[float] | None = None  # of the corpora in `train_pairs`
+    transform: Transform | None = None
+    spent_seconds: float = 0.0  # of the time budget, before the first step
 
     def __post_init__(self) -> None:
         settings, group, model = self.settings, self.group, self.live.model
@@ -60,17 +62,22 @@ class Trainer:
             micro_batch_tokens,
             settings.seed,
             runtime,
-            settings.data.weights,
+            self.weights,
             group.rank,
             group.world_size,
-            self.augment,
+            self.transform,
         )
         self.updater = Updater(model, self.objective, settings.optim, runtime, group)
         self.validator = Validator(
-            self.live, self.valid_pairs, runtime.uncompiled, group, micro_batch_tokens
+            self.live,
+            self.valid_pairs,
+            runtime.uncompiled,
+            group,
+            settings.train.select_by,
+            micro_batch_tokens,
         )
         self.checkpointer = Checkpointer(self.run, settings.train, self.live, self.updater, group)
-        self.progress = self.checkpointer.restore()
+        self.progress = self.checkpointer.restore(self.spent_seconds)
         self.recent = RecentUpdates()
         self.signals = StopSignals(deferred=True)
         self.stop_signal = 0  # set once all processes know of it
@@ -161,13 +168,13 @@ class Trainer:
         validation, translations = self.validator.score(progress.step, results)
         if not was_last:
             progress.validation_seconds = progress.seconds - started
-        is_best = progress.note_validation(validation)
-        self.metrics.write_samples(progress.step, self.valid_pairs, translations)
+        is_best = progress.note_validation(validation, self.settings.train.select_by)
+        self.metrics.write_samples(progress.step, self.validator.pairs, translations)
         self.metrics.write_alignment(progress.step, self.validator.example_attention())
         when = f"at step {progress.step:,}, epoch {progress.position.epoch + 1}"
         when = when if progress.step else "before fine-tuning"
         log.info(f"Validation {when}: {validation}{' (best)' if is_best else ''}")
-        return {"valid_bleu": validation.bleu, "valid_perplexity": validation.perplexity}
+        return {f"valid_{name}": score for name, score in validation.scores if score is not None}
 
     def _micro_batch_tokens(self) -> int:
         settings, model, runtime = self.settings, self.live.model, self.runtime

@@ -1,6 +1,6 @@
 """The training objective: cross-entropy with label smoothing (section 5.4 of the paper).
 
-To train with another loss, write an `Objective` and return it from `build_objective`.
+To train with another loss, write an `Objective` and return it from `job.fit.build_objective`.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch
 from nmt.device import Runtime, compiled, without_autocast
 from nmt.models.base import LinearHead, TranslationModel
@@ -29,10 +28,7 @@ class Loss(NamedTuple):
 
 
 Objective = Callable[[TranslationModel, Batch, Runtime], Loss]  # the batch is on the device
-
-
-def build_objective(settings: TrainSettings) -> Objective:
-    return CrossEntropy(settings.label_smoothing)
+Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # from logits to a loss and its gradient
 
 
 @dataclass(frozen=True)
@@ -67,12 +63,13 @@ def fused_loss(
     rows: int,
     dtype: torch.dtype,
     compiles: bool = False,
+    penalty: Penalty | None = None,
 ) -> Loss:
     """`smoothed_loss(hidden @ weight.T, ...)`, with logits for only `rows` tokens at a time.
 
     The matrix products run in `dtype`. The softmax and the sums compute in fp32.
     """
-    options = smoothing, rows, dtype, compiles, torch.is_grad_enabled()
+    options = smoothing, rows, dtype, compiles, penalty, torch.is_grad_enabled()
     with without_autocast(hidden):
         return Loss(*_FusedLoss.apply(hidden, weight, labels, options))
 
@@ -84,7 +81,7 @@ class _FusedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, options: tuple[Any, ...]
     ) -> tuple[Tensor, Tensor]:
-        smoothing, rows, dtype, compiles, needs_gradient = options
+        smoothing, rows, dtype, compiles, penalty, needs_gradient = options
         if hidden.is_cpu and dtype != torch.float32:
             hidden = pad_rows(hidden)  # zeros add nothing to the weight's gradient
         hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
@@ -93,14 +90,20 @@ class _FusedLoss(torch.autograd.Function):
         mean_row = weight.mean(dim=0)
         hidden_sum = hidden.sum(dim=0, dtype=torch.float32)
         label_logits = (weight.index_select(0, labels) * hidden[: len(labels)]).sum()
-        cross_entropy = weight.new_zeros(())
+        cross_entropy, penalties = weight.new_zeros(()), weight.new_zeros(())
         hidden, weight = hidden.to(dtype), weight.to(dtype)
 
         for start in range(0, len(labels), rows):
             chunk = slice(start, start + rows)
             label = labels[chunk, None]
             softmax = _softmax_for(dtype, compiles and len(label) > 1)
-            label_probs, logit_gradient = softmax(hidden[chunk] @ weight.T, label, smoothing)
+            logits = hidden[chunk] @ weight.T
+            label_probs, logit_gradient = softmax(logits, label, smoothing)
+            if penalty:
+                value, gradient = penalty(logits)
+                penalties += value
+                logit_gradient += gradient
+            del logits
             cross_entropy -= label_probs.clamp(min=_LEAST_PROBABILITY).log().sum()
             if needs_gradient:
                 hidden_gradient[chunk] = logit_gradient @ weight
@@ -114,7 +117,8 @@ class _FusedLoss(torch.autograd.Function):
             weight_gradient -= smoothing / len(weight) * hidden_sum
             ctx.save_for_backward(hidden_gradient[: len(labels)], weight_gradient)
         ctx.mark_non_differentiable(cross_entropy)
-        return cross_entropy + smoothing * (label_logits - mean_row @ hidden_sum), cross_entropy
+        smoothed = cross_entropy + smoothing * (label_logits - mean_row @ hidden_sum)
+        return smoothed + penalties, cross_entropy
 
     @staticmethod
     def backward(ctx: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:

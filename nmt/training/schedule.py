@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from nmt.config.settings import OptimSettings
+from nmt.config.settings import Metric, OptimSettings
 from nmt.data.batching import Position
-from nmt.store.run_dir import ParentScores, TrainingResults, ValidScores
+from nmt.store.run_dir import ParentScores, TrainingResults, ValidMetrics, ValidScores
+from nmt.text.metrics import METRIC_NAMES
 
 PAPER_WARMUP_STEPS = 4000
 WARMUP_SHARE = 0.08
@@ -62,17 +63,16 @@ def learning_rate(settings: OptimSettings, phase: Phase, step: int, seconds: flo
     return min(rising, settings.lr * (1 - done) / DECAY_SHARE)
 
 
-class Validation(BaseModel):
+class Validation(ValidMetrics):
     step: int
-    bleu: float
-    perplexity: float
 
     def __str__(self) -> str:
-        return f"BLEU {self.bleu:.2f}, perplexity {self.perplexity:.2f}"
+        scores = ((label, getattr(self, name)) for name, label in METRIC_NAMES.items())
+        return ", ".join(f"{label} {score:.2f}" for label, score in scores if score is not None)
 
     @property
     def scores(self) -> ValidScores:
-        return ValidScores(bleu=self.bleu, perplexity=self.perplexity)
+        return ValidScores(**self.model_dump(exclude={"step"}))
 
 
 class Progress(BaseModel):
@@ -111,8 +111,8 @@ class Progress(BaseModel):
             return False
         return 60 * self.phase.max_minutes - self.committed_seconds < 10 * self.validation_seconds
 
-    def note_validation(self, validation: Validation) -> bool:
-        """Record a validation. Returns whether it is the best so far: by BLEU, then perplexity.
+    def note_validation(self, validation: Validation, metric: Metric = "bleu") -> bool:
+        """Record a validation. Returns whether it is the best so far.
 
         A new lowest perplexity also resets early stopping, because BLEU can stay flat at first.
         """
@@ -121,8 +121,7 @@ class Progress(BaseModel):
             self.parent = validation
             return False
         best, lowest = self.best, self.lowest_perplexity
-        rank = validation.bleu, -validation.perplexity
-        is_best = best is None or rank > (best.bleu, -best.perplexity)
+        is_best = best is None or validation.rank(metric) > best.rank(metric)
         is_lowest = lowest is None or validation.perplexity < lowest
         if is_best:
             self.best = validation
@@ -145,7 +144,7 @@ class Progress(BaseModel):
             )
             self.stale_validations, self.lowest_perplexity = 0, None
 
-    def results(self, processes: int) -> TrainingResults:
+    def results(self, processes: int, metric: Metric) -> TrainingResults:
         assert self.best is not None
         return TrainingResults(
             steps=self.step,
@@ -154,7 +153,7 @@ class Progress(BaseModel):
             train_seconds=round(self.train_seconds, 2),
             processes=processes,
             resumed_from=self.resumed_from,
-            weights=f"best validation BLEU, step {self.best.step}",
+            weights=f"best validation {METRIC_NAMES[metric]}, step {self.best.step}",
             valid=self.best.scores,
             parent=ParentScores(valid=self.parent.scores) if self.parent else None,
         )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 
 from nmt.data.pairs import IdPair
+from nmt.engines import TaggedEngine
 from nmt.engines.torch_engine import TorchEngine
 from nmt.models.attention import Head, Kind
 from nmt.system.errors import UserError
@@ -56,9 +57,10 @@ class Inspection:
 
 def inspect(model: LoadedModel, ids: IdPair, text: str, forced_target: str | None) -> Inspection:
     """Run the pair through a model that is on the torch engine, and label what it shows."""
-    assert isinstance(model.engine, TorchEngine)
-    (source_ids, target_ids), tokenizer = ids, model.tokenizer
-    (probs, heads), written = model.engine.attention(ids), [*target_ids, EOS]
+    engine = model.engine.engine if isinstance(model.engine, TaggedEngine) else model.engine
+    assert isinstance(engine, TorchEngine)
+    source_ids, target_ids, tokenizer = model.tagged(ids[0]), ids[1], model.tokenizer
+    (probs, heads), written = engine.attention((source_ids, target_ids)), [*target_ids, EOS]
     return Inspection(
         source_text=normalise(text),
         target_text=model.decode(target_ids) if forced_target is None else normalise(forced_target),

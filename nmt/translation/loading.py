@@ -2,13 +2,14 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import EngineName
-from nmt.engines import Engine
+from nmt.data.directions import name_of
+from nmt.engines import Engine, TaggedEngine
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2
 from nmt.search.query import Hypothesis
 from nmt.store import model_config
@@ -18,7 +19,7 @@ from nmt.system.errors import UserError
 from nmt.text.languages import base_language
 from nmt.text.lexicon import Lexicon
 from nmt.text.moses import postprocess, preprocess
-from nmt.text.tokenizer import Tokenizer, normalise
+from nmt.text.tokenizer import Tokenizer, normalise, target_tag
 
 if TYPE_CHECKING:
     from nmt.device import Runtime
@@ -37,6 +38,48 @@ class LoadedModel:
     @property
     def lexicon(self) -> Lexicon | None:
         return self.calibration.lexicon if self.calibration else None
+
+    def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
+        """The model for one direction. A side with only one language need not be named."""
+        direction = source, target = (
+            self.language("source", source_lang, needed=True) or "",
+            self.language("target", target_lang, needed=True) or "",
+        )
+        if direction not in (known := self.config.all_directions):
+            raise UserError(
+                f"this model was not trained on {name_of(direction)}. Its directions are "
+                f"{', '.join(map(name_of, known))}."
+            )
+        languages = {"source_lang": source, "target_lang": target, "directions": []}
+        tag, checks = self.tokenizer.tag_id(target_tag(target)), self.calibration
+        return replace(
+            self,
+            config=self.config.model_copy(update=languages),
+            engine=self.engine if tag is None else TaggedEngine(self.engine, tag),
+            calibration=checks and checks.directions.get(name_of(direction), checks),
+        )
+
+    def language(self, side: str, asked: str | None, *, needed: bool = False) -> str | None:
+        """The model's own code for the language that was asked for, or for the side's only one."""
+        known = list(dict.fromkeys(each[side == "target"] for each in self.config.all_directions))
+        options = f"--{side}-lang, or in Python {side}_lang="
+        if asked is None:
+            if needed and len(known) > 1:
+                raise UserError(
+                    f"this model has several {side} languages: {', '.join(known)}. "
+                    f"Name one with {options}"
+                )
+            return known[0] if len(known) == 1 else None
+        for fold in (str.casefold, base_language):
+            if len(fitting := [each for each in known if fold(each) == fold(str(asked))]) == 1:
+                return fitting[0]
+        raise UserError(
+            f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
+        )
+
+    def tagged(self, source: list[int]) -> list[int]:
+        """A source as the network reads it."""
+        return [self.engine.tag, *source] if isinstance(self.engine, TaggedEngine) else source
 
     def encode_sources(self, texts: Iterable[str]) -> list[list[int]]:
         return self.tokenizer.encode(self.preprocess(t, self.config.source_lang) for t in texts)
@@ -95,8 +138,13 @@ def on_torch(members: "Sequence[StoredModel]", runtime: "Runtime") -> LoadedMode
 def _check_compatible(first: "StoredModel", other: "StoredModel", names: str) -> None:
     pair = first, other
     traits: dict[str, Sequence[object]] = {
-        "source languages": [base_language(each.config.source_lang) for each in pair],
-        "target languages": [base_language(each.config.target_lang) for each in pair],
+        **{
+            f"{side} languages": [
+                [base_language(direction[n]) for direction in each.config.all_directions]
+                for each in pair
+            ]
+            for n, side in enumerate(("source", "target"))
+        },
         "preprocessing": [each.config.preprocessing for each in pair],
         "tokenizers": [each.tokenizer.vocabulary() for each in pair],
     }

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from nmt.config.options import LoadOptions, Options, ReadOptions, checked, translation_options
 from nmt.config.section import nearest
-from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.config.settings import MAX_SEGMENT_TOKENS, Direction
 from nmt.data.pairs import PAIRS_AT_ONCE
 from nmt.search.query import Query
 from nmt.system.console import log
@@ -44,6 +44,8 @@ Terms = FilePath | Mapping[str, str]
 
 
 class TranslateOptions(TypedDict, total=False):
+    source_lang: str | None
+    target_lang: str | None
     beam: int | None
     length_penalty: float | None
     batch_size: int | None
@@ -67,10 +69,14 @@ class Translator:
     fails. Warnings go to the logger `nmt`. Threads may share one translator.
     """
 
-    def __init__(self, _model: LoadedModel) -> None:
+    def __init__(
+        self, _model: LoadedModel, _source_lang: str | None = None, _target_lang: str | None = None
+    ) -> None:
         if not isinstance(_model, LoadedModel):
             raise UserError("open a model with Translator.load(path).")
-        self._model = _model
+        self._loaded, self._by_direction = _model, dict[tuple[str | None, ...], Translator]()
+        self._source_lang = _model.language("source", _source_lang)
+        self._target_lang = _model.language("target", _target_lang)
 
     @classmethod
     def load(
@@ -80,6 +86,8 @@ class Translator:
         device: str = "auto",
         precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto",
         engine: Literal["torch", "ctranslate2"] | None = None,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> Self:
         """Open a run directory, a model directory or an export.
 
@@ -88,20 +96,23 @@ class Translator:
             device: `auto` is CUDA where there is one. Or `cpu`, `cuda:1` or another torch device.
             precision: `auto` is fp32 on a CPU and half precision on a GPU. int8 needs CTranslate2.
             engine: By default torch, but CTranslate2 for an export.
+            source_lang: For a multilingual model, the language that it reads by default.
+            target_lang: For a multilingual model, the language that it writes by default.
         """
         options = checked(LoadOptions, {"device": device, "precision": precision, "engine": engine})
         rule = "each model is an argument, and a path"
-        return cls(load_models([_path(each, rule) for each in (model, *more_models)], options))
+        paths = [_path(each, rule) for each in (model, *more_models)]
+        return cls(load_models(paths, options), source_lang, target_lang)
 
     @property
-    def source_lang(self) -> str:
-        """The code of the language that the model reads."""
-        return self._model.config.source_lang
+    def source_lang(self) -> str | None:
+        """The code of the language that the model reads. None if `load` named none of several."""
+        return self._source_lang
 
     @property
-    def target_lang(self) -> str:
-        """The code of the language that the model writes."""
-        return self._model.config.target_lang
+    def target_lang(self) -> str | None:
+        """The code of the language that the model writes. None if `load` named none of several."""
+        return self._target_lang
 
     def translate(self, lines: Iterable[str], **options: Unpack[TranslateOptions]) -> list[str]:
         """One translation for each line, in order, as `nmt translate` gives them.
@@ -109,6 +120,8 @@ class Translator:
         If any translation fails a check, a summary is logged. `n_best` gives each one's flags.
 
         Keyword Args:
+            source_lang: For a multilingual model, the language of the lines.
+            target_lang: For a multilingual model, the language to translate into.
             beam: From 1, which is greedy search, to 256. By default the model's.
             length_penalty: The length penalty's exponent. By default the model's.
             batch_size: The most sentences to translate at once. By default their length decides.
@@ -144,13 +157,17 @@ class Translator:
             suggestion = "the method n_best" if name == "n_best" else nearest(name, known)
             raise UserError(f"{name} is not an option. Did you mean {suggestion}?")
         given: dict[str, Any] = {**options, "n_best": n}
+        own = self._towards(given.pop("source_lang", None), given.pop("target_lang", None))
+        return own._n_best(lines, given)
+
+    def _n_best(self, lines: Iterable[str], given: dict[str, Any]) -> list[NBest]:
         terms, encoding = given.pop("glossary", None), given.pop("glossary_encoding", None)
         asked, glossary = translation_options(given), self._glossary(terms, encoding)
         asked = self._complete(asked, glossary)
         segments = self._segments(_checked_lines(lines, "lines"), asked)
         found = self._translate(segments, asked, glossary)
         if glossary and segments:
-            glossary.warn_if_unused(self.source_lang)
+            glossary.warn_if_unused(self._direction[0])
         return found
 
     def score(
@@ -160,13 +177,16 @@ class Translator:
         *,
         length_penalty: float | None = None,
         batch_size: int | None = None,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> list[Translation]:
         """Each target with its scores as a translation of its source, as `nmt score` gives them."""
         options = translation_options({"length_penalty": length_penalty, "batch_size": batch_size})
         sources, targets = _checked_lines(sources, "sources"), _checked_lines(targets, "targets")
         if len(sources) != len(targets):
             raise UserError(f"there are {len(sources)} sources, but {len(targets)} targets.")
-        return list(self._score(sources, targets, self._complete(options), ("sources", "targets")))
+        own = self._towards(source_lang, target_lang)
+        return list(own._score(sources, targets, own._complete(options), ("sources", "targets")))
 
     # The commands and validation call the next five methods. They take checked arguments, and
     # have an underscore because they are no part of the public API.
@@ -247,8 +267,28 @@ class Translator:
             return [term.place for term in glossary.terms_in(text)] if glossary else []
 
         is_lower = self._checker.known.is_usually_lower_case
-        splitter = Splitter(self.source_lang, options.split, options.protect, find_terms, is_lower)
+        splitter = Splitter(
+            self._direction[0], options.split, options.protect, find_terms, is_lower
+        )
         return [list(splitter.split(line)) for line in lines]
+
+    def _towards(self, source_lang: str | None, target_lang: str | None) -> "Translator":
+        """The translator for these languages, or else for this one's. It shares the engine."""
+        source = self._loaded.language("source", source_lang or self._source_lang)
+        target = self._loaded.language("target", target_lang or self._target_lang)
+        if (source, target) == (self._source_lang, self._target_lang):
+            return self
+        return self._by_direction.setdefault(
+            (source, target), Translator(self._loaded, source, target)
+        )
+
+    @cached_property
+    def _model(self) -> LoadedModel:
+        return self._loaded.towards(self._source_lang, self._target_lang)
+
+    @property
+    def _direction(self) -> Direction:
+        return self._model.config.all_directions[0]
 
     @cached_property
     def _checker(self) -> Checker:
@@ -267,7 +307,7 @@ class Translator:
         encoding = checked(ReadOptions, {"glossary_encoding": encoding}).glossary_encoding
         path = _path(terms, "a glossary is a path or a mapping")
         file = TextFile(path, encoding, "glossary_encoding")
-        return Glossary.read([file], self.source_lang, self.target_lang)
+        return Glossary.read([file], *self._direction)
 
 
 def _path(path: FilePath, rule: str) -> Path:

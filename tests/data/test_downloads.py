@@ -38,7 +38,7 @@ def splits(*overrides):
     with find_files(data) as files:
         return {
             split: [pair for corpus in corpora for pair in corpus.pairs(print)]
-            for split, corpora in files.corpora.items()
+            for split, corpora in files.directions[0].corpora.items()
         }
 
 

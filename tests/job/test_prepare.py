@@ -57,9 +57,11 @@ def test_each_corpus_is_read_in_its_own_languages_and_duplicates_span_them_all()
     settings = compose_request([*overrides, "data.cache_dir=cache"]).settings
     with find_files(settings.data) as files:
         prepare_corpus(files, settings)  # its cache entry must not serve the longer list
-        corpora = files.corpora | {"train": [*files.corpora["train"], french]}
+        (own,) = files.directions
         both = compose_request([*overrides, "data.train=[first,second.tsv]"]).settings
-        text = prepare_corpus(replace(files, corpora=corpora), both).text
+        corpora = own.corpora | {"train": [*own.corpora["train"], french]}
+        own = replace(own, corpora=corpora, settings=both.data)
+        text = prepare_corpus(replace(files, directions=[own]), both).text
     assert text.summary.dropped == {"duplicate": 1}
     assert text.summary.held_out == {"valid": 5, "test": 5}
     # Moses keeps the apostrophe with the article only in French.

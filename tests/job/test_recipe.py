@@ -73,7 +73,7 @@ def test_the_papers_schedule_gets_the_papers_rate():
 
 def test_the_vocabulary_grows_with_the_text_and_its_alphabet():
     def size(characters, alphabet):
-        return recipe.vocab_size(TextSummary(0, {}, {}, {}, characters, alphabet, []))
+        return recipe.vocab_size([TextSummary(0, {}, {}, {}, characters, alphabet, [])])
 
     assert size(60_000, 70) < 1500 < size(4_000_000, 100) < size(4_000_000, 3000) < 10_000
     assert 30_000 < size(1_400_000_000, 3000) < 37_000

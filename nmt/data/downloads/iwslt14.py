@@ -22,7 +22,7 @@ from rich.console import Console
 from nmt.config.settings import DataSettings
 from nmt.data.downloads.network import check_reachable, with_retries
 from nmt.data.downloads.splits import write_split
-from nmt.data.pairs import Pair
+from nmt.data.pairs import Languages, Pair
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.system.workers import chunked, parallel_map
@@ -41,7 +41,7 @@ _SEGMENT = regex.compile(r'<seg id="\d+">\s*(.*?)\s*</seg>')
 
 def write_iwslt14(folder: Path, settings: DataSettings) -> None:
     # Each archive pairs a language with English, which it names last.
-    languages = sorted([settings.source_lang, settings.target_lang], key=lambda code: code == "en")
+    languages = sorted(Languages.of(settings).both, key=lambda code: code == "en")
     train_names = [f"train.tags.{'-'.join(languages)}.{language}" for language in languages]
     names = [*train_names, *chain(*xml_file_names(languages))]
     files = _archive_members(str(settings.archive), settings.archive_sha256, names, folder / "tgz")

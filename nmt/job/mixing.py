@@ -1,0 +1,101 @@
+"""What the loader draws from: each direction's pairs, their shares, and their transforms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nmt.config.settings import DataSettings, Direction, Settings
+from nmt.data.augmentation import Augmenter
+from nmt.data.id_store import EncodedPairs, Transform
+from nmt.data.pairs import Languages, Pair
+from nmt.data.transforms import BpeDropout, ByCorpus, Tags
+from nmt.job.prepare import Prepared
+from nmt.system.errors import UserError
+from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, target_tag
+
+# The real pairs are repeated, so that synthetic ones make at most this share of a direction.
+MOST_SYNTHETIC = 0.6
+
+
+@dataclass(frozen=True)
+class Mix:
+    """All that a training process needs to open the same pairs. It is sent to each process."""
+
+    data: DataSettings  # from which another machine can fill its own cache
+    tokenizer: Tokenizer
+    ids_folders: list[Path]
+    valid: dict[Direction, list[Pair]]
+    weights: list[float] | None
+    transform: Transform | None
+    synthetic: list[EncodedPairs] = field(default_factory=list)
+    is_reversed: bool = False
+    valid_is_held_out: bool = False
+
+    def open(self) -> EncodedPairs:
+        real = EncodedPairs.joined([*map(EncodedPairs.open, self.ids_folders), *self.synthetic])
+        return real.reversed() if self.is_reversed else real
+
+
+def mix_of(
+    prepared: Prepared,
+    settings: Settings,
+    synthetic: Sequence[EncodedPairs] = (),
+    *,
+    reversing: DataSettings | None = None,
+) -> Mix:
+    """`synthetic` has one entry for each direction, or none.
+
+    For a reverse model, `settings` are its own, and `reversing` is the forward run's data.
+    """
+    tokenizer, order, rate = prepared.tokenizer, -1 if reversing else 1, settings.tokenizer.dropout
+    dropout: list[Transform] = [BpeDropout(tokenizer, rate)] if rate else []
+    real, made, valid = list[list[Transform]](), list[list[Transform]](), {}
+    for each in prepared.directions:
+        source, target = each.languages[::order]
+        valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in each.valid]
+        tag = tokenizer.tag_id(target_tag(target))
+        if tag is None and len(settings.data.targets) > 1:
+            raise UserError(
+                f"the parent model has no tag for {target}, so it cannot learn that as one of "
+                "several targets. Leave out train.init_from, or fine-tune on one target."
+            )
+        augment: list[Transform] = []
+        if settings.train.augment:
+            corpus = each.train, tokenizer, each.lexicon, Languages.of(each.settings)
+            augment = [Augmenter(*corpus, settings.data.max_tokens)]
+        real.append([*augment, *dropout, *_tags(tag)])
+        made.append([*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))])
+    sizes = [*(len(each.train) for each in prepared.directions), *map(len, synthetic)]
+    transforms = (real + made)[: len(sizes)]
+    return Mix(
+        data=reversing or settings.data,
+        tokenizer=tokenizer,
+        ids_folders=[each.ids_folder for each in prepared.directions],
+        valid=valid,
+        weights=_weights(prepared, settings.data.temperature, list(map(len, synthetic))),
+        transform=ByCorpus(sizes, transforms) if any(transforms) else None,
+        synthetic=list(synthetic),
+        is_reversed=bool(reversing),
+        valid_is_held_out=any(
+            "valid" in each.text.summary.held_out for each in prepared.directions
+        ),
+    )
+
+
+def _tags(*ids: int | None) -> list[Transform]:
+    return [Tags(known)] if (known := [each for each in ids if each is not None]) else []
+
+
+def _weights(prepared: Prepared, temperature: float, synthetic: list[int]) -> list[float] | None:
+    """Each corpus's share. A direction's share is its size to the power of 1 / temperature."""
+    if len(prepared.directions) == 1 and not synthetic:
+        return prepared.directions[0].settings.weights
+    real, made = [], []
+    for each, count in zip(
+        prepared.directions, synthetic or [0] * len(prepared.directions), strict=True
+    ):
+        size, within = len(each.train) + count, each.settings.weights or each.train.corpus_sizes
+        share, of_synthetic = size ** (1 / temperature), min(count / size, MOST_SYNTHETIC)
+        real += [share * (1 - of_synthetic) * weight / sum(within) for weight in within]
+        made.append(share * of_synthetic)
+    return real + made[: len(synthetic)]

@@ -1,0 +1,90 @@
+"""A model's card: its languages, data and scores, and the command that repeats it.
+
+Whatever comes from the user stands in a code block, where Markdown shows it as it is.
+"""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import nmt
+from nmt.config.request import keys_that, values_of
+from nmt.config.section import Is
+from nmt.config.settings import Settings
+from nmt.data.directions import filled, name_of
+from nmt.job.prepare import Prepared
+from nmt.store.run_dir import Results, RunDir, TestScores
+
+_OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
+
+
+def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Results) -> list[str]:
+    test, shape = results.test, settings.model.model_dump(exclude_none=True)
+    origin = "held out from the training text" if test.held_out else "of the test set"
+    scored_on = f"These are on {test.pairs:,} pairs {origin}, with beam {settings.search.beam}."
+    parts = {
+        "## Languages": [" to ".join(direction) for direction in prepared.languages],
+        "## Data": _data(run, settings, prepared),
+        "## Model": [
+            " ".join(f"{key}={value}" for key, value in shape.items()),
+            f"{len(prepared.tokenizer):,} pieces; {results.steps:,} steps, "
+            f"{results.target_tokens:,} target tokens, {results.seconds / 60:.1f} minutes",
+            f"weights: {results.weights}",
+        ],
+        f"## Scores\n\n{scored_on} Text from another field will score lower.": [
+            *direction_lines(test),
+            *(["The means:"] if test.directions else []),
+            *str(test).splitlines(),
+        ],
+        "## To repeat it\n\nThe run's `config.yaml` also has the settings that nmt chose.": [
+            _command(run, settings)
+        ],
+    }
+    lines = ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
+    for heading, content in parts.items():
+        lines += ["", heading, "", *_code_block(content)]
+    return lines
+
+
+def direction_lines(test: TestScores) -> list[str]:
+    directions = test.directions or {}
+    width = max(map(len, directions), default=0)
+    return [
+        f"{name:<{width}}  BLEU {own.bleu:6.2f}  chrF {own.chrf:6.2f}  chrF++ {own.chrfpp:6.2f}  "
+        f"on {own.pairs:,} pairs"
+        for name, own in directions.items()
+    ]
+
+
+def _code_block(lines: Iterable[str]) -> list[str]:
+    return [f"    {part}" for line in lines for part in line.splitlines()]
+
+
+def _data(run: RunDir, settings: Settings, prepared: Prepared) -> Iterator[str]:
+    parts = run.read_synthetic()
+    for each in prepared.directions:
+        data, name = each.settings, name_of(each.languages)
+        origins = [filled(path, each.languages) for path in data.train]
+        origins = origins or [str(data.hub or data.archive)]
+        for origin, size in zip(origins, each.train.corpus_sizes, strict=True):
+            yield f"{name}: {size:,} pairs from {origin}"
+        if count := sum(len(part.pairs) for part in parts if part.direction == each.languages):
+            yield f"{name}: {count:,} synthetic pairs, back-translated from monolingual text"
+    if settings.train.init_from:
+        yield f"fine-tuned from {Path(settings.train.init_from)}"
+
+
+def _command(run: RunDir, settings: Settings) -> str:
+    named = set(run.read_origin().named) - _OF_THIS_MACHINE
+    always = {"experiment", "seed", *keys_that(Is.BUDGET), "search.beam", "search.length_penalty"}
+    overrides = [
+        f"{key}={_as_override(value)}"
+        for key, value in values_of(settings).items()
+        if key in named or (key in always and value is not None)
+    ]
+    return shlex.join(["nmt", "train", *overrides])
+
+
+def _as_override(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

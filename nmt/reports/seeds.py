@@ -1,0 +1,132 @@
+"""The mean and spread over seeds, and that table as CSV, Markdown or LaTeX for a paper."""
+
+import csv
+import io
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+import regex
+
+from nmt.config.request import keys_that
+from nmt.config.section import Is
+from nmt.reports import as_cell
+from nmt.reports.comparison import Group, Rows, RunRecord, grouped
+from nmt.system.console import log
+from nmt.system.errors import UserError
+from nmt.text.metrics import METRIC_NAMES, Scores
+
+NOTE = "± is the sample standard deviation over runs that differ only in their seed."
+_METRICS = "bleu", "chrf", "chrfpp"
+_SEED = regex.compile(r"[-_/]?seed[=_-]?\d+")
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {"±": r"$\pm$"} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+
+
+class System(NamedTuple):
+    """Runs that differ only in their seed, with each one's scores on one test set."""
+
+    name: str
+    scores: list[Scores]
+
+    def figures(self, metric: str) -> list[str]:
+        """The mean, and with several runs their standard deviation."""
+        values = [getattr(each, metric) for each in self.scores]
+        return [f"{each:.2f}" for each in [fmean(values), *([stdev(values)] if values[1:] else [])]]
+
+
+def _alike(group: Group) -> list[list[RunRecord]]:
+    ignored, by_settings = keys_that(Is.PER_COMMAND) | {"seed"}, defaultdict(list)
+    for run in group.runs if group.test_set else ():
+        settings = {key: value for key, value in run.settings.items() if key not in ignored}
+        by_settings[repr([settings, run.corpus])].append(run)
+    return list(by_settings.values())
+
+
+def systems_of(group: Group) -> list[System]:
+    return [
+        System(_name(runs), [group.scorer.scores(run.hypotheses) for run in runs])
+        for runs in _alike(group)
+    ]
+
+
+def _name(runs: Sequence[RunRecord]) -> str:
+    if len(runs) == 1:
+        return runs[0].name
+    names = [_SEED.sub("", run.name) for run in runs]
+    shared = os.path.commonprefix(names).rstrip("-_/= ")  # noqa: RUF071 (letters, not folders)
+    return shared or ", ".join(run.name for run in runs)
+
+
+def seed_rows(group: Group) -> Rows:
+    """Empty unless some runs differ only in their seed."""
+    return _rows(systems_of(group)) if any(runs[1:] for runs in _alike(group)) else []
+
+
+def _rows(systems: Sequence[System]) -> Rows:
+    return [["system", "runs", *(METRIC_NAMES[metric] for metric in _METRICS)]] + [
+        [each.name, str(len(each.scores)), *(" ± ".join(each.figures(m)) for m in _METRICS)]
+        for each in systems
+    ]
+
+
+def _tables(runs: Sequence[RunRecord]) -> list[tuple[Group, list[System]]]:
+    if not any(run.results for run in runs):
+        raise UserError("none of these runs is finished, so there is no test score to write.")
+    if unfinished := [run.name for run in runs if not run.results]:
+        log.warning(f"These runs are not finished, and are left out: {', '.join(unfinished)}.")
+    return [(group, systems_of(group)) for group in grouped(runs) if group.test_set]
+
+
+def _signatures(system: System) -> list[str]:
+    return [getattr(system.scores[0], f"{metric}_signature") for metric in _METRICS]
+
+
+def _notes(systems: Sequence[System]) -> list[str]:
+    signed = zip(_METRICS, _signatures(systems[0]), strict=True)
+    return [NOTE, *(f"{METRIC_NAMES[metric]}: {signature}" for metric, signature in signed)]
+
+
+def as_csv(runs: Sequence[RunRecord]) -> bytes:
+    writer = csv.writer(output := io.StringIO(), lineterminator="\n")
+    figures = [f"{metric}{suffix}" for metric in _METRICS for suffix in ("", "_sd")]
+    signatures = [f"{metric}_signature" for metric in _METRICS]
+    writer.writerow(
+        ["test_set", "source_lang", "target_lang", "system", "runs", *figures, *signatures]
+    )
+    for number, (group, systems) in enumerate(_tables(runs), 1):
+        for each in systems:
+            texts = map(as_cell, (*group.runs[0].direction, each.name))
+            cells = [cell for metric in _METRICS for cell in [*each.figures(metric), ""][:2]]
+            writer.writerow([number, *texts, len(each.scores), *cells, *_signatures(each)])
+    return output.getvalue().encode()
+
+
+def as_markdown(runs: Sequence[RunRecord]) -> bytes:
+    def escaped(text: str) -> str:
+        return regex.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", " ".join(text.split()))
+
+    lines = []
+    for group, systems in _tables(runs):
+        titles, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in _rows(systems))
+        rule = "|---" + "|--:" * (1 + len(_METRICS)) + "|"
+        lines += [escaped(group.title), "", titles, rule, *rows, ""]
+        lines += [*(f"- {escaped(note)}" for note in _notes(systems)), ""]
+    return "\n".join(lines).encode()
+
+
+def as_latex(runs: Sequence[RunRecord]) -> bytes:
+    def escaped(text: str) -> str:
+        return " ".join(text.split()).translate(str.maketrans(_LATEX))
+
+    lines = [r"% These tables need \usepackage{booktabs}."]
+    for group, systems in _tables(runs):
+        titles, *rows = (rf"{' & '.join(map(escaped, row))} \\" for row in _rows(systems))
+        lines += ["", *(f"% {' '.join(note.split())}" for note in [group.title, *_notes(systems)])]
+        columns = "l" + "r" * (1 + len(_METRICS))
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule"]
+        lines += [*rows, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*lines, ""]).encode()
