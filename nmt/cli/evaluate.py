@@ -1,4 +1,4 @@
-"""Score translations against references, with sacreBLEU, chrF and chrF++.
+"""Score translations against references, with sacreBLEU and chrF; --json adds chrF++.
 
 nmt evaluate --hypotheses output.en --reference test.en
 nmt evaluate --hypotheses old.en new.en --reference test.en    # is the difference significant?

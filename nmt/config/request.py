@@ -102,7 +102,7 @@ def check_key(key: str, also: Iterable[str] = ()) -> None:
     # A misplaced key has the right name under the wrong section.
     name = key.rpartition(".")[2]
     misplaced = [known for known in KEYS if known.rpartition(".")[2] == name]
-    suggestion = nearest(key, misplaced or (*KEYS, *also))
+    suggestion = " or ".join(sorted(misplaced)) or nearest(key, (*KEYS, *also))
     raise UserError(f"{key} is not a setting. Did you mean {suggestion}?")
 
 

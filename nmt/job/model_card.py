@@ -36,6 +36,7 @@ def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Res
             *direction_lines(test),
             *(["The means:"] if test.directions else []),
             *str(test).splitlines(),
+            f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
         ],
         "## To repeat it\n\nThe run's `config.yaml` also has the settings that nmt chose.": [
             _command(run, settings)

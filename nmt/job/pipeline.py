@@ -3,6 +3,7 @@
 Torch takes seconds to import, so the stages that need it are imported once the input is checked.
 """
 
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from nmt.config.request import Request, extends_budget, resumed_settings, to_yaml
@@ -95,12 +96,13 @@ def dry_run(request: Request) -> str:
     else:
         request, tokenizer = inherit_from_parent(request)
         asked, prepared = request.settings, None
-        if not (awaits_download(asked.data) or (asked.data.is_download and asked.experiment)):
-            with find_files(asked.data, dry_run=True) as files:
+        with ExitStack() as scratch:  # the plan reads the prepared corpus, which is not kept
+            if not (awaits_download(asked.data) or (asked.data.is_download and asked.experiment)):
+                files = scratch.enter_context(find_files(asked.data, dry_run=True))
                 prepared = prepare_corpus(files, asked, tokenizer)
-        from nmt.job.plan import plan
+            from nmt.job.plan import plan
 
-        settings = plan(request, prepared)
+            settings = plan(request, prepared)
         vocab_size = len(prepared.tokenizer) if prepared else settings.tokenizer.vocab_size or 0
     from nmt.job.plan import count_parameters
 

@@ -41,8 +41,6 @@ class Scores(BaseModel):
             f"BLEU {self.bleu:6.2f}  sacreBLEU {self.bleu_signature}",
             f"chrF {self.chrf:6.2f}  sacreBLEU {self.chrf_signature}",
         ]
-        if self.chrfpp is not None:
-            lines.append(f"chrF++ {self.chrfpp:.2f} sacreBLEU {self.chrfpp_signature}")
         if self.scoring:
             lines.append(f"BLEU {self.tokenized_bleu:6.2f}  {SCORING_LABELS[self.scoring]}")
         return "\n".join(lines)

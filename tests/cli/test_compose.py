@@ -18,7 +18,7 @@ CORPUS = ["data.train=train", "data.source_lang=de", "data.target_lang=en"]
     [
         (["model.dropuot=0.1"], "Did you mean model.dropout?"),
         (["+train.max_step=5"], "Did you mean train.max_steps?"),
-        (["train.dropout=0.1"], "Did you mean model.dropout?"),
+        (["train.dropout=0.1"], "Did you mean model.dropout or tokenizer.dropout?"),
         (["lr=0.1"], "Did you mean optim.lr?"),
         (["experimnt=demo"], "Did you mean experiment?"),
         (["experiment=dmeo"], "Did you mean demo?"),

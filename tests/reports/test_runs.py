@@ -58,9 +58,9 @@ def test_bleu_by_length_scores_each_bucket_alone():
     hypotheses = [
         line.replace("dog", "cat") if n % 2 else line for n, line in enumerate(references)
     ]
-    settings = {"data.source_lang": "zh", "data.target_lang": "en"}
     test_set = Sentences(tuple(sources), tuple(references), "en")
-    (group,) = grouped([RunRecord("run", settings, [], None, (), None, test_set, hypotheses)])
+    run = RunRecord("run", {}, [], None, (), {}, None, test_set, hypotheses, ("zh", "en"))
+    (group,) = grouped([run])
     long = sacrebleu.corpus_bleu(hypotheses[1::2], [references[1::2]]).score
     assert group.length_rows == [
         ["source length", "2", "6"],

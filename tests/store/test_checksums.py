@@ -22,7 +22,8 @@ def damaged_versions(content):
 def test_each_damaged_file_of_a_model_is_refused_by_name(nmt, trained, kind):
     shutil.copytree(trained / "model", "model")
     nmt("export", "model", "-o", "export")
-    for path in Path(kind).iterdir():
+    Path(kind, "README.md").write_text("The card is the user's to edit.")
+    for path in set(Path(kind).iterdir()) - {Path(kind, "README.md")}:
         whole = path.read_bytes()
         for content in damaged_versions(whole):
             path.write_bytes(content)
