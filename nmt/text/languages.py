@@ -74,13 +74,12 @@ def likely_script(code: str) -> str:
 
 def usual_letters(code: str) -> regex.Pattern[str] | None:
     """A pattern for a letter of the script that the code states, or else of its usual script."""
-    if code in _ROLE_NAMES:
+    if code in _ROLE_NAMES or not (script := likely_script(code)):
         return None
-    script = likely_script(code)
     scripts = _MIXED_SCRIPTS.get(script, [script])
     try:
         return regex.compile("|".join(rf"\p{{Script={each}}}" for each in scripts))
-    except regex.error:  # no script, or one that Unicode does not know
+    except regex.error:  # a script that Unicode does not know
         return None
 
 

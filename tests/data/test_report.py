@@ -105,6 +105,11 @@ def test_a_side_in_the_wrong_script_is_a_warning(report):
     assert "script" not in report(*command, "data.column_langs=[en,zh]")
 
 
+def test_a_language_without_a_known_script_may_have_any(report):
+    write_table("nah.tsv", SOURCES, TARGETS)
+    assert "script" not in report("data.train=nah.tsv", "data.source_lang=nah")
+
+
 def test_a_column_of_labels_is_a_warning(report):
     write_table("valid.tsv", ["europarl"] * 20, OTHERS[1], "source\ttranslation\n")
     assert "a few labels as its de" in report("data.valid=valid.tsv")
