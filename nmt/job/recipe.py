@@ -36,6 +36,9 @@ BY_EPOCHS = {
     "search.max_extra_tokens",
 }
 TEMPERATURE = 3.0
+# R-Drop repays its second pass only if a run without it would make more epochs than this.
+MANY_EPOCHS = 45
+R_DROP_WEIGHT, R_DROP_SLOWDOWN = 2.0, 2.1
 SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
@@ -91,13 +94,17 @@ def vocab_size(texts: Sequence[TextSummary]) -> int:
 def complete(request: Request, facts: Facts) -> Plan:
     given = request.given
     size = _size(given, facts)
+    epochs = _tokens_to_train_on(given, facts, size) / facts.target_tokens
+    regularisers = _regularisers(given, epochs)
+    if (regularisers | given)["train.consistency"]:
+        facts = replace(facts, flops=facts.flops / R_DROP_SLOWDOWN)
     batch_tokens = _batch_tokens(given, facts, size)
     tokens = _tokens_to_train_on(given, facts, size)
     steps = max(1, round(tokens / batch_tokens))
     optimiser = _optimiser(given, size, steps)
     choices = {
         **flatten(request.settings.model.choices_for(size), "model."),
-        "model.dropout": _dropout(epochs=tokens / facts.target_tokens),
+        **regularisers,
         **optimiser,
         "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
         "train.batch_tokens": batch_tokens,
@@ -170,9 +177,13 @@ def largest_batch(facts: Facts) -> int:
     return min(2 ** round(math.log2(tokens)), 25_000)
 
 
-def _dropout(epochs: float) -> float:
-    """More epochs get more dropout, to keep the model from memorising the pairs."""
-    return 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
+def _regularisers(given: Values, epochs: float) -> Values:
+    """More epochs get more noise, to keep the model from memorising the pairs."""
+    dropout = 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
+    # Without dropout, R-Drop's two passes would be the same.
+    pays = epochs > MANY_EPOCHS and given.get("model.dropout", dropout) > 0
+    weight = given.get("train.consistency", R_DROP_WEIGHT if pays else 0.0)
+    return {"model.dropout": min(dropout, 0.25) if weight else dropout, "train.consistency": weight}
 
 
 def _weight_decay(optimiser: Values, steps_per_epoch: float) -> float:

@@ -51,6 +51,14 @@ def test_a_step_budget_does_not_depend_on_the_machines_speed():
     assert slow == fast
 
 
+def test_r_drop_is_only_for_many_epochs_and_its_time_is_planned_for():
+    short, long = (plan(5000, train__max_minutes=minutes) for minutes in (2, 30))
+    assert short.settings.train.consistency == 0 < long.settings.train.consistency
+    without = plan(5000, train__max_minutes=30, train__consistency=0)
+    assert long.steps < 0.6 * without.steps
+    assert not plan(5000, train__max_minutes=30, model__dropout=0).settings.train.consistency
+
+
 def test_what_the_user_gave_stands():
     chosen = plan(29_000, model__dropout=0.25, optim__name="adam", train__max_minutes=5)
     assert (chosen.settings.model.dropout, chosen.settings.optim.name) == (0.25, "adam")
