@@ -111,8 +111,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             product += bias.to(product.dtype)
         return product if len(rows) == len(x) else product[: len(x)]  # a slice costs copies later
     if _ONEDNN_IS_FASTER and x.dtype == torch.float32 and not torch.is_grad_enabled():
-        product = torch.ops.mkldnn._linear_pointwise  # the operator that torch.compile uses
-        return product(pad_rows(x), weight, bias, "none", [], "")[: len(x)]
+        onednn = torch.ops.mkldnn._linear_pointwise  # the operator that torch.compile uses
+        return onednn(pad_rows(x), weight, bias, "none", [], "")[: len(x)]
     return functional.linear(x, weight, bias)
 
 
