@@ -110,7 +110,6 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
         vocab_size=len(prepared.tokenizer) if prepared else size,
         vocab_limit=prepared.vocab_limit if prepared else size,
         valid_pairs=_valid_pairs(prepared) if prepared else MAX_HELD_OUT_PAIRS,
-        is_bpe=bool(prepared.tokenizer.merge_scores()) if prepared else True,
         flops=runtime.nominal_flops,
         on_cpu=runtime.is_cpu,
     )

@@ -63,7 +63,6 @@ class Facts:
     valid_pairs: int
     flops: float  # the device's nominal speed
     on_cpu: bool
-    is_bpe: bool = True
 
 
 @dataclass(frozen=True)
