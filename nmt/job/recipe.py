@@ -95,7 +95,7 @@ def complete(request: Request, facts: Facts) -> Plan:
     size = _size(given, facts)
     epochs = _tokens_to_train_on(given, facts, size) / facts.target_tokens
     regularisers = _regularisers(given, epochs)
-    if (regularisers | given)["train.consistency"]:
+    if regularisers["train.consistency"]:
         facts = replace(facts, flops=facts.flops / R_DROP_SLOWDOWN)
     batch_tokens = _batch_tokens(given, facts, size)
     tokens = _tokens_to_train_on(given, facts, size)

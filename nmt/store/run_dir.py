@@ -33,9 +33,8 @@ class ValidMetrics(BaseModel):
 
     def rank(self, metric: Metric) -> tuple[float, float]:
         """Higher is better. Perplexity breaks a tie."""
-        return -self.perplexity if metric == "perplexity" else getattr(
-            self, metric
-        ), -self.perplexity
+        score = -self.perplexity if metric == "perplexity" else getattr(self, metric)
+        return score, -self.perplexity
 
 
 class ValidScores(ValidMetrics):
