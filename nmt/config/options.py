@@ -36,23 +36,31 @@ class ReadOptions(Section):
     glossary_encoding: Encoding = "utf-8"
 
 
-class Options(SearchSettings):
+class SearchLimits(Section):
+    """What keeps a weak model's search from stopping early and from looping."""
+
+    min_length_ratio: Annotated[float, Field(ge=0, le=100)] = 0.0
+    no_repeat_ngram: Count | None = None
+
+
+class Options(SearchSettings, SearchLimits):
     n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
     batch_size: Count | None = None
     split: bool = True
     protect: bool = True
     keep: list[Annotated[str, AfterValidator(_check_pattern)]] = Field(default_factory=list)
-    no_repeat_ngram: Count | None = None
     sample: bool = False
     temperature: Positive = 1.0
     top_k: Count | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     seed: Seed = 1
 
-    def over(self, defaults: SearchSettings) -> "Options":
+    def over(self, defaults: SearchSettings, limits: SearchLimits | None = None) -> "Options":
         """These options, with the model's search defaults for those that were not given."""
         beam = 1 if self.sample else max(defaults.beam, self.n_best)
         given = self.model_dump(exclude_unset=True)
+        if limits and not self.sample:  # samples are neither too short nor repetitive
+            given = limits.model_dump() | given
         return Options.model_validate(defaults.model_dump() | {"beam": beam} | given)
 
 

@@ -222,6 +222,8 @@ class TrainSettings(Section):
     """The weight of [R-Drop's loss](training.md#regularisers) between two passes. 0 is off."""
     select_by: Annotated[Metric, Is.RECIPE_ONLY] = "bleu"
     """The validation score by which the best weights are chosen."""
+    tune_search: Annotated[bool, Is.RECIPE_ONLY] = False
+    """Give a weak model [search limits](translating.md#weak-models), if they gain in validation."""
     compile: Annotated[bool | Literal["auto"], Is.RECIPE_ONLY, Is.CHANGEABLE] = False
     """[Compile](training.md#compiling) the layers. `auto` does so if the run is long enough."""
     valid_every: Annotated[Count, Is.CHANGEABLE] = 1000

@@ -3,7 +3,7 @@
 import importlib
 import math
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -56,6 +56,18 @@ class CTranslate2Engine:
         self.banned = [tokenizer.pieces_of(sequence) for sequence in banned]
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
+        # CTranslate2 has one minimum length for all sentences of a call.
+        by_minimum, found = defaultdict[int, list[int]](list), dict[int, list[Hypothesis]]()
+        for n, query in enumerate(queries):
+            by_minimum[max(1, query.min_length(options))].append(n)
+        for minimum, places in by_minimum.items():
+            group = [queries[n] for n in places]
+            found.update(zip(places, self._search(group, options, minimum), strict=True))
+        return [found[n] for n in range(len(queries))]
+
+    def _search(
+        self, queries: Sequence[Query], options: Options, min_length: int
+    ) -> list[list[Hypothesis]]:
         caps = [query.length_cap(options) for query in queries]
         results = self._in_batches(
             self.translator.translate_batch,
@@ -67,7 +79,8 @@ class CTranslate2Engine:
             return_scores=True,
             suppress_sequences=self.banned,
             no_repeat_ngram_size=options.no_repeat_ngram or 0,
-            max_decoding_length=max(caps, default=1),
+            min_decoding_length=min_length,
+            max_decoding_length=max(caps),
         )
         return [
             self._ranked(query.tagged_source, result, cap, options)

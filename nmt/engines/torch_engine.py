@@ -79,8 +79,7 @@ class TorchEngine:
             self.runtime.device
         )
         state = EnsembleState([model.start(source) for model in self.models])
-        caps = [query.length_cap(options) for query in queries]
-        return beam_search(state, selection, caps, options, self.rules, self.tokenizer.decode)
+        return beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
 
     def _batch_of(self, pairs: list[IdPair]) -> Batch:
         return Batch(*map(Packed.from_sentences, zip(*pairs, strict=True))).to(self.runtime.device)

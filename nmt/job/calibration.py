@@ -1,15 +1,16 @@
-"""The fourth stage: measure on the validation set what the checks of a translation compare with."""
+"""The fourth stage: measure on the validation set what search and the checks need to know."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from nmt.config.options import Options
+from nmt.config.options import Options, SearchLimits
 from nmt.config.settings import MAX_SEGMENT_TOKENS, Settings
 from nmt.data.directions import name_of
 from nmt.data.pairs import Pair
 from nmt.job.prepare import Prepared
+from nmt.job.search_limits import choose_limits
 from nmt.job.test import open_for_test
 from nmt.search.query import Hypothesis, Query
 from nmt.store.calibration import Calibration, Thresholds, read_calibration
@@ -35,15 +36,17 @@ def calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
             earlier = parent and parent.directions.get(name, parent).lexicon
             lexicon = each.lexicon.after(earlier) if earlier else None
         pairs = each.valid[:: math.ceil(len(each.valid) / most)]
-        thresholds = _thresholds(model.towards(*each.languages), pairs)
-        every[name] = Calibration(thresholds=thresholds, lexicon=lexicon)
+        thresholds, limits = _measure(model.towards(*each.languages), pairs, settings)
+        every[name] = Calibration(thresholds=thresholds, lexicon=lexicon, search_limits=limits)
     if not all(each.thresholds for each in every.values()):
         log.warning(f"The checks of length and confidence need {_FEWEST_PAIRS} validation pairs.")
     of_all = Calibration(thresholds=None, lexicon=None, directions=every)
     (of_all if len(every) > 1 else every[name]).write(run.model)
 
 
-def _thresholds(model: LoadedModel, pairs: Sequence[Pair]) -> Thresholds | None:
+def _measure(
+    model: LoadedModel, pairs: Sequence[Pair], settings: Settings
+) -> tuple[Thresholds | None, SearchLimits | None]:
     encoded = model.encode_sources(a for a, _ in pairs), model.encode_targets(b for _, b in pairs)
     usable = [
         (pair, ids[0])
@@ -51,20 +54,23 @@ def _thresholds(model: LoadedModel, pairs: Sequence[Pair]) -> Thresholds | None:
         if all(0 < len(side) <= MAX_SEGMENT_TOKENS for side in ids)
     ]
     if len(usable) < _FEWEST_PAIRS:
-        return None
+        return None, None
     pairs, sources = zip(*usable, strict=True)
-    options = Options().over(model.config.search)
-    found = model.engine.search([Query(ids) for ids in sources], options)
+    options, queries = Options().over(model.config.search), [Query(ids) for ids in sources]
+    limits, found = None, model.engine.search(queries, options)
+    if settings.train.tune_search:
+        limits, found = choose_limits(model, queries, [target for _, target in pairs], found)
     own = [_mean(best) for hypotheses in found for best in hypotheses]
     given = list(map(_mean, model.score(sources, (target for _, target in pairs), options)))
     ratio = sum(len(target) for _, target in pairs) / sum(len(source) for source, _ in pairs)
     errors = [abs(length_error(len(source), len(target), ratio)) for source, target in pairs]
-    return Thresholds(
+    thresholds = Thresholds(
         length_ratio=ratio,
         length_spread=np.quantile(errors, 0.9) / 1.645,  # a misaligned pair cannot move this
         unsure=np.quantile(own or given, _UNSURE_SHARE),
         unsure_if_given=np.quantile(given, _UNSURE_SHARE),
     )
+    return thresholds, limits
 
 
 def _mean(hypothesis: Hypothesis) -> float:

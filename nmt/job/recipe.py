@@ -109,6 +109,7 @@ def complete(request: Request, facts: Facts) -> Plan:
         "train.batch_tokens": batch_tokens,
         "train.augment": True,
         "train.compile": "auto",
+        "train.tune_search": True,
         **({"data.temperature": TEMPERATURE} if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),

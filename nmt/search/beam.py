@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nmt.config.options import Options
 from nmt.models.base import DecodingState
-from nmt.search.query import Hypothesis, best_first, length_penalty, with_runners_up
+from nmt.search.query import Hypothesis, Query, best_first, length_penalty, with_runners_up
 from nmt.search.selection import Candidates, Selection
 from nmt.text.tokenizer import BOS, EOS, PAD, Tokenizer
 
@@ -64,8 +64,9 @@ def _keep_utf8_valid(log_probs: Tensor, written: Tensor, tokenizer: Tokenizer) -
 class Finished:
     """One sentence's best finished hypotheses. No two of them decode to the same text."""
 
-    def __init__(self, cap: int, options: Options, is_greedy: bool, decode: Decode) -> None:
-        self.cap, self.alpha, self.is_greedy = cap, options.length_penalty, is_greedy
+    def __init__(self, query: Query, options: Options, is_greedy: bool, decode: Decode) -> None:
+        self.min_length, self.cap = query.min_length(options), query.length_cap(options)
+        self.alpha, self.is_greedy = options.length_penalty, is_greedy
         self.wanted, self.decode = 1 if is_greedy else options.n_best, decode
         self.hypotheses: list[Hypothesis] = []
         self.ended: list[tuple[list[int], float]] = []
@@ -89,17 +90,17 @@ class Finished:
 def beam_search(
     state: DecodingState,
     selection: Selection,
-    caps: Sequence[int],
+    queries: Sequence[Query],
     options: Options,
     rules: TokenRules,
     decode: Decode = tuple,
 ) -> list[list[Hypothesis]]:
-    """Each sentence's `n_best` hypotheses, best first. `caps` holds each one's length cap.
+    """Each sentence's `n_best` hypotheses, best first.
 
     The written tokens stay on the host, so a step waits for the device only to fetch its choice.
     """
     beams, device = selection.beams, rules.banned.device
-    results = [Finished(cap, options, beams == 1, decode) for cap in caps]
+    results = [Finished(query, options, beams == 1, decode) for query in queries]
     open_results = results  # one for each row of the tensors below
     last_tokens = torch.full((len(results), beams), BOS, device=device)
     written = torch.empty(len(results), beams, 0, dtype=torch.long)
@@ -112,6 +113,8 @@ def beam_search(
         log_probs = state.step(last_tokens)
         if options.no_repeat_ngram:
             block_repeats(log_probs, written.to(device), options.no_repeat_ngram, selection.wanted)
+        if early := [n for n, each in enumerate(open_results) if written.size(2) < each.min_length]:
+            log_probs[:, :, EOS].index_fill_(0, torch.tensor(early, device=device), -math.inf)
         rules.apply(log_probs, written, at_cap)
 
         choice = selection.choose(totals, log_probs)

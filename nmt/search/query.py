@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from nmt.config.options import Options
 from nmt.config.settings import SearchSettings
 
 
@@ -39,6 +40,10 @@ class Query:
         """The most tokens before EOS. The paper allows the input's length + 50."""
         room_for_phrases = self.required_tokens + sum(len(p.opening_ids) for p in self.phrases)
         return length_cap(len(self.source), settings) + room_for_phrases
+
+    def min_length(self, options: Options) -> int:
+        """The fewest tokens before EOS. It stays under the cap, which means a cut translation."""
+        return min(int(len(self.source) * options.min_length_ratio), self.length_cap(options) - 1)
 
 
 def length_cap(source_length: int, settings: SearchSettings) -> int:

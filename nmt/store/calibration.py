@@ -1,9 +1,10 @@
-"""`checks.json`: what the checks of a translation know about a model. Older models have none."""
+"""`checks.json`: what a model's validation set says about it. Older models have none."""
 
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from nmt.config.options import SearchLimits
 from nmt.store.model_config import CALIBRATION, read_stored
 from nmt.system.checksums import write_checked
 from nmt.text.lexicon import Lexicon
@@ -25,6 +26,7 @@ class Calibration(BaseModel):
     format_version: int = FORMAT_VERSION
     thresholds: Thresholds | None  # none if the validation set is too small
     lexicon: Lexicon | None  # none if the model was fine-tuned from one without a lexicon
+    search_limits: SearchLimits | None = None  # only where they gained on the validation set
     directions: "dict[str, Calibration]" = {}  # a multilingual model has one for each
 
     def write(self, folder: Path) -> None:

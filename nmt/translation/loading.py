@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.config.options import LoadOptions, Options
+from nmt.config.options import LoadOptions, Options, SearchLimits
 from nmt.config.settings import EngineName
 from nmt.data.directions import name_of
 from nmt.engines import Engine, TaggedEngine
@@ -38,6 +38,10 @@ class LoadedModel:
     @property
     def lexicon(self) -> Lexicon | None:
         return self.calibration.lexicon if self.calibration else None
+
+    @property
+    def search_limits(self) -> SearchLimits | None:
+        return self.calibration.search_limits if self.calibration else None
 
     def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
         """The model for one direction. A side with only one language need not be named."""

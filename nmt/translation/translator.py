@@ -55,6 +55,7 @@ class TranslateOptions(TypedDict, total=False):
     glossary: Terms | None
     glossary_encoding: str
     no_repeat_ngram: int | None
+    min_length_ratio: float | None
     sample: bool
     temperature: float | None
     top_k: int | None
@@ -131,6 +132,7 @@ class Translator:
             glossary: A table of terms, or a mapping from terms to their translations.
             glossary_encoding: The table's text encoding, if it is not UTF-8.
             no_repeat_ngram: No run of this many tokens occurs twice in a sentence.
+            min_length_ratio: Write at least this many tokens for each token of the source.
             sample: Draw each token at random. Any of the next three also turns this on.
             temperature: Under 1, likely tokens are drawn more often.
             top_k: Draw from only this many of the likeliest tokens.
@@ -199,7 +201,7 @@ class Translator:
             raise UserError("CTranslate2 cannot hold to a glossary. Use the torch engine.")
         if glossary is not None and options.sample:
             raise UserError("a glossary's terms are placed by beam search, not by sampling.")
-        return options.over(self._model.config.search)
+        return options.over(self._model.config.search, self._model.search_limits)
 
     def _segments(self, lines: Iterable[str], options: Options, first: int = 1) -> list[Segment]:
         """Number plain lines from `first`, and find their protected spans."""

@@ -195,6 +195,17 @@ def test_it_blocks_ngrams_and_gives_the_models_scores(trained):
         )
 
 
+def test_each_sentence_has_its_own_minimum_length(trained):
+    queries = list(map(Query, opened(trained).encode_sources(demo_lines("test.de", 12))))
+    options = Options(beam=1, min_length_ratio=1.5)
+    ours, theirs = (
+        [best.ids for (best,) in opened(trained, name).engine.search(queries, options)]
+        for name in ("torch", "ctranslate2")
+    )
+    assert theirs == ours
+    assert all(len(ids) >= len(q.source) * 3 // 2 for q, ids in zip(queries, theirs, strict=True))
+
+
 def test_what_it_lacks_is_refused(nmt, trained, source_file):
     Path("terms.tsv").write_text("Hund\thound\n")
     command = ["translate", trained, "--engine", "ctranslate2", "-i", source_file]

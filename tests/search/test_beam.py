@@ -10,6 +10,18 @@ from tests.search.searching import SPACE, leaning, search
 SOURCES = random_sentences([3, 8, 1, 5, 12], vocab_size=10)
 
 
+@pytest.mark.parametrize("options", [{"beam": 1}, {"n_best": 4}, {"sample": True}], ids=str)
+def test_no_translation_ends_before_its_minimum_length(options):
+    model = leaning(tiny_model(10), EOS, 30)
+    assert all(len(found[0].ids) <= 2 for found in search(model, SOURCES, **options))
+    for ratio, lengths in [(1.4, [4, 11, 1, 7, 16]), (100, [8, 13, 6, 10, 17])]:
+        found = search(model, SOURCES, min_length_ratio=ratio, **options)
+        for source, length, hypotheses in zip(SOURCES, lengths, found, strict=True):
+            assert all(len(each.ids) >= length for each in hypotheses)
+            forced = forced_score(model, source, hypotheses[0].ids)
+            assert hypotheses[0].log_probability == pytest.approx(forced, abs=1e-3)
+
+
 @pytest.mark.parametrize("beam", [1, 4, 20])
 @pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_every_hypothesis_has_its_teacher_forced_score(variant, beam):
