@@ -8,3 +8,4 @@ decoder_layers: 6
 dropout: 0.3
 norm: post
 positions: sinusoidal
+activation: relu

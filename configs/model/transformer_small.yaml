@@ -8,3 +8,4 @@ decoder_layers: 2
 dropout: 0.1
 norm: post
 positions: sinusoidal
+activation: relu

@@ -8,3 +8,4 @@ decoder_layers: 4
 dropout: 0.3
 norm: post
 positions: sinusoidal
+activation: relu

@@ -40,7 +40,8 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("search").add_argument
     add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
-    add("--no-repeat-ngram", type=int, metavar="N", help="let no run of N tokens occur twice")
+    only_once = "let no run of N tokens occur twice; 0 allows any (default: the model's)"
+    add("--no-repeat-ngram", type=int, metavar="N", help=only_once)
     at_least = "write at least R tokens for each of the source's (default: the model's)"
     add("--min-length-ratio", type=float, metavar="R", help=at_least)
     add("--glossary", action="append", metavar="FILE", help="a table of terms; may be repeated")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from nmt.config.section import Count, Fraction, Section
+from nmt.config.section import Count, Fraction, Is, Section
 
 # Far above any model that fits a machine, and low enough that torch can count its weights.
 Extent = Annotated[Count, Field(le=1_000_000)]
@@ -71,6 +71,8 @@ class TransformerSettings(Architecture):
     """The position encoding. The paper's is sinusoidal. `learned` is one table for both sides."""
     attention: ScoreName = "scaled_dot"
     """How a query [scores](model.md#attention) a key."""
+    activation: Annotated[Literal["relu", "swiglu"], Is.RECIPE_ONLY] = "relu"
+    """The feed-forward layers' [activation](model.md#layers). The paper's is `relu`."""
     window: Count | None = None
     """Self-attention sees only the tokens that are fewer than this many places away."""
 
@@ -101,7 +103,7 @@ class TransformerSettings(Architecture):
         return self
 
     def choices_for(self, size: Size) -> dict[str, Any]:
-        """Pre-norm and rotary positions learn faster than the paper's choices."""
+        """Pre-norm, rotary positions and SwiGLU learn faster than the paper's choices."""
         d_model, heads = size.d_model, self.heads
         if "heads" not in self.model_fields_set:
             wanted = max(4, d_model // 64)
@@ -111,8 +113,10 @@ class TransformerSettings(Architecture):
         # Rotary positions encode distance only under a dot product, so not for additive scores.
         can_rotate = (self.d_k or d_model // heads) % 2 == 0 and self.attention != "additive"
         size = size._replace(d_model=d_model)
+        activation = self.activation if "activation" in self.model_fields_set else "swiglu"
         return size._asdict() | {
-            "d_ff": size.d_ff,
+            "d_ff": size.d_ff * 3 // 4 if activation == "swiglu" else size.d_ff,  # a third matrix
+            "activation": activation,
             "heads": heads,
             "norm": "pre",
             "positions": "rotary" if can_rotate else "sinusoidal",
@@ -121,7 +125,8 @@ class TransformerSettings(Architecture):
     def activation_bytes_per_token(self, itemsize: int) -> int:
         width = max(self.d_model, self.heads * max(self.key_size, self.value_size))
         attention = 9 * width * itemsize + 10 * self.d_model
-        feed_forward = (self.d_ff + width) * itemsize + 10 * self.d_model
+        hidden = self.d_ff * (4 if self.activation == "swiglu" else 1)
+        feed_forward = (hidden + width) * itemsize + 10 * self.d_model
         layers = self.encoder_layers + self.decoder_layers
         return (layers + self.decoder_layers) * attention + (layers + 1) * feed_forward
 

@@ -40,7 +40,7 @@ class SearchLimits(Section):
     """What keeps a weak model's search from stopping early and from looping."""
 
     min_length_ratio: Annotated[float, Field(ge=0, le=100)] = 0.0
-    no_repeat_ngram: Count | None = None
+    no_repeat_ngram: Annotated[int, Field(ge=0, lt=2**31)] | None = None
 
 
 class Options(SearchSettings, SearchLimits):

@@ -123,11 +123,14 @@ def read_yaml(path: Path) -> Values:
     if "format_version" not in tree:
         return flatten(tree)
     check_format_version(tree.pop("format_version"), FORMAT_VERSION, path)
-    return _recipe_only_off() | flatten(tree)
+    return _with_recipe_only_off(flatten(tree))
 
 
-def _recipe_only_off() -> Values:
-    return {key: values_of(Settings())[key] for key in keys_that(Is.RECIPE_ONLY)}
+def _with_recipe_only_off(values: Values) -> Values:
+    keys = keys_that(Is.RECIPE_ONLY)
+    if values.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
+        keys -= keys_that(Is.TIED_TO_ARCHITECTURE)
+    return {key: value for key, value in values_of(Settings()).items() if key in keys} | values
 
 
 def with_preset(named: Values, preset: Values) -> Values:
@@ -141,7 +144,7 @@ def with_preset(named: Values, preset: Values) -> Values:
         dropped |= keys_that(Is.FROM_SCRATCH)
     if names_another_task(named, preset):
         dropped |= PUBLISHED
-    preset = _recipe_only_off() | preset if preset else {}
+    preset = _with_recipe_only_off(preset) if preset else {}
     return {key: value for key, value in preset.items() if key not in dropped} | named
 
 

@@ -52,7 +52,7 @@ class Is(Flag):
     PER_COMMAND = auto()  # always taken from the new command, even where that leaves it out
     CHANGEABLE = auto()  # taken from the new command if that gives it
     BUDGET = auto()  # changeable, but all the budget's limits are replaced together
-    # A setting that only the recipe turns on. It is off in presets, and in old stored configs.
+    # A setting that only the recipe changes. It has its default in presets and old stored configs.
     RECIPE_ONLY = auto()
     # Which cache entries depend on it
     DOWNLOAD_KEY = auto()

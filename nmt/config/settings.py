@@ -243,7 +243,7 @@ class TrainSettings(Section):
 class SearchSettings(Section):
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
     """The beam size for the test score, and the model's default. 1 is greedy search."""
-    length_penalty: Annotated[float, Field(ge=0, le=10)] = 0.6
+    length_penalty: Annotated[float, Field(ge=0, le=10), Is.RECIPE_ONLY] = 0.6
     """α in ((5 + length) / 6)^α, by which a log-probability is divided."""
     max_length_ratio: Annotated[float, Field(gt=0, le=100)] = 1.0
     """A translation's length cap is this times the source's tokens, plus `max_extra_tokens`."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from nmt.config.architectures import Architecture, TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
-from nmt.models.transformer import DecoderLayer, Residual, Transformer, sinusoids
+from nmt.models.transformer import DecoderLayer, GatedFeedForward, Residual, Transformer, sinusoids
 from nmt.search.query import length_cap
 from nmt.store.model_config import EXPORT_CONFIG, TOKENIZER
 from nmt.store.model_dir import StoredModel
@@ -63,12 +63,15 @@ def _obstacle(shape: Architecture) -> str | None:
 
 def _spec_of(model: Transformer, longest: int) -> Any:
     specs, shape = import_ctranslate2().specs, model.shape
+    is_gated = shape.activation == "swiglu"
     options = {
         "num_heads": shape.heads,
         "head_dim": shape.key_size,
         "pre_norm": shape.norm == "pre",
         "rotary_dim": 0 if shape.positions == "rotary" else None,  # 0 rotates the whole head
         "rotary_interleave": True,
+        "activation": specs.Activation.SWISH if is_gated else specs.Activation.RELU,
+        "ffn_glu": is_gated,
     }
     encoder = specs.TransformerEncoderSpec(shape.encoder_layers, **options)
     decoder = specs.TransformerDecoderSpec(shape.decoder_layers, **options)
@@ -110,7 +113,11 @@ def _copy_layer(spec: Any, layer: Any) -> None:
         _copy_linears(spec.attention.linear, [cross.query, cross.key_value, cross.output])
         spec.attention.queries_scale = own.attend.score.scale
     _copy_norm(spec.ffn.layer_norm, layer.feed_forward_residual.norm)
-    _copy_linears([spec.ffn.linear_0, spec.ffn.linear_1], [ffn.expand, ffn.output])
+    if isinstance(ffn, GatedFeedForward):
+        _copy_linears([spec.ffn.linear_0, spec.ffn.linear_0_noact], [ffn.gate, ffn.expand])
+    else:
+        _copy_linears([spec.ffn.linear_0], [ffn.expand])
+    _copy_linears([spec.ffn.linear_1], [ffn.output])
 
 
 def _copy_linears(specs: list[Any], linears: list[nn.Linear]) -> None:

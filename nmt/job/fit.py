@@ -129,6 +129,9 @@ def _train(job: Job, group: ProcessGroup) -> Progress:
     try:
         torch.manual_seed(settings.seed)
         model = build_model(settings.model, len(mix.tokenizer)).to(runtime.device)
+        if mix.synthetic and group.rank == 0 and not any(run.checkpoints.glob("*.pt")):
+            # The reverse model has learnt both languages' words. Other ranks copy rank 0.
+            model.load_state_dict(StoredModel.load(run.reverse).model.state_dict())
         live = StoredModel(ModelConfig.of(settings, list(mix.valid)), model, mix.tokenizer)
         objective = build_objective(settings.train)
         metrics = MetricsLog(run, _draw_alignment, is_silent=group.rank > 0)

@@ -35,7 +35,8 @@ BY_EPOCHS = {
     "search.max_length_ratio",
     "search.max_extra_tokens",
 }
-TEMPERATURE = 3.0
+# A small language's BLEU is close to 0, where it is mostly noise. Its chrF is steady.
+MULTILINGUAL = {"data.temperature": 3.0, "train.select_by": "chrf"}
 # R-Drop repays its second pass only if a run without it would make more epochs than this.
 MANY_EPOCHS = 45
 R_DROP_WEIGHT, R_DROP_SLOWDOWN = 2.0, 2.1
@@ -43,6 +44,7 @@ SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
     Size(128, 3, 2),
+    Size(128, 4, 3),
     Size(192, 4, 3),
     Size(256, 6, 3),
     Size(384, 6, 4),
@@ -110,7 +112,7 @@ def complete(request: Request, facts: Facts) -> Plan:
         "train.augment": True,
         "train.compile": "auto",
         "train.tune_search": True,
-        **({"data.temperature": TEMPERATURE} if request.settings.data.is_multilingual else {}),
+        **(MULTILINGUAL if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),
     }
@@ -129,7 +131,7 @@ def _size(given: Values, facts: Facts) -> Size:
     fitting = [
         size
         for size in sizes
-        if size.layer_parameters <= 10 * facts.target_tokens
+        if size.layer_parameters <= 500_000 + 4 * facts.target_tokens
         and 1.4 * size.layer_parameters <= _tokens_to_train_on(given, facts, size)
     ]
     return fitting[-1] if fitting else sizes[0]
@@ -197,7 +199,7 @@ def _optimiser(given: Values, size: Size, steps: int) -> Values:
     """Muon, on a schedule that ends with the budget. Wider models get lower learning rates."""
     name = given.get("optim.name", "muon")
     narrowness = 128 / max(size.d_model, 128)
-    lr = 6e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
+    lr = 8e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
     choices: Values = {"optim.name": name, "optim.schedule": "linear"}
     factor = FINE_TUNING_LR_FACTOR if given.get("train.init_from") else 1
     if given.get("optim.schedule") == "inverse_sqrt":
@@ -213,12 +215,16 @@ def _search(given: Values, facts: Facts) -> Values:
     """A tighter length cap than the paper's length + 50, which ends short searches sooner."""
     ratio = max(1.0, round(2 * facts.target_tokens / facts.source_tokens, 1))
     extra_tokens = 50 if "search.max_length_ratio" in given else 10
-    return {"search.max_length_ratio": ratio, "search.max_extra_tokens": extra_tokens}
+    return {
+        "search.max_length_ratio": ratio,
+        "search.max_extra_tokens": extra_tokens,
+        "search.length_penalty": 1.0,  # with the paper's 0.6, translations are a little short
+    }
 
 
 def _validation_interval(steps: int, batch_tokens: int, facts: Facts) -> int:
-    """From 3 to 20 validations, each after at least 25 times as many tokens as it translates."""
-    tokens_between = 25 * facts.valid_pairs * facts.target_tokens / facts.pairs
+    """From 3 to 20 validations, each after at least 50 times as many tokens as it translates."""
+    tokens_between = 50 * facts.valid_pairs * facts.target_tokens / facts.pairs
     tokens_between = max(tokens_between, min(400_000, 10 * facts.target_tokens))
     validations = min(max(3, round(steps * batch_tokens / tokens_between)), 20)
     return max(50, math.ceil(steps / validations))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import silu
 
 from nmt.config.architectures import TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
@@ -113,6 +114,22 @@ class FeedForward(nn.Module):
         return self.output(self.expand(x).relu_())
 
 
+class GatedFeedForward(nn.Module):
+    """SwiGLU (Shazeer, 2020): (SiLU(xW₁ + b₁) ⊙ (xV + c))W₂ + b₂. Its units cannot die."""
+
+    def __init__(self, shape: TransformerSettings) -> None:
+        super().__init__()
+        self.gate = Linear(shape.d_model, shape.d_ff)
+        self.expand = Linear(shape.d_model, shape.d_ff)
+        self.output = Linear(shape.d_ff, shape.d_model)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.output(silu(self.gate(x)) * self.expand(x))
+
+
+FEED_FORWARDS = {"relu": FeedForward, "swiglu": GatedFeedForward}
+
+
 class Residual(nn.Module):
     """Section 3.1: LayerNorm(x + Dropout(Sublayer(x))). Pre-norm normalises the input instead."""
 
@@ -133,7 +150,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = SelfAttention(shape, causal=False)
         self.self_attention_residual = Residual(shape)
-        self.feed_forward = FeedForward(shape)
+        self.feed_forward = FEED_FORWARDS[shape.activation](shape)
         self.feed_forward_residual = Residual(shape)
 
     def forward(self, x: Tensor, source: Packed, rotation: Tensor | None) -> Tensor:
@@ -148,7 +165,7 @@ class DecoderLayer(nn.Module):
         self.self_attention_residual = Residual(shape)
         self.cross_attention = CrossAttention(shape)
         self.cross_attention_residual = Residual(shape)
-        self.feed_forward = FeedForward(shape)
+        self.feed_forward = FEED_FORWARDS[shape.activation](shape)
         self.feed_forward_residual = Residual(shape)
 
     def forward(

@@ -131,7 +131,7 @@ class Translator:
             keep: Regular expressions. Text that matches one is protected too.
             glossary: A table of terms, or a mapping from terms to their translations.
             glossary_encoding: The table's text encoding, if it is not UTF-8.
-            no_repeat_ngram: No run of this many tokens occurs twice in a sentence.
+            no_repeat_ngram: No run of this many tokens occurs twice in a sentence. 0 allows any.
             min_length_ratio: Write at least this many tokens for each token of the source.
             sample: Draw each token at random. Any of the next three also turns this on.
             temperature: Under 1, likely tokens are drawn more often.

@@ -95,6 +95,20 @@ def test_an_older_model_flags_too():
     assert "number" in found.flags
 
 
+def test_presets_and_old_configs_keep_relu_and_the_papers_search(nmt, tiny_run):
+    def choices(*arguments):
+        found = yaml.safe_load(nmt("train", *arguments, "run_dir=new", "--dry-run").out)
+        return (
+            found["model"]["activation"],
+            found["search"]["length_penalty"],
+            found["train"]["tune_search"],
+        )
+
+    old = ["--config", ROOT / "tests/stored/v1/run/config.yaml", *tiny_run[:3]]
+    assert choices(*tiny_run[:5]) == ("swiglu", 1, True)
+    assert choices("experiment=demo") == choices(*old) == ("relu", 0.6, False)
+
+
 def test_only_the_recipe_turns_augmentation_on(nmt, tiny_run, trained):
     def augments(*arguments):
         return "augment: true" in nmt("train", *arguments, "run_dir=new", "--dry-run").out

@@ -91,7 +91,7 @@ def test_models_that_do_not_fit_together_are_refused(nmt, tiny_run, trained, cha
         ("--temperature 0", "--temperature=0.0: should be over 0"),
         ("--temperature nan", "--temperature=nan"),
         ("--seed -1", "--seed=-1"),
-        ("--no-repeat-ngram 0", "--no-repeat-ngram=0"),
+        ("--no-repeat-ngram -1", "--no-repeat-ngram=-1"),
         ("--glossary-encoding klingon", "--glossary-encoding=klingon"),
     ],
 )

@@ -27,6 +27,8 @@ SHAPES = [
         for positions in ("sinusoidal", "rotary", "learned")
     ),
     {"d_k": 6, "d_v": 6},
+    {"norm": "pre", "positions": "rotary", "activation": "swiglu"},
+    {"activation": "swiglu"},
     {"attention": "dot", "positions": "none"},
     {"heads": 1, "norm": "pre", "positions": "rotary"},
 ]

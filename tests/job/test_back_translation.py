@@ -7,6 +7,7 @@ import pytest
 from nmt.data.cleaning import group_of
 from nmt.data.monolingual import sample_lines
 from nmt.job import back_translation, fit
+from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import SYNTHETIC_TAG
@@ -46,6 +47,19 @@ def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, mo
     for index, is_tagged in ((0, False), (len(pairs) - 1, True)):
         assert (final.transform(pairs, np.array([index]), "").source.ids[0] == tag) == is_tagged
     assert tag in final.tokenizer.banned_ids
+
+
+def test_the_final_model_starts_from_the_reverse_model(nmt, command, monkeypatch):
+    first, update = {}, Updater.update
+
+    def noting(self, *arguments):
+        first.setdefault(self, self.model.embedding.weight.detach().clone())
+        update(self, *arguments)
+
+    monkeypatch.setattr(Updater, "update", noting)
+    nmt(*command, "train.max_steps=4", "run_dir=run")
+    trained = StoredModel.load(Path("run/reverse")).model.embedding.weight
+    assert [each.equal(trained) for each in first.values()] == [False, True]
 
 
 def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):

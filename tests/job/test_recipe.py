@@ -59,6 +59,21 @@ def test_r_drop_is_only_for_many_epochs_and_its_time_is_planned_for():
     assert not plan(5000, train__max_minutes=30, model__dropout=0).settings.train.consistency
 
 
+def test_a_small_corpus_spends_a_long_budget_on_r_drop_and_not_on_width():
+    small, large = (plan(n, train__max_minutes=120).settings for n in (29_000, 200_000))
+    assert small.model.d_model < large.model.d_model
+    assert small.train.consistency > 0 == large.train.consistency
+
+
+def test_either_activation_gets_about_the_same_number_of_weights():
+    gated, plain = (
+        plan(29_000).settings.model,
+        plan(29_000, model__activation="relu").settings.model,
+    )
+    assert (gated.activation, plain.activation) == ("swiglu", "relu")
+    assert 3 * gated.d_ff == pytest.approx(2 * plain.d_ff, rel=0.15)
+
+
 def test_what_the_user_gave_stands():
     chosen = plan(29_000, model__dropout=0.25, optim__name="adam", train__max_minutes=5)
     assert (chosen.settings.model.dropout, chosen.settings.optim.name) == (0.25, "adam")

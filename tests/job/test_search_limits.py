@@ -50,15 +50,16 @@ def test_stored_limits_are_defaults_for_search_but_not_for_sampling(nmt, trained
     free = read_calibration(Path("model")).model_copy(update={"search_limits": None})
     free.write(Path("model"))
     plain = Translator.load("model")
-    limits = SearchLimits(min_length_ratio=1.6)
+    limits = SearchLimits(min_length_ratio=1.6, no_repeat_ngram=2)
     free.model_copy(update={"search_limits": limits}).write(Path("model"))
     limited = Translator.load("model")
 
     longer = limited.translate(SOURCES)
-    assert longer == plain.translate(SOURCES, min_length_ratio=1.6) != plain.translate(SOURCES)
+    assert longer == plain.translate(SOURCES, **limits.model_dump()) != plain.translate(SOURCES)
     assert limited.translate(SOURCES, sample=True) == plain.translate(SOURCES, sample=True)
     Path("source").write_text("\n".join(SOURCES))
-    nmt("translate", "model", "-i", "source", "-o", "output", "--min-length-ratio", "0")
+    lifted = "--min-length-ratio", "0", "--no-repeat-ngram", "0"
+    nmt("translate", "model", "-i", "source", "-o", "output", *lifted)
     assert Path("output").read_text().splitlines() == plain.translate(SOURCES)
 
 
@@ -68,7 +69,6 @@ def test_a_run_stores_its_limits_unless_it_is_told_not_to(nmt, tiny_run, monkeyp
     monkeypatch.setattr(
         "nmt.job.calibration.choose_limits", lambda *given: (SearchLimits(**limits), given[-1])
     )
-    off = [] if tunes else ["train.tune_search=false"]
-    nmt("train", *tiny_run, *off, "train.max_steps=2", "run_dir=run")
+    nmt("train", *tiny_run, f"train.tune_search={tunes}", "train.max_steps=2", "run_dir=run")
     stored = json.loads(Path("run/model/checks.json").read_text())
     assert stored["search_limits"] == (limits if tunes else None)
