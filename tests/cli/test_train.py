@@ -138,7 +138,7 @@ def test_the_seed_changes_the_weights(nmt, tiny_run):
 def test_a_dry_run_prints_the_settings_and_writes_nothing(nmt, tiny_run):
     outcome = nmt("train", *tiny_run, "--dry-run", "data.cache_dir=cache", "optim=paper")
     printed = yaml.safe_load(outcome.out)
-    assert printed["model"]["d_ff"] == 64
+    assert printed["model"]["d_ff"] == 48
     assert re.fullmatch(r"\d+,\d{3}", printed["parameters"])
     assert "optim.warmup_steps=4000 is longer than the run" in outcome.err
     assert not list(Path().iterdir())

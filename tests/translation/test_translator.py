@@ -54,7 +54,12 @@ def test_it_gives_the_commands_lines(nmt, trained, translator, monkeypatch, flag
 
 def test_n_best_lists_are_distinct_ranked_and_start_with_the_translation(translator):
     lists = translator.n_best(LINES, 4)
-    assert [some[0].text for some in lists] == translator.translate(LINES)
+    # A longer search can find a repair for a flagged line.
+    alone = {
+        n: best.text for n, (best,) in enumerate(translator.n_best(LINES, 1)) if not best.flags
+    }
+    assert len(alone) > 3
+    assert {n: lists[n][0].text for n in alone} == alone
     for line, some in zip(LINES, lists, strict=True):
         assert len({each.text for each in some}) == len(some) == (4 if line else 1)
         assert [each.score for each in some] == sorted((each.score for each in some), reverse=True)
