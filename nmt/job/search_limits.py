@@ -14,6 +14,7 @@ from nmt.text.metrics import Scorer
 from nmt.translation.loading import LoadedModel
 
 _TOO_SHORT = 0.9  # of the reference's length, in the median
+_WEAK_BLEU = 10  # stubs and loops together can have the right median length
 # The share of the usual length to reach, and the size of the n-grams that may not repeat.
 _CANDIDATES = [(0.8, 3), (1.0, 2)]
 _LEAST_GAIN = 1.0  # in BLEU plus chrF, since a weak model's BLEU alone is mostly noise
@@ -34,7 +35,7 @@ def choose_limits(
         return scorer.bleu(lines := texts(found)) + scorer.chrf(lines)
 
     length = median(len(a) / len(b) for a, b in zip(texts(plain), references, strict=True))
-    if length >= _TOO_SHORT:
+    if length >= _TOO_SHORT and scorer.bleu(texts(plain)) >= _WEAK_BLEU:
         return None, plain
     usual = sum(map(len, model.encode_targets(references))) / sum(len(q.source) for q in queries)
     best: tuple[float, SearchLimits | None, Found] = quality(plain) + _LEAST_GAIN, None, plain
@@ -45,8 +46,8 @@ def choose_limits(
     _, chosen, found = best
     if chosen:
         log.info(
-            f"Translations from {model.config.source_lang} into {model.config.target_lang} were "
-            f"{1 - length:.0%} too short, so they now get --min-length-ratio "
+            f"Translations from {model.config.source_lang} into {model.config.target_lang} stop "
+            "early or repeat themselves, so they now get --min-length-ratio "
             f"{chosen.min_length_ratio} --no-repeat-ngram {chosen.no_repeat_ngram}."
         )
     return chosen, found

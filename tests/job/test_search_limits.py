@@ -45,6 +45,21 @@ def test_limits_are_kept_only_where_they_gain(trained, share, translations, is_l
     assert (limits is not None) == (found != plain) == is_limited
 
 
+def test_a_model_that_loops_gets_limits_although_its_length_is_right(trained):
+    model = load_models([trained], LoadOptions())
+    right = model.encode_targets(REFERENCES)
+
+    class Looping:
+        def search(self, queries, options):
+            found = right if options.no_repeat_ngram else [ids[:2] * len(ids) for ids in right]
+            return [[Hypothesis(ids, 0, 0)] for ids in found]
+
+    model = replace(model, engine=Looping())
+    queries = list(map(Query, model.encode_sources(SOURCES)))
+    limits, _ = choose_limits(model, queries, REFERENCES, model.engine.search(queries, Options()))
+    assert limits.no_repeat_ngram
+
+
 def test_stored_limits_are_defaults_for_search_but_not_for_sampling(nmt, trained):
     shutil.copytree(trained / "model", "model")
     free = read_calibration(Path("model")).model_copy(update={"search_limits": None})
