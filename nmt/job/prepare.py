@@ -164,7 +164,8 @@ def prepare_corpus(
 
 def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
     def build(folder: Path) -> None:
-        log.info("Reading and cleaning the corpus.")
+        which = f" for {name_of(Languages.of(own.settings))}" * (len(files.directions) > 1)
+        log.info(f"Reading and cleaning the corpus{which}.")
         write_text_store(folder, own.corpora, own.settings)
 
     cleaning = values_that(own.settings, "data", Is.CLEANING_KEY)
