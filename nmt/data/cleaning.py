@@ -29,9 +29,9 @@ WILD_RATIO = "wild length ratio"
 DUPLICATE = "duplicate"
 TOO_LONG = "too long"
 HELD_OUT_ELSEWHERE = "its source is held out from another corpus"
-HELD_OUT_IN_A_DIRECTION = "one side is held out in some direction"
+HELD_OUT_IN_A_DIRECTION = "one side is a validation or test sentence in some direction"
 _SETTING_BEHIND = {
-    HELD_OUT_IN_A_DIRECTION: "that you want held-out sets, or give data.valid and data.test",
+    HELD_OUT_IN_A_DIRECTION: "that data.valid and data.test are not part of data.train",
     EMPTY: "data.train and data.column_langs",
     WILD_RATIO: "data.max_length_ratio",
     DUPLICATE: "data.drop_duplicates",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from nmt.config.settings import DataSettings, Direction
@@ -13,6 +14,7 @@ from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 
 SPLITS = ("train", "valid", "test")
+_COMPARED_PAIRS = 200
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,27 @@ def settings_for(data: DataSettings, direction: Direction) -> DataSettings:
 def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
     """The directions that have training text. Each path must serve at least one of them."""
     found, failures = [], defaultdict[tuple[str, str], list[UserError]](list)
-    first_pairs: dict[tuple[str, Pair | None], Direction] = {}
+    first_pairs: dict[tuple[str, tuple[Pair, ...]], Direction] = {}
+    monolingual_targets: dict[str, str] = {}
 
     def corpus_or_text(key: str, name: str, own: DataSettings) -> Corpus | TextFile:
         languages = Languages.of(own)
         path = filled(name, languages.both)
         if key == "monolingual":
-            return find_text(path, f"data.{key}", data.encoding, scratch)
+            text = find_text(path, f"data.{key}", data.encoding, scratch)
+            if (
+                known := monolingual_targets.setdefault(path, languages.target)
+            ) != languages.target:
+                raise UserError(
+                    f"data.monolingual: {path} cannot be both {known} and {languages.target}. "
+                    "Write {target} in its path, where the language's code stands."
+                )
+            return text
         corpus = find_corpus(path, f"data.{key}", languages, data.encoding, scratch)
         if data.is_multilingual and Path(path).is_file():
-            first = next(corpus.pairs(lambda *_: None), None)
+            first = tuple(islice(corpus.pairs(lambda *_: None), _COMPARED_PAIRS))
             other = first_pairs.setdefault((path, first), languages.both)
-            if first and first[0] != first[1] and other != languages.both:
+            if any(source != target for source, target in first) and other != languages.both:
                 raise UserError(
                     f"data.{key}: {path} gives the same pairs for {name_of(other)} and for "
                     f"{name_of(languages.both)}. Head its columns with their languages' codes, or "

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -91,12 +91,12 @@ def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> 
     write_json(folder / "readings.json", CORPUS_SUMMARIES.dump_python(summaries))
 
 
-def held_out_groups(stores: Iterable[TextStore]) -> list[int]:
-    """The groups of both sides of every pair that was held out of these stores."""
-    pairs = (
-        pair for s in stores for split in s.summary.held_out for pair in s.evaluation_pairs(split)
-    )
-    return sorted({cleaning.group_of(side) for pair in pairs for side in pair})
+def scored_groups(text: TextStore, settings: DataSettings) -> Iterator[int]:
+    """The groups of the validation and test sentences, preprocessed like the training text."""
+    for pair in chain.from_iterable(map(text.evaluation_pairs, EVALUATION_SPLITS)):
+        for side, language in zip(map(normalise, pair), Languages.of(settings).both, strict=True):
+            if side:
+                yield cleaning.group_of(preprocess(side, language, settings.preprocessing))
 
 
 def write_without(folder: Path, text: TextStore, groups: Sequence[int]) -> None:
@@ -112,13 +112,13 @@ def write_without(folder: Path, text: TextStore, groups: Sequence[int]) -> None:
     _write_training_text(
         folder / "train.tsv", compress(stored_lines(text.folder / "train.tsv"), kept)
     )
-    sizes, losses = (
-        kept_sizes(text.summary.corpus_sizes, kept),
-        text.summary.dropped | dropped.counts,
+    summary = replace(
+        text.summary,
+        dropped=text.summary.dropped | dropped.counts,
+        corpus_sizes=kept_sizes(text.summary.corpus_sizes, kept),
+        overlap=text.summary.overlap | {f"{split} in train": 0 for split in EVALUATION_SPLITS},
     )
-    write_json(
-        folder / "summary.json", asdict(replace(text.summary, dropped=losses, corpus_sizes=sizes))
-    )
+    write_json(folder / "summary.json", asdict(summary))
 
 
 def _held_out(

@@ -20,7 +20,7 @@ from nmt.system.errors import UserError
 from nmt.text.languages import usual_letters
 from nmt.text.tokenizer import normalise
 
-_WORRYING_OVERLAP = 0.01
+WORRYING_OVERLAP = 0.01
 _SAMPLES, _SHOWN_CHARACTERS = 2, 200
 _SUBWORDS = {
     "split into subwords with @@": regex.compile(r"\w@@ "),
@@ -127,7 +127,7 @@ def _log_overlap(text: TextStore) -> None:
         split, _, other = splits.partition(" in ")
         size = len(text.evaluation_pairs(split))
         log.info(f"  {count:,} of {size:,} {split} sentences are in {other}")
-        if other == "train" and count > _WORRYING_OVERLAP * size:
+        if other == "train" and count > WORRYING_OVERLAP * size:
             worrying.append(f"{count / size:.0%} of the {split} sentences")
     if worrying:
         log.warning(f"{' and '.join(worrying)} are also in training, which inflates the score.")

@@ -1,5 +1,6 @@
 """What a run takes over from the model that it fine-tunes, its parent. This needs no torch."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from nmt.config.request import Request, Values, check, flatten
@@ -17,7 +18,7 @@ from nmt.store.run_dir import ParentTest, RunDir
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
-from nmt.text.languages import base_language
+from nmt.text.languages import matching_language
 from nmt.text.tokenizer import Tokenizer
 
 
@@ -62,7 +63,7 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
         raise UserError(
             f"fine-tuning keeps the parent's shape and tokenizer. Leave out {', '.join(clashes)}."
         )
-    if not _shared_directions(parent, request.settings):
+    if not shared_directions(parent, request.settings.data.directions):
         every = parent.all_directions, request.settings.data.directions
         old, new = (", ".join(map(" to ".join, directions)) for directions in every)
         log.warning(
@@ -80,20 +81,21 @@ def parents_test_set(settings: Settings) -> ParentTest | None:
         return None
     folder, pairs = _parent_folder(settings), {}
     run, parent = RunDir(folder.parent), read_verified(folder)
-    for ours, theirs in _shared_directions(parent, settings).items():
+    for ours, theirs in shared_directions(parent, settings.data.directions).items():
         files = run.test_files(name_of(theirs) if parent.directions else None)[:2]
         if folder == run.model and run.is_started and all(map(Path.exists, files)):
             pairs[name_of(ours)] = list(zip(TextFile(files[0]), TextFile(files[1]), strict=False))
     return ParentTest(pairs=pairs) if pairs else None
 
 
-def _shared_directions(parent: ModelConfig, settings: Settings) -> dict[Direction, Direction]:
-    """From each direction of this run to the parent's name for it."""
+def shared_directions(parent: ModelConfig, ours: Iterable[Direction]) -> dict[Direction, Direction]:
+    """From each of our directions that the parent has too, to the parent's name for it."""
+    sides = list(zip(*parent.all_directions, strict=True))
     return {
-        ours: theirs
-        for ours in settings.data.directions
+        direction: theirs
+        for direction in ours
         for theirs in parent.all_directions
-        if list(map(base_language, ours)) == list(map(base_language, theirs))
+        if tuple(map(matching_language, direction, sides)) == theirs
     }
 
 

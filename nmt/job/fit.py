@@ -181,7 +181,8 @@ def _average_snapshots(job: Job, results: TrainingResults) -> None:
         )
     if not (steps and settings.train.average_last):
         return
-    stored = StoredModel.load(job.run.model)
+    # An extended run has search limits by now, which the other validations did not use.
+    stored = replace(StoredModel.load(job.run.model), calibration=None)
     runtime = Runtime.for_training(settings.device, settings.precision)
     metric = settings.train.select_by
     validator = Validator(stored, job.mix.valid, runtime, ProcessGroup(), metric)

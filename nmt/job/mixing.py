@@ -10,8 +10,7 @@ from nmt.data.id_store import EncodedPairs, Transform
 from nmt.data.pairs import Languages, Pair
 from nmt.data.transforms import BpeDropout, ByCorpus, Tags
 from nmt.job.prepare import Prepared
-from nmt.system.errors import UserError
-from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, target_tag
+from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer
 
 # The real pairs are repeated, so that synthetic ones make at most this share of a direction.
 MOST_SYNTHETIC = 0.6
@@ -53,12 +52,7 @@ def mix_of(
     for each in prepared.directions:
         source, target = each.languages[::order]
         valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in each.valid]
-        tag = tokenizer.tag_id(target_tag(target))
-        if tag is None and len(settings.data.targets) > 1:
-            raise UserError(
-                f"the parent model has no tag for {target}, so it cannot learn that as one of "
-                "several targets. Leave out train.init_from, or fine-tune on one target."
-            )
+        tag = tokenizer.target_tag_id(target)
         augment: list[Transform] = []
         if settings.train.augment:
             corpus = each.train, tokenizer, each.lexicon, Languages.of(each.settings)

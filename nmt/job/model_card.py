@@ -23,6 +23,8 @@ def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Res
     test, shape = results.test, settings.model.model_dump(exclude_none=True)
     origin = "held out from the training text" if test.held_out else "of the test set"
     scored_on = f"These are on {test.pairs:,} pairs {origin}, with beam {settings.search.beam}."
+    extended = " The budget was raised after the run had ended, so a repeat will differ a little."
+    extended *= any(run.path.glob("results-step-*.json"))
     parts = {
         "## Languages": [" to ".join(direction) for direction in prepared.languages],
         "## Data": _data(run, settings, prepared),
@@ -38,7 +40,7 @@ def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Res
             *str(test).splitlines(),
             f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
         ],
-        "## To repeat it\n\nThe run's `config.yaml` also has the settings that nmt chose.": [
+        f"## To repeat it\n\nThis includes the settings that nmt chose.{extended}": [
             _command(run, settings)
         ],
     }
@@ -77,8 +79,10 @@ def _data(run: RunDir, settings: Settings, prepared: Prepared) -> Iterator[str]:
 
 
 def _command(run: RunDir, settings: Settings) -> str:
-    named = set(run.read_origin().named) - _OF_THIS_MACHINE
-    always = {"experiment", "seed", *keys_that(Is.BUDGET), "search.beam", "search.length_penalty"}
+    """With the recipe's choices, since another device or budget would lead it to others."""
+    origin, budget = run.read_origin(), keys_that(Is.BUDGET)
+    named = {*origin.named, *origin.chosen} - _OF_THIS_MACHINE - {"experiment"}
+    always = {"experiment", "seed", *budget, "search.beam", "search.length_penalty"}
     overrides = [
         f"{key}={_as_override(value)}"
         for key, value in values_of(settings).items()

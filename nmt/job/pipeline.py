@@ -4,6 +4,7 @@ Torch takes seconds to import, so the stages that need it are imported once the 
 """
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nmt.config.request import Request, extends_budget, resumed_settings, to_yaml
@@ -36,7 +37,10 @@ def train(request: Request, ranks: "WaitingRanks | None" = None) -> str:
 
         settings = plan(request, prepared)
         origin = Origin(
-            named=sorted(request.named), corpus=files.fingerprints, readers=READERS_VERSION
+            named=sorted(request.named),
+            chosen=sorted(replace(request, settings=settings).given.keys() - request.given.keys()),
+            corpus=files.fingerprints,
+            readers=READERS_VERSION,
         )
         drops = [each.ids_folder / run.dropped.name for each in prepared.directions]
         run.start(settings, prepared.tokenizer, origin, drops, parents_test_set(settings))

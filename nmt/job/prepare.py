@@ -20,7 +20,7 @@ from nmt.data.directions import SPLITS, DirectionFiles, find_directions, name_of
 from nmt.data.downloads import downloaded_splits, is_downloaded
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.data.pairs import DROPPED_FILE, Languages, Pair
-from nmt.data.preparation import held_out_groups, write_text_store, write_without
+from nmt.data.preparation import scored_groups, write_text_store, write_without
 from nmt.data.report import report_corpus
 from nmt.data.text_store import EVALUATION_SPLITS, TextStore
 from nmt.job import recipe
@@ -28,7 +28,7 @@ from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.text.lexicon import Lexicon
-from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, target_tag
+from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
 
 _LEXICON_PAIRS = 1_000_000
 _MONOLINGUAL_LINES_PER_PAIR, _MOST_MONOLINGUAL_LINES = 20, 2_000_000  # in each direction
@@ -137,7 +137,9 @@ def prepare_corpus(
     """Clean the text, make a tokenizer unless one is given, and encode the text."""
     cache, every = files.cache, zip(files.directions, files.fingerprints_by_direction, strict=True)
     texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
-    if len(texts) > 1 and (groups := held_out_groups(texts)):
+    if len(texts) > 1:
+        owns = zip(texts, files.directions, strict=True)
+        groups = sorted({group for t, own in owns for group in scored_groups(t, own.settings)})
         builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
         texts = [
             TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
@@ -146,6 +148,7 @@ def prepare_corpus(
     limit = settings.tokenizer.vocab_size or recipe.vocab_size([text.summary for text in texts])
     is_learnt = not (tokenizer or settings.tokenizer.path)
     tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
+    _check_tokenizer(tokenizer, files, settings)
     shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
 
@@ -164,7 +167,7 @@ def prepare_corpus(
 
 def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
     def build(folder: Path) -> None:
-        which = f" for {name_of(Languages.of(own.settings))}" * (len(files.directions) > 1)
+        which = f" for {name_of(Languages.of(own.settings).both)}" * (len(files.directions) > 1)
         log.info(f"Reading and cleaning the corpus{which}.")
         write_text_store(folder, own.corpora, own.settings)
 
@@ -212,9 +215,29 @@ def _new_tokenizer(
         )
         return Tokenizer.load(folder / "tokenizer.model").with_tags(tags)
     tokenizer = Tokenizer.adopt(Path(path)).with_tags(tags)
-    if settings.tokenizer.dropout and not tokenizer.merge_scores():
-        raise UserError(f"tokenizer.dropout needs a BPE model, and {path} is of another kind.")
+    if (most := settings.tokenizer.vocab_size) and most < len(tokenizer):
+        raise UserError(
+            f"tokenizer.vocab_size is {most}, but {path} needs {len(tokenizer)} pieces. "
+            "Set tokenizer.vocab_size=null."
+        )
     return tokenizer
+
+
+def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Settings) -> None:
+    """The user's own tokenizer, or a parent's, may lack what the run needs."""
+    if settings.tokenizer.dropout and not tokenizer.merge_scores():
+        owner = settings.tokenizer.path or "the parent's tokenizer"
+        raise UserError(f"tokenizer.dropout needs a BPE model, and {owner} is of another kind.")
+    sources, targets = zip(*(each.settings.directions[0] for each in files.directions), strict=True)
+    sides = {"Leave out train.init_from, or fine-tune on one target.": set(targets)}
+    if settings.data.monolingual:
+        sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
+    for remedy, languages in sides.items():
+        if len(languages) > max(1, len(set(map(tokenizer.target_tag_id, languages)) - {None})):
+            raise UserError(
+                f"the parent model has no tags that tell {' and '.join(sorted(languages))} apart. "
+                + remedy
+            )
 
 
 def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:
@@ -236,7 +259,7 @@ def _with_monolingual(
         for s in EVALUATION_SPLITS
         for pair in each.text.evaluation_pairs(s)
     )
-    excluded = set(map(group_of, chain.from_iterable(scored)))
+    excluded = {group_of(normalise(side)) for pair in scored for side in pair}
     for direction, own in zip(directions, files.directions, strict=True):
         most = min(_MONOLINGUAL_LINES_PER_PAIR * len(direction.train), _MOST_MONOLINGUAL_LINES)
         lines, counts = monolingual.sample_lines(own.monolingual, excluded, most)

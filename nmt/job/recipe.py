@@ -185,7 +185,8 @@ def _regularisers(given: Values, epochs: float) -> Values:
     # Without dropout, R-Drop's two passes would be the same.
     pays = epochs > MANY_EPOCHS and given.get("model.dropout", dropout) > 0
     weight = given.get("train.consistency", R_DROP_WEIGHT if pays else 0.0)
-    return {"model.dropout": min(dropout, 0.25) if weight else dropout, "train.consistency": weight}
+    dropout = min(max(dropout, 0.1), 0.25) if weight else dropout
+    return {"model.dropout": dropout, "train.consistency": weight}
 
 
 def _weight_decay(optimiser: Values, steps_per_epoch: float) -> float:

@@ -8,9 +8,10 @@ from pathlib import Path
 from nmt.config.settings import Direction, Precision, Settings
 from nmt.data.directions import name_of
 from nmt.data.pairs import Pair
+from nmt.job.forgetting import cost_of_fine_tuning, share_trained_on
 from nmt.job.model_card import direction_lines, model_card
 from nmt.job.prepare import Prepared
-from nmt.store.model_config import CARD, CONFIG, ModelConfig
+from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.run_dir import (
     ParentField,
     ParentScores,
@@ -28,7 +29,6 @@ from nmt.translation.loading import LoadedModel, on_torch
 from nmt.translation.translator import Translator
 
 _SAMPLES = 3
-_WORRYING_LOSS = 0.1  # of the parent's BLEU on its own test set
 
 TestSets = Mapping[Direction, Sequence[Pair]]
 
@@ -48,7 +48,7 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
         directions[name] = TestScores(**dict(scores), pairs=len(pairs), held_out=held_out)
     ModelConfig.of(settings, prepared.languages).write(run.model / CONFIG)
     if trained.parent:
-        _compare_with_parent(run, settings, sets, trained.parent)
+        _compare_with_parent(run, settings, prepared, sets, trained.parent)
     test = TestScores(
         **dict(mean_scores(list(directions.values()))),
         **settings.score.model_dump(exclude={"tokenized"}),
@@ -57,14 +57,14 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
         directions=directions if len(sets) > 1 else None,
     )
     results = Results.model_validate(dict(trained) | {"test": test})
-    write_lines(run.model / CARD, model_card(run, settings, prepared, results))
+    run.write_card(model_card(run, settings, prepared, results))
     run.write_results(results)
     run.write_settings(settings)
     return final_report(run, settings, results)
 
 
 def _compare_with_parent(
-    run: RunDir, settings: Settings, sets: TestSets, parent: ParentScores
+    run: RunDir, settings: Settings, prepared: Prepared, sets: TestSets, parent: ParentScores
 ) -> None:
     def mean(folder: Path, sets: TestSets) -> Scores:
         return mean_scores([scores for _, scores in _evaluate(folder, settings, sets)])
@@ -74,7 +74,11 @@ def _compare_with_parent(
     pairs = stored.pairs if (stored := run.read_parent_test()) else {}
     if own := {each: pairs[name_of(each)] for each in sets if name_of(each) in pairs}:
         log.info("Translating the parent's own test set with both.")
-        parent.own_field = ParentField(before=mean(run.parent, own), after=mean(run.model, own))
+        parent.own_field = ParentField(
+            before=mean(run.parent, own),
+            after=mean(run.model, own),
+            share_trained_on=share_trained_on(own, prepared),
+        )
 
 
 def open_for_test(folder: Path, settings: Settings, directions: Sequence[Direction]) -> LoadedModel:
@@ -114,7 +118,7 @@ def final_report(run: RunDir, settings: Settings, results: Results) -> str:
         *_sample_translations(run.test_files(next(iter(test.directions or [None])))),
         *(["\n".join(direction_lines(test))] if test.directions else []),
         f"Test score on {test.pairs:,} pairs{origin} (weights: {results.weights})\n{scores}",
-        *([_cost_of_fine_tuning(results.parent)] if results.parent else []),
+        *(["\n".join(cost_of_fine_tuning(run, results.parent))] if results.parent else []),
         f"To translate:\n  nmt translate {shlex.join([str(run.path), *flags])} -i FILE",
     ]
     if settings.data.note:
@@ -126,18 +130,6 @@ def _language_flags(config: ModelConfig) -> list[str]:
     """What `nmt translate` needs to be told for the model's first direction."""
     first = zip(("source", "target"), config.directions[0], strict=True)
     return [f"--{side}-lang={code}" for side, code in first if not getattr(config, f"{side}_lang")]
-
-
-def _cost_of_fine_tuning(parent: ParentScores) -> str:
-    remedy = "To keep the parent's field, train on both: data.train=[NEW,OLD] data.weights=[1,1]."
-    if not (own := parent.own_field):
-        return f"The parent's own test set is not at hand to measure what it forgot.\n{remedy}"
-    before, after = own.before, own.after
-    has_forgotten = after.bleu < (1 - _WORRYING_LOSS) * before.bleu
-    return (
-        f"On the parent's own test set, BLEU went from {before.bleu:.2f} to {after.bleu:.2f}, and "
-        f"chrF from {before.chrf:.2f} to {after.chrf:.2f}." + f"\n{remedy}" * has_forgotten
-    )
 
 
 def _sample_translations(files: list[Path]) -> list[str]:

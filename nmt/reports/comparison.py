@@ -99,7 +99,9 @@ class Group:
         signatures = [
             f"{name}: {metric.get_signature()}" for name, metric in self.scorer.metrics.items()
         ]
-        return [*EXPLANATION[: len(self.runs)], *signatures]
+        is_multilingual = any(run.results and run.results.test.directions for run in self.runs)
+        means = ["A multilingual run's validation scores are means over all its directions."]
+        return [*EXPLANATION[: len(self.runs)], *means * is_multilingual, *signatures]
 
     @cached_property
     def buckets(self) -> list[Bucket]:

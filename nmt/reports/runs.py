@@ -11,7 +11,7 @@ from rich.text import Text
 from nmt.reports import render_page
 from nmt.reports.comparison import Group, Rows, RunRecord, differing_settings, each_once, grouped
 from nmt.reports.plots import Chart, charts_picture
-from nmt.reports.seeds import NOTE, seed_rows
+from nmt.reports.seeds import NOTE, mean_tables, seed_rows
 from nmt.system.console import visible
 
 _UNLIMITED_WIDTH = 10_000  # or cells would be cut to fit the terminal
@@ -22,6 +22,8 @@ def as_text(runs: Sequence[RunRecord]) -> str:
     for group in grouped(runs):
         paragraphs += [visible(group.title), _aligned(group.score_rows), "\n".join(group.notes)]
         paragraphs += [_aligned(rows), NOTE] if (rows := seed_rows(group)) else []
+    for table in mean_tables(runs):
+        paragraphs += [visible(table.title), _aligned(table.rows)]
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -34,6 +36,7 @@ def as_page(runs: Sequence[RunRecord]) -> bytes:
         settings=differing_settings(each_once(runs)),
         seed_rows=seed_rows,
         seed_note=NOTE,
+        means=mean_tables(runs),
         curves=[charts_picture(_learning_curves(each), names) for each in _by_validation_set(runs)],
         length_picture=lambda group: charts_picture([_by_length(group)], names),
         base64=lambda picture: b64encode(picture).decode(),

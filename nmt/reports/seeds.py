@@ -13,7 +13,7 @@ import regex
 from nmt.config.request import keys_that
 from nmt.config.section import Is
 from nmt.reports import as_cell
-from nmt.reports.comparison import Group, Rows, RunRecord, grouped
+from nmt.reports.comparison import Group, Rows, RunRecord, each_once, grouped
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.text.metrics import METRIC_NAMES, Scores
@@ -38,9 +38,19 @@ class System(NamedTuple):
         return [f"{each:.2f}" for each in [fmean(values), *([stdev(values)] if values[1:] else [])]]
 
 
-def _alike(group: Group) -> list[list[RunRecord]]:
+class Table(NamedTuple):
+    title: str
+    languages: Sequence[str]  # the source's and the target's
+    systems: list[System]
+
+    @property
+    def rows(self) -> Rows:
+        return _rows(self.systems)
+
+
+def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
     ignored, by_settings = keys_that(Is.PER_COMMAND) | {"seed"}, defaultdict(list)
-    for run in group.runs if group.test_set else ():
+    for run in runs:
         settings = {key: value for key, value in run.settings.items() if key not in ignored}
         by_settings[repr([settings, run.corpus])].append(run)
     return list(by_settings.values())
@@ -49,7 +59,7 @@ def _alike(group: Group) -> list[list[RunRecord]]:
 def systems_of(group: Group) -> list[System]:
     return [
         System(_name(runs), [group.scorer.scores(run.hypotheses) for run in runs])
-        for runs in _alike(group)
+        for runs in _alike(group.runs)
     ]
 
 
@@ -63,7 +73,26 @@ def _name(runs: Sequence[RunRecord]) -> str:
 
 def seed_rows(group: Group) -> Rows:
     """Empty unless some runs differ only in their seed."""
-    return _rows(systems_of(group)) if any(runs[1:] for runs in _alike(group)) else []
+    has_seeds = group.test_set and any(runs[1:] for runs in _alike(group.runs))
+    return _rows(systems_of(group)) if has_seeds else []
+
+
+def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
+    """The means over directions. Multilingual runs share a table if they share all test sets."""
+    by_test_sets, tables = defaultdict(list), []
+    for run in each_once(runs):
+        if len(own := [each for each in runs if each.name == run.name]) > 1:
+            by_test_sets[frozenset((each.direction, each.test_set) for each in own)].append(run)
+    for test_sets, members in by_test_sets.items():
+        sides = zip(*(direction for direction, _ in test_sets), strict=True)
+        languages = ["+".join(sorted(set(side))) for side in sides]
+        systems = [
+            System(_name(alike), [run.results.test for run in alike if run.results])
+            for alike in _alike(members)
+        ]
+        title = f"The mean of {len(test_sets)} directions, {' to '.join(languages)}"
+        tables.append(Table(title, languages, systems))
+    return tables
 
 
 def _rows(systems: Sequence[System]) -> Rows:
@@ -73,12 +102,14 @@ def _rows(systems: Sequence[System]) -> Rows:
     ]
 
 
-def _tables(runs: Sequence[RunRecord]) -> list[tuple[Group, list[System]]]:
+def _tables(runs: Sequence[RunRecord]) -> list[Table]:
     if not any(run.results for run in runs):
         raise UserError("none of these runs is finished, so there is no test score to write.")
     if unfinished := [run.name for run in runs if not run.results]:
         log.warning(f"These runs are not finished, and are left out: {', '.join(unfinished)}.")
-    return [(group, systems_of(group)) for group in grouped(runs) if group.test_set]
+    groups = (group for group in grouped(runs) if group.test_set)
+    own = [Table(each.title, each.runs[0].direction, systems_of(each)) for each in groups]
+    return own + mean_tables(runs)
 
 
 def _signatures(system: System) -> list[str]:
@@ -97,9 +128,9 @@ def as_csv(runs: Sequence[RunRecord]) -> bytes:
     writer.writerow(
         ["test_set", "source_lang", "target_lang", "system", "runs", *figures, *signatures]
     )
-    for number, (group, systems) in enumerate(_tables(runs), 1):
+    for number, (_, languages, systems) in enumerate(_tables(runs), 1):
         for each in systems:
-            texts = map(as_cell, (*group.runs[0].direction, each.name))
+            texts = map(as_cell, (*languages, each.name))
             cells = [cell for metric in _METRICS for cell in [*each.figures(metric), ""][:2]]
             writer.writerow([number, *texts, len(each.scores), *cells, *_signatures(each)])
     return output.getvalue().encode()
@@ -110,10 +141,10 @@ def as_markdown(runs: Sequence[RunRecord]) -> bytes:
         return regex.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", " ".join(text.split()))
 
     lines = []
-    for group, systems in _tables(runs):
+    for title, _, systems in _tables(runs):
         titles, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in _rows(systems))
         rule = "|---" + "|--:" * (1 + len(_METRICS)) + "|"
-        lines += [escaped(group.title), "", titles, rule, *rows, ""]
+        lines += [escaped(title), "", titles, rule, *rows, ""]
         lines += [*(f"- {escaped(note)}" for note in _notes(systems)), ""]
     return "\n".join(lines).encode()
 
@@ -123,9 +154,9 @@ def as_latex(runs: Sequence[RunRecord]) -> bytes:
         return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
     lines = [r"% These tables need \usepackage{booktabs}."]
-    for group, systems in _tables(runs):
+    for title, _, systems in _tables(runs):
         titles, *rows = (rf"{' & '.join(map(escaped, row))} \\" for row in _rows(systems))
-        lines += ["", *(f"% {' '.join(note.split())}" for note in [group.title, *_notes(systems)])]
+        lines += ["", *(f"% {' '.join(note.split())}" for note in [title, *_notes(systems)])]
         columns = "l" + "r" * (1 + len(_METRICS))
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule"]
         lines += [*rows, r"\bottomrule", r"\end{tabular}"]

@@ -15,8 +15,17 @@ from nmt.config.settings import Direction, Metric, Settings
 from nmt.data.pairs import DROPPED_FILE, Pair
 from nmt.store.model_config import CARD, copy_model, find_model_folder, read_stored
 from nmt.system.checksums import CHECKSUMS, verify, write_checked
+from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.files import PARTIAL_PREFIX, as_json, atomically, remove, user_path, write_bytes
+from nmt.system.files import (
+    PARTIAL_PREFIX,
+    as_json,
+    atomically,
+    remove,
+    user_path,
+    write_bytes,
+    write_lines,
+)
 from nmt.text.metrics import Scores
 from nmt.text.tokenizer import Tokenizer
 
@@ -54,6 +63,7 @@ class ParentField(BaseModel):
 
     before: Scores
     after: Scores
+    share_trained_on: float = 0  # of those pairs, in fine-tuning
 
 
 class ParentTest(BaseModel):
@@ -103,6 +113,7 @@ class Origin(BaseModel):
     """What a later command is compared with, before it may resume the run."""
 
     named: list[str]  # the keys that the first command set
+    chosen: list[str] = []  # those that the recipe added
     corpus: dict[str, str]  # a fingerprint of each split's content
     readers: int = 1
 
@@ -126,6 +137,7 @@ class RunDir:
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
+        self.card = path / "card.md"
         self.parent_test = path / "parent-test.json"
         self.reverse = path / "reverse"
         self.synthetic = path / "synthetic"
@@ -179,7 +191,7 @@ class RunDir:
 
     def _check_is_ours(self) -> None:
         """A run writes `origin.json` first, so without that file, others are someone else's."""
-        files = self.config, self.tokenizer, self.dropped, self.results, self.metrics
+        files = self.config, self.tokenizer, self.dropped, self.results, self.metrics, self.card
         folders = self.model, self.parent, self.checkpoints, self.reverse, self.synthetic
         taken = [
             path
@@ -241,8 +253,23 @@ class RunDir:
 
     def retire_results(self) -> None:
         if results := self.read_results():
-            (self.model / CARD).unlink(missing_ok=True)
+            self._remove_card()
             self.results.replace(self.path / f"results-step-{results.steps}.json")
+
+    def write_card(self, lines: list[str]) -> None:
+        self._remove_card()
+        write_lines(self.card, lines)
+        if (copy := self.model / CARD).exists():
+            log.warning(f"{copy} is your own, so it stays as it is. The new card is {self.card}.")
+        else:
+            write_lines(copy, lines)
+
+    def _remove_card(self) -> None:
+        """The model's copy stays if the user has edited it."""
+        copy = self.model / CARD
+        if self.card.exists() and copy.exists() and copy.read_bytes() == self.card.read_bytes():
+            copy.unlink()
+        self.card.unlink(missing_ok=True)
 
     def read_parent_test(self) -> ParentTest | None:
         exists = self.parent_test.exists()

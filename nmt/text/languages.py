@@ -1,7 +1,7 @@
 """Language codes and names, as people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 
@@ -36,6 +36,14 @@ def base_language(code: str) -> str:
     """Reduce `zh-CN`, `zho` and `ZH` to `zh`. An unknown code stays as it is, in lower case."""
     language = code.strip().lower().replace("_", "-").split("-")[0]
     return str(get_global("language_aliases").get(language, language)).split("_")[0]
+
+
+def matching_language(code: str, known: Collection[str]) -> str | None:
+    """The one known code that means the same: `en` for `EN`, `eng` or `en-US`."""
+    for fold in (str, str.casefold, base_language):
+        if len(fitting := {each for each in known if fold(each) == fold(code)}) == 1:
+            return fitting.pop()
+    return None
 
 
 def language_names(code: str, told_in: Iterable[str]) -> set[str]:

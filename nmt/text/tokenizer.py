@@ -12,7 +12,7 @@ import regex
 import sentencepiece
 
 from nmt.system.errors import UserError
-from nmt.text.languages import is_word_character
+from nmt.text.languages import is_word_character, matching_language
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
@@ -110,6 +110,15 @@ class Tokenizer:
     def tag_id(self, tag: str) -> int | None:
         token = self._pieces.piece_to_id(tag)
         return token if self._pieces.is_control(token) else None
+
+    def target_tag_id(self, language: str) -> int | None:
+        """The tag for this language, however a fine-tuning run spells its code."""
+        return self._target_tags.get(matching_language(language, self._target_tags) or "")
+
+    @cached_property
+    def _target_tags(self) -> dict[str, int]:
+        tags = {self._pieces.id_to_piece(token): token for token in self.banned_ids}
+        return {tag[2:-1]: token for tag, token in tags.items() if tag == target_tag(tag[2:-1])}
 
     def merge_scores(self) -> dict[str, float]:
         """The pieces that BPE may form. Of two possible merges, it makes the higher first."""

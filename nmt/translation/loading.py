@@ -16,10 +16,10 @@ from nmt.store import model_config
 from nmt.store.calibration import Calibration, read_calibration
 from nmt.store.model_config import TOKENIZER, ModelConfig, find_model_folder, is_export
 from nmt.system.errors import UserError
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, matching_language
 from nmt.text.lexicon import Lexicon
 from nmt.text.moses import postprocess, preprocess
-from nmt.text.tokenizer import Tokenizer, normalise, target_tag
+from nmt.text.tokenizer import Tokenizer, normalise
 
 if TYPE_CHECKING:
     from nmt.device import Runtime
@@ -55,7 +55,7 @@ class LoadedModel:
                 f"{', '.join(map(name_of, known))}."
             )
         languages = {"source_lang": source, "target_lang": target, "directions": []}
-        tag, checks = self.tokenizer.tag_id(target_tag(target)), self.calibration
+        tag, checks = self.tokenizer.target_tag_id(target), self.calibration
         return replace(
             self,
             config=self.config.model_copy(update=languages),
@@ -74,9 +74,8 @@ class LoadedModel:
                     f"Name one with {options}"
                 )
             return known[0] if len(known) == 1 else None
-        for fold in (str.casefold, base_language):
-            if len(fitting := [each for each in known if fold(each) == fold(str(asked))]) == 1:
-                return fitting[0]
+        if fitting := matching_language(str(asked), known):
+            return fitting
         raise UserError(
             f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
         )

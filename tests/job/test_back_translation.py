@@ -12,7 +12,7 @@ from nmt.store.run_dir import RunDir
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import SYNTHETIC_TAG
 from nmt.training.update import Updater
-from tests.helpers import assert_same_run, demo_lines, interrupt
+from tests.helpers import assert_same_run, demo_lines, interrupt, write_sides
 
 LINES = demo_lines("train.en", 700)[400:]
 SCORED = demo_lines("valid.en", 12) + demo_lines("test.en", 15)
@@ -112,3 +112,11 @@ def test_the_sample_is_the_same_in_any_order_and_has_no_repeats():
 def test_the_wrong_text_is_named(nmt, tiny_run, name, text, status, notice):
     Path(name).write_text(text, encoding="utf-8")
     assert notice in nmt("prepare", *tiny_run, f"data.monolingual={name}", status=status).err
+
+
+def test_a_test_sentence_with_decomposed_accents_is_dropped_too(nmt, tiny_run):
+    line = "Cafe\u0301s are open."
+    Path("mono.txt").write_text("\n".join([*LINES, line]), encoding="utf-8")
+    test = write_sides("accents", ["Die Cafés sind offen."], [line])
+    notices = nmt("prepare", *tiny_run, f"data.test={test}", "data.monolingual=mono.txt").err
+    assert " 1 equal a validation or test sentence" in notices

@@ -147,3 +147,10 @@ def test_weights_count_the_pairs_that_cleaning_leaves_of_each_corpus(nmt, new_do
     assert "times the 9 pairs" in notices
     assert "times the 100 pairs" in notices
     assert "no pair of it is left" in nmt(*command, "data.train=[train,train]", status=2).err
+
+
+def test_the_report_says_if_the_parents_test_set_was_trained_on(nmt, new_domain, trained):
+    write_sides("old", *((trained / f"test.{s}").read_text().splitlines() for s in ("src", "ref")))
+    command = "train", *new_domain, "train.max_steps=1", "data.drop_misaligned=false"
+    assert "inflates" not in nmt(*command, "run_dir=clean").out
+    assert "trained on 100% of that set" in nmt(*command, "data.train=[train,old]").out

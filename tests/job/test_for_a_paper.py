@@ -57,6 +57,25 @@ def test_the_cards_command_repeats_the_run(nmt, tiny_run):
     assert_same_run(Path("first"), Path("again"))
 
 
+def test_the_cards_command_holds_the_recipes_choices_and_works_after_a_config(nmt, trained):
+    assert "optim.lr=" in (trained / "card.md").read_text().splitlines()[-1]
+    nmt("train", "--config", trained / "config.yaml", "train.max_steps=2", "run_dir=first")
+    nmt(*shlex.split(Path("first/card.md").read_text().splitlines()[-1])[1:], "run_dir=again")
+    assert_same_run(Path("first"), Path("again"))
+
+
+def test_a_card_is_renewed_unless_the_user_has_edited_it(nmt, tiny_run):
+    command, card = ("train", *tiny_run, "run_dir=run"), Path("run/model/README.md")
+    nmt(*command, "train.max_steps=2")
+    nmt(*command, "train.max_steps=3")
+    assert "3 steps" in card.read_text()
+    assert "budget was raised" in card.read_text()
+    card.write_text("Ours.")
+    assert "card.md" in nmt(*command, "train.max_steps=4").err
+    assert card.read_text() == "Ours."
+    assert "4 steps" in Path("run/card.md").read_text()
+
+
 def own_tokenizer(kind, **options):
     with Path("own.model").open("wb") as file:
         sentencepiece.SentencePieceTrainer.train(
@@ -82,7 +101,10 @@ def test_a_run_trains_with_the_users_tokenizer_or_says_why_not(nmt, tiny_run):
     own_tokenizer("unigram")
     command = "train", *tiny_run, "train.max_steps=2", "tokenizer.path=own.model"
     assert "needs a BPE model" in nmt(*command, "tokenizer.dropout=0.1", status=2).err
+    assert "vocab_size is 300" in nmt(*command, "tokenizer.vocab_size=300", status=2).err
     nmt(*command, "run_dir=run")
+    tuning = "train", *tiny_run, "train.init_from=run", "tokenizer.dropout=0.1"
+    assert "the parent's tokenizer is of another kind" in nmt(*tuning, status=2).err
     assert (
         Path("run/model/tokenizer.model").read_bytes() == Tokenizer.adopt(Path("own.model")).model
     )

@@ -1,5 +1,6 @@
 """One model for several directions. The third language is synthetic: English, spelt backwards."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -159,3 +160,61 @@ def test_fine_tuning_on_one_direction_keeps_its_tag_and_measures_its_cost(nmt, m
         in nmt("train", *settings, "train.max_steps=1", "run_dir=run").out
     )
     assert sum(map(str.isupper, Translator.load("run").translate(GERMAN[:10]))) >= 8
+
+
+def test_fine_tuning_finds_the_tag_under_another_code_and_names_the_lost_directions(
+    nmt, multilingual
+):
+    Path("new.de").write_text("\n".join(GERMAN), encoding="utf-8")
+    Path("new.QAA-x").write_text("\n".join(BACKWARDS), encoding="utf-8")
+    settings = f"train.init_from={multilingual}", "data.train=new", "data.target_lang=QAA-x"
+    assert "not translate de-en." in nmt("train", *settings, "train.max_steps=1", "run_dir=run").out
+    tuned, parent = Translator.load("run"), Translator.load(multilingual, target_lang="qaa")
+    assert tuned._model.tagged([]) == parent._model.tagged([]) != []
+
+
+def test_a_parent_without_the_tags_is_refused_before_the_run_starts(nmt, trained, tmp_path):
+    command = "train", *write_corpora(tmp_path), f"train.init_from={trained}", "run_dir=run"
+    assert "no tags that tell en and qaa apart" in nmt(*command, status=2).err
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("preprocessing", ["none", "lowercase-tokenized"])
+def test_a_given_test_set_stays_out_of_the_other_directions(preprocessing):
+    german, english = '"Geht\'s?", fragt er.', '"Don\'t ask", he says.'
+    write_sides("de-en", GERMAN, ENGLISH)
+    write_sides("en-de", [*GERMAN, german], [*ENGLISH, english])
+    write_sides("test-de-en", [german], [english])
+    corpus, _ = prepared(
+        *("data.train={source}-{target}", "data.test=test-{source}-{target}"),
+        *("data.source_lang=[de,en]", "data.target_lang=[de,en]", "data.drop_misaligned=false"),
+        f"data.preprocessing={preprocessing}",
+    )
+    sources = [source for source, _ in corpus.directions[1].text.training_pairs()]
+    assert len(sources) > 200
+    assert not any("t ask" in source for source in sources)
+
+
+def test_one_monolingual_file_cannot_serve_two_targets(nmt, tmp_path):
+    Path("news.en").write_text("\n".join(demo_lines("train.en", 500)[400:]), encoding="utf-8")
+    command = "prepare", *write_corpora(tmp_path)
+    assert "both en and qaa" in nmt(*command, "data.monolingual=news.en", status=2).err
+    assert nmt(*command, "data.monolingual=news.{target}").err.count("Monolingual text for") == 1
+
+
+def test_two_targets_of_a_table_may_agree_in_some_rows():
+    rows = [("de", "en", "qaa"), ("Abbrechen", "Cancel", "Cancel")]
+    rows += zip(GERMAN, ENGLISH, BACKWARDS, strict=True)
+    Path("all.tsv").write_text("\n".join(map("\t".join, rows)), encoding="utf-8")
+    corpus, _ = prepared("data.train=all.tsv", "data.source_lang=de", "data.target_lang=[en,qaa]")
+    assert corpus.languages == [("de", "en"), ("de", "qaa")]
+
+
+def test_a_report_gives_the_mean_of_the_directions(nmt, multilingual):
+    chrf = json.loads((multilingual / "results.json").read_text())["test"]["chrf"]
+    assert f"{chrf:.2f}" in nmt("report", multilingual).out.partition("mean of 2 directions")[2]
+    for name in ("table.csv", "page.html"):
+        nmt("report", multilingual, "-o", name)
+    *_, means = csv.DictReader(Path("table.csv").read_text().splitlines())
+    assert (means["target_lang"], means["chrf"]) == ("en+qaa", f"{chrf:.2f}")
+    assert "The mean of 2 directions" in Path("page.html").read_text()

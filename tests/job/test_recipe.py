@@ -119,3 +119,8 @@ def test_a_given_length_ratio_keeps_the_papers_allowance():
     chosen, given = plan(29_000).settings.search, plan(29_000, search__max_length_ratio=1.0)
     assert (chosen.max_length_ratio, chosen.max_extra_tokens) == (2.0, 10)
     assert given.settings.search.max_extra_tokens == 50
+
+
+def test_a_short_run_that_asks_for_r_drop_gets_the_dropout_that_it_needs():
+    assert plan(200_000, train__max_minutes=1).settings.model.dropout == 0
+    assert plan(200_000, train__max_minutes=1, train__consistency=2).settings.model.dropout > 0
