@@ -60,9 +60,13 @@ def test_n_best_lists_are_distinct_ranked_and_start_with_the_translation(transla
     }
     assert len(alone) > 3
     assert {n: lists[n][0].text for n in alone} == alone
-    for line, some in zip(LINES, lists, strict=True):
-        assert len({each.text for each in some}) == len(some) == (4 if line else 1)
+    for some in lists:
+        assert 1 <= len({each.text for each in some}) == len(some) <= 4
         assert [each.score for each in some] == sorted((each.score for each in some), reverse=True)
+    # Repair drops the faulty translations that outscore its choice. Without it, each list is full.
+    unrepaired = translator.n_best(LINES, 4, protect=False)
+    assert list(map(len, unrepaired)) == [4 if line else 1 for line in LINES]
+    assert sum(len(some) == 4 for some in lists) > len(LINES) / 2
     assert len(translator.n_best(LINES[:1], 9)[0]) == 9  # the beam widens to suit
 
 
