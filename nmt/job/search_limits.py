@@ -26,6 +26,8 @@ def choose_limits(
     model: LoadedModel, queries: Sequence[Query], references: Sequence[str], plain: Found
 ) -> tuple[SearchLimits | None, Found]:
     """The best limits, or None if `plain` search is as good, and the translations that follow."""
+    encoded = model.encode_targets(references)
+    references = list(map(model.decode, encoded))  # or a lower-cased model would look weak
     scorer, search = Scorer([references], model.config.target_lang), model.config.search
 
     def texts(found: Found) -> list[str]:
@@ -34,10 +36,10 @@ def choose_limits(
     def quality(found: Found) -> float:
         return scorer.bleu(lines := texts(found)) + scorer.chrf(lines)
 
-    length = median(len(a) / len(b) for a, b in zip(texts(plain), references, strict=True))
+    length = median(len(a) / max(len(b), 1) for a, b in zip(texts(plain), references, strict=True))
     if length >= _TOO_SHORT and scorer.bleu(texts(plain)) >= _WEAK_BLEU:
         return None, plain
-    usual = sum(map(len, model.encode_targets(references))) / sum(len(q.source) for q in queries)
+    usual = sum(map(len, encoded)) / sum(len(q.source) for q in queries)
     best: tuple[float, SearchLimits | None, Found] = quality(plain) + _LEAST_GAIN, None, plain
     for share, size in _CANDIDATES:
         limits = SearchLimits(min_length_ratio=round(share * usual, 2), no_repeat_ngram=size)

@@ -60,6 +60,15 @@ def test_a_model_that_loops_gets_limits_although_its_length_is_right(trained):
     assert limits.no_repeat_ngram
 
 
+def test_a_lower_cased_model_is_not_weak_for_lacking_capitals(trained):
+    model, references = load_models([trained], LoadOptions()), list(map(str.title, REFERENCES))
+    config = model.config.model_copy(update={"preprocessing": "lowercase-tokenized"})
+    model = replace(model, config=config, engine=None)  # another search would fail
+    queries = list(map(Query, model.encode_sources(SOURCES)))
+    plain = [[Hypothesis(ids, 0, 0)] for ids in model.encode_targets(references)]
+    assert choose_limits(model, queries, references, plain) == (None, plain)
+
+
 def test_stored_limits_are_defaults_for_search_but_not_for_sampling(nmt, trained):
     shutil.copytree(trained / "model", "model")
     free = read_calibration(Path("model")).model_copy(update={"search_limits": None})
