@@ -50,6 +50,7 @@ TINY_RUN = [
     "train.log_every=2",
     "train.tune_search=false",
     "search.max_extra_tokens=4",
+    "search.engine=torch",
     "device=cpu",
     "precision=fp32",
 ]

@@ -59,7 +59,9 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
     describes_corpus = any(key.startswith("data.") and key != "data.cache_dir" for key in named)
     if "table3" in groups and not experiment:
         raise UserError("table3 varies the paper's base run: add experiment=wmt14_en_de_base.")
-    if not (experiment or describes_corpus or named.get("train.init_from")):
+    if not (
+        experiment or describes_corpus or named.get("train.init_from") or named.get("train.teacher")
+    ):
         log.info("No corpus was given, so this is the demo. For your own text: nmt train --help")
         experiment = "demo"
     preset = _compose([_group_choice("experiment", str(experiment))]) if experiment else {}
@@ -67,7 +69,7 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         named = {key: named[key] for key in named if key in typed or key not in PUBLISHED}
     values: Values = with_preset(named, preset) | {"experiment": experiment}
     values = recipe.BEFORE_PREPARING | values | _absolute_paths(values_of(check(values)))
-    if values.get("train.init_from"):
+    if values.get("train.init_from") or values.get("train.teacher"):
         values |= parents_languages(check(values))
 
     data = check(values).data

@@ -34,7 +34,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="sentences at once (default: by their length)")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda or another torch device")
     add("--precision", default="auto", choices=PRECISIONS, help="int8 needs CTranslate2")
-    add("--engine", choices=["torch", "ctranslate2"], help="default: torch, except for an export")
+    add("--engine", choices=["auto", "torch", "ctranslate2"], help="default: the model's")
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,15 +69,11 @@ def checked_options(arguments: argparse.Namespace) -> "Options":
 def load_translator(arguments: argparse.Namespace, *, checks_target: bool = True) -> "Translator":
     """Without `checks_target`, a model with one target ignores --target-lang."""
     from nmt.config.options import LoadOptions
-    from nmt.translation.loading import engine_for, load_models
+    from nmt.translation.loading import load_models
     from nmt.translation.translator import Translator
 
     options = LoadOptions(**_given(arguments, LoadOptions.model_fields))
-    if engine_for(arguments.models, options) == "torch":
-        from nmt.device import tune_process
-
-        tune_process()
-    model = load_models(arguments.models, options)
+    model = load_models(arguments.models, options, tunes=True)
     target_lang = arguments.target_lang if checks_target or not model.config.target_lang else None
     model.towards(arguments.source_lang, target_lang)  # refused now, even if the input is empty
     return Translator(model, arguments.source_lang, target_lang)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from nmt.config import settings
 from nmt.config.section import Count, Positive, Section, describe_problem
-from nmt.config.settings import MAX_BEAM, Device, Encoding, EngineName, SearchSettings, Seed
+from nmt.config.settings import MAX_BEAM, BeamSettings, Device, Encoding, EngineName, Seed
 from nmt.system.errors import UserError
 
 Checked = TypeVar("Checked", bound=Section)
@@ -43,7 +43,7 @@ class SearchLimits(Section):
     no_repeat_ngram: Annotated[int, Field(ge=0, lt=2**31)] | None = None
 
 
-class Options(SearchSettings, SearchLimits):
+class Options(BeamSettings, SearchLimits):
     n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
     batch_size: Count | None = None
     split: bool = True
@@ -55,13 +55,14 @@ class Options(SearchSettings, SearchLimits):
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     seed: Seed = 1
 
-    def over(self, defaults: SearchSettings, limits: SearchLimits | None = None) -> "Options":
+    def over(self, defaults: BeamSettings, limits: SearchLimits | None = None) -> "Options":
         """These options, with the model's search defaults for those that were not given."""
         beam = 1 if self.sample else max(defaults.beam, self.n_best)
         given = self.model_dump(exclude_unset=True)
         if limits and not self.sample:  # samples are neither too short nor repetitive
             given = limits.model_dump() | given
-        return Options.model_validate(defaults.model_dump() | {"beam": beam} | given)
+        usual = defaults.model_dump(include=set(BeamSettings.model_fields))
+        return Options.model_validate(usual | {"beam": beam} | given)
 
 
 def checked(kind: type[Checked], given: Mapping[str, Any], spell: Spelling = str) -> Checked:

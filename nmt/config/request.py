@@ -140,7 +140,7 @@ def with_preset(named: Values, preset: Values) -> Values:
         dropped |= keys_that(Is.TIED_TO_CORPUS)
     if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
         dropped |= keys_that(Is.TIED_TO_ARCHITECTURE) - {"model.d_model", "model.dropout"}
-    if named.get("train.init_from"):
+    if named.get("train.init_from") or named.get("train.teacher"):
         dropped |= keys_that(Is.FROM_SCRATCH)
     if names_another_task(named, preset):
         dropped |= PUBLISHED

@@ -52,7 +52,7 @@ Encoding = Annotated[str, AfterValidator(check_encoding)]
 Device = Annotated[str, AfterValidator(check_device)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
-EngineName = Literal["torch", "ctranslate2"]
+EngineName = Literal["auto", "torch", "ctranslate2"]
 EnginePrecision = Literal[Precision, "int8"]
 Preprocessing = Literal["none", "lowercase-tokenized"]
 Metric = Literal["bleu", "chrf", "chrfpp", "perplexity"]
@@ -206,6 +206,8 @@ class OptimSettings(Section):
 class TrainSettings(Section):
     init_from: Annotated[Text | None, Is.VERBATIM, Is.PATH] = None
     """A model or run to [fine-tune](fine-tuning.md)."""
+    teacher: Annotated[Paths, Is.LIST | Is.PATH] = Field(default_factory=list)
+    """A model or run to [distil](distillation.md), or a list of them for an ensemble."""
     max_steps: Annotated[Count | None, Is.BUDGET] = None
     """The [budget](training.md#the-budget) in updates."""
     max_minutes: Annotated[Positive | None, Is.BUDGET] = None
@@ -240,7 +242,7 @@ class TrainSettings(Section):
     """Training processes on this machine. By default one for each GPU that is needed."""
 
 
-class SearchSettings(Section):
+class BeamSettings(Section):
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
     """The beam size for the test score, and the model's default. 1 is greedy search."""
     length_penalty: Annotated[float, Field(ge=0, le=10), Is.RECIPE_ONLY] = 0.6
@@ -249,6 +251,11 @@ class SearchSettings(Section):
     """A translation's length cap is this times the source's tokens, plus `max_extra_tokens`."""
     max_extra_tokens: Annotated[int, Field(ge=2, le=MAX_SEGMENT_TOKENS)] = 50
     """Tokens added to the length cap. If you give only the ratio, this is the paper's 50."""
+
+
+class SearchSettings(BeamSettings):
+    engine: Annotated[EngineName, Is.RECIPE_ONLY] = "torch"
+    """The [engine](translating.md#engines) for the test score, and the model's default."""
 
 
 class ScoreSettings(Section):

@@ -19,6 +19,9 @@ class Engine(Protocol):
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         """The log-probability of each token of each target, and of its EOS."""
 
+    def parallel_searches(self, options: Options) -> int:
+        """How many calls to `search` should run at once, so that it never waits for text."""
+
 
 class TaggedEngine:
     """Starts each source with a target language's tag, so that no other code meets the tag."""
@@ -32,6 +35,9 @@ class TaggedEngine:
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         return self.engine.score([([self.tag, *a], b) for a, b in pairs], batch_size)
+
+    def parallel_searches(self, options: Options) -> int:
+        return self.engine.parallel_searches(options)
 
 
 def batches_by_size(sizes: Sequence[int], room: int, most: int | None) -> Iterator[list[int]]:

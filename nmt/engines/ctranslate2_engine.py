@@ -1,8 +1,10 @@
-"""Search with CTranslate2, on an export. This needs no torch."""
+"""Search with CTranslate2, on an export or a converted model. This needs no torch."""
 
-import importlib
+import ctypes
+import importlib.util
 import math
 import os
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +23,11 @@ from nmt.text.tokenizer import EOS, Tokenizer
 
 NUMBER_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+
+
+def is_installed() -> bool:
+    """It is a dependency only on the platforms for which it has a wheel."""
+    return importlib.util.find_spec("ctranslate2") is not None
 
 
 def import_ctranslate2() -> ModuleType:
@@ -50,10 +57,19 @@ class CTranslate2Engine:
             self.translator = _open(folder, kind := "cpu", 0, precision)
         self.batch_tokens = _BATCH_TOKENS[kind]
         self.tokenizer, self._process = tokenizer, os.getpid()
+        _keep_in_forks(self)
         space = tokenizer.space_id
         # A bare space must be followed by text. That also rules out an empty translation.
         banned = [*([each] for each in tokenizer.banned_ids), [space, EOS], [space, space]]
         self.banned = [tokenizer.pieces_of(sequence) for sequence in banned]
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether this process is a fork of the one that has CTranslate2's threads."""
+        return os.getpid() != self._process
+
+    def parallel_searches(self, options: Options) -> int:
+        return 2
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.
@@ -95,7 +111,7 @@ class CTranslate2Engine:
         self, work: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
     ) -> list[Any]:
         """Each item's result. CTranslate2 cannot be stopped, so it gets a few small batches."""
-        if os.getpid() != self._process:
+        if self.is_forked:
             raise UserError(
                 "CTranslate2's threads do not survive a fork. Call Translator.load in each worker, "
                 "after the fork."
@@ -137,6 +153,18 @@ class CTranslate2Engine:
             ended += zip(unscored, map(sum, scores), strict=True)
         hypotheses = (Hypothesis.scored(*each, options.length_penalty) for each in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
+
+
+def _keep_in_forks(engine: CTranslate2Engine) -> None:
+    """A fork must never free the translator, which would wait for its threads for ever."""
+    alive = weakref.ref(engine)
+
+    def keep() -> None:
+        if own := alive():
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(own.translator))
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=keep)
 
 
 def _open(folder: Path, kind: str, index: int, precision: str) -> Any:

@@ -7,58 +7,40 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt.config.architectures import Architecture, TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.engines.conversion import check_expressible
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
 from nmt.models.transformer import DecoderLayer, GatedFeedForward, Residual, Transformer, sinusoids
 from nmt.search.query import length_cap
 from nmt.store.model_config import EXPORT_CONFIG, TOKENIZER
 from nmt.store.model_dir import StoredModel
 from nmt.system.checksums import seal
-from nmt.system.errors import UserError
 from nmt.system.files import atomically, write_bytes
 
 
 def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     """Write the folder atomically. With the precision `auto`, the weights stay in fp32."""
-    model, tokenizer = stored.model, stored.tokenizer
-    if obstacle := _obstacle(stored.config.architecture):
-        raise UserError(
-            f"CTranslate2 cannot express this model: {obstacle}. "
-            "The torch engine translates with it."
-        )
-    assert isinstance(model, Transformer)
-    longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
-    spec = _spec_of(model, longest)
-    vocabulary = tokenizer.vocabulary()
-    spec.register_source_vocabulary(vocabulary)
-    spec.register_target_vocabulary(vocabulary)
-    spec.validate()
-    spec.optimize(NUMBER_TYPES.get(precision))
+    check_expressible(stored.config.architecture)
     with atomically(folder) as partial:
         partial.mkdir()
-        spec.save(str(partial))
-        write_bytes(partial / TOKENIZER, tokenizer.model)
+        write_converted(stored, partial, precision)
+        write_bytes(partial / TOKENIZER, stored.tokenizer.model)
         stored.config.write(partial / EXPORT_CONFIG)
         if stored.calibration:
             stored.calibration.write(partial)
         seal(partial)
 
 
-def _obstacle(shape: Architecture) -> str | None:
-    """Why CTranslate2 cannot express this architecture, or None if it can."""
-    if not isinstance(shape, TransformerSettings):
-        return f"it runs only Transformers, and this is model={shape.name}"
-    if shape.attention not in ("scaled_dot", "dot"):
-        return f"it scores only by dot products, and this has model.attention={shape.attention}"
-    if shape.window:
-        return f"we convert only full attention, and this has model.window={shape.window}"
-    if shape.key_size != shape.value_size:
-        return (
-            "it has one size for a head's keys and values, "
-            f"and this has d_k={shape.key_size} and d_v={shape.value_size}"
-        )
-    return None
+def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
+    """Write CTranslate2's own files into a folder that exists."""
+    assert isinstance(stored.model, Transformer)
+    longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
+    spec, vocabulary = _spec_of(stored.model, longest), stored.tokenizer.vocabulary()
+    spec.register_source_vocabulary(vocabulary)
+    spec.register_target_vocabulary(vocabulary)
+    spec.validate()
+    spec.optimize(NUMBER_TYPES.get(precision))
+    spec.save(str(folder))
 
 
 def _spec_of(model: Transformer, longest: int) -> Any:

@@ -59,6 +59,9 @@ class TorchEngine:
         batches = list(self._batches(sizes, _SCORED_TOKENS_PER_SENTENCE, batch_size))
         return self._map(self._score_batch, pairs, batches)
 
+    def parallel_searches(self, options: Options) -> int:
+        return 1  # our search is Python too, so text work would only take turns with it
+
     @torch.no_grad()
     def attention(self, pair: IdPair) -> tuple[Tensor, list[Head]]:
         """The first model's probabilities, (target tokens, vocabulary), and its attention."""

@@ -19,7 +19,7 @@ from nmt.job.fit import WaitingRanks, fit
 from nmt.job.mixing import mix_of
 from nmt.job.plan import plan_reverse
 from nmt.job.prepare import Prepared
-from nmt.job.test import open_for_test
+from nmt.job.scoring import open_for_test
 from nmt.search.query import Query
 from nmt.store.run_dir import RunDir, SyntheticPart
 from nmt.system.console import log
@@ -33,7 +33,7 @@ def back_translate(
     run: RunDir, settings: Settings, prepared: Prepared, ranks: WaitingRanks | None
 ) -> tuple[list[EncodedPairs], float]:
     """Each direction's synthetic pairs, and the seconds of the budget that they have taken."""
-    parts = run.read_synthetic()
+    parts = list(run.synthetic_parts())
     if not (parts and parts[-1].is_last):
         reverse = RunDir(run.reverse)
         with reverse.locked():
@@ -48,7 +48,7 @@ def back_translate(
                 log.info("Training the reverse model, which will translate the monolingual text.")
                 mix = mix_of(prepared, own, reversing=settings.data)
                 seconds = fit(reverse, own, mix, ranks).seconds
-        model = open_for_test(reverse.model, own, [(b, a) for a, b in prepared.languages])
+        model = open_for_test(reverse.model, own, [(b, a) for a, b in prepared.languages], "torch")
         parts = _translate(run, model, prepared, settings, parts, seconds)
 
     synthetic = []

@@ -10,8 +10,8 @@ from nmt.config.settings import MAX_SEGMENT_TOKENS, Settings
 from nmt.data.directions import name_of
 from nmt.data.pairs import Pair
 from nmt.job.prepare import Prepared
+from nmt.job.scoring import open_for_test
 from nmt.job.search_limits import choose_limits
-from nmt.job.test import open_for_test
 from nmt.search.query import Hypothesis, Query
 from nmt.store.calibration import Calibration, Thresholds, read_calibration
 from nmt.store.run_dir import RunDir
@@ -26,7 +26,7 @@ _UNSURE_SHARE = 0.01  # of the validation set
 
 def calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     log.info("Calibrating the checks on the validation set.")
-    model, every = open_for_test(run.model, settings, prepared.languages), {}
+    model, every = open_for_test(run.model, settings, prepared.languages, "torch"), {}
     parent = read_calibration(run.parent)
     most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
     for each in prepared.directions:

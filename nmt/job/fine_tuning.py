@@ -23,7 +23,7 @@ from nmt.text.tokenizer import Tokenizer
 
 
 def parents_languages(settings: Settings) -> Values:
-    """The parent's languages, for those not given. If both are given, no parent is read."""
+    """The parent's or else the teacher's languages, for those not given. It is read only then."""
     missing = [key for key in ("source_lang", "target_lang") if not getattr(settings.data, key)]
     if not missing:
         return {}
@@ -31,8 +31,8 @@ def parents_languages(settings: Settings) -> Values:
         parent = ModelConfig.read(_parent_folder(settings) / CONFIG)
     except UserError as error:
         raise UserError(
-            f"{error} Check the path. To resume a run whose parent has gone, add data.source_lang "
-            "and data.target_lang."
+            f"{error} Check the path. To resume a run after that model has gone, add "
+            "data.source_lang and data.target_lang."
         ) from None
     sides = dict(
         zip(("source_lang", "target_lang"), zip(*parent.all_directions, strict=True), strict=True)
@@ -100,10 +100,12 @@ def shared_directions(parent: ModelConfig, ours: Iterable[Direction]) -> dict[Di
 
 
 def _parent_folder(settings: Settings) -> Path:
+    """The parent's folder, or without one, the first teacher's."""
+    key = "train.init_from" if settings.train.init_from else "train.teacher"
     try:
-        folder = find_model_folder(Path(str(settings.train.init_from)))
+        folder = find_model_folder(Path(settings.train.init_from or settings.train.teacher[0]))
     except UserError as error:
-        raise UserError(f"train.init_from: {error}") from None
+        raise UserError(f"{key}: {error}") from None
     if is_export(folder):
-        raise UserError(f"train.init_from: {folder} is an export. Name the model behind it.")
+        raise UserError(f"{key}: {folder} is an export. Name the model behind it.")
     return folder

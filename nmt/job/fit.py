@@ -8,6 +8,7 @@ import torch
 
 from nmt.config.settings import Settings, TrainSettings
 from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
+from nmt.job.first_weights import start_from
 from nmt.job.mixing import Mix
 from nmt.job.prepare import find_files, prepare_corpus
 from nmt.models import build_model
@@ -44,6 +45,7 @@ class Job:
     run: RunDir
     mix: Mix
     spent_seconds: float  # of the time budget, before the first step
+    first_weights: Path | None  # a model to start from
 
 
 class WaitingRanks:
@@ -88,10 +90,15 @@ def build_objective(settings: TrainSettings) -> Objective:
 
 
 def fit(
-    run: RunDir, settings: Settings, mix: Mix, ranks: WaitingRanks | None, spent_seconds: float = 0
+    run: RunDir,
+    settings: Settings,
+    mix: Mix,
+    ranks: WaitingRanks | None,
+    spent_seconds: float = 0,
+    first_weights: Path | None = None,
 ) -> TrainingResults:
     """Train to the end of the budget, and leave the final weights in the run's `model/`."""
-    job = Job(settings, run, mix, spent_seconds)
+    job = Job(settings, run, mix, spent_seconds, first_weights)
     processes = count_processes(settings, settings.train.batch_tokens)
     if not (ranks or settings.train.processes) and processes < (gpus := count_gpus(settings)):
         log.info(
@@ -129,10 +136,9 @@ def _train(job: Job, group: ProcessGroup) -> Progress:
     try:
         torch.manual_seed(settings.seed)
         model = build_model(settings.model, len(mix.tokenizer)).to(runtime.device)
-        if mix.synthetic and group.rank == 0 and not any(run.checkpoints.glob("*.pt")):
-            # The reverse model has learnt both languages' words. Other ranks copy rank 0.
-            model.load_state_dict(StoredModel.load(run.reverse).model.state_dict())
         live = StoredModel(ModelConfig.of(settings, list(mix.valid)), model, mix.tokenizer)
+        if job.first_weights and group.rank == 0 and not any(run.checkpoints.glob("*.pt")):
+            start_from(live, job.first_weights)  # other ranks copy rank 0
         objective = build_objective(settings.train)
         metrics = MetricsLog(run, _draw_alignment, is_silent=group.rank > 0)
         trainer = Trainer(

@@ -12,6 +12,7 @@ from nmt.config.settings import Settings
 from nmt.job.calibration import calibrate
 from nmt.job.fine_tuning import inherit_from_parent, parents_test_set
 from nmt.job.prepare import CorpusFiles, Prepared, awaits_download, find_files, prepare_corpus
+from nmt.job.teachers import inherit_from_teachers
 from nmt.job.test import final_report, run_test
 from nmt.store.run_dir import READERS_VERSION, Origin, RunDir, TrainingResults
 from nmt.system.checksums import write_checked
@@ -30,7 +31,7 @@ def train(request: Request, ranks: "WaitingRanks | None" = None) -> str:
             if run.verify(request.file):
                 write_checked(run.config, run.config.read_bytes())
             return _resume(run, request, ranks)
-        request, tokenizer = inherit_from_parent(request)
+        request, tokenizer = inherit_from_teachers(*inherit_from_parent(request))
         with find_files(request.settings.data) as files:
             prepared = prepare_corpus(files, request.settings, tokenizer)
         from nmt.job.plan import plan
@@ -51,12 +52,21 @@ def _fit(
     run: RunDir, settings: Settings, prepared: Prepared, ranks: "WaitingRanks | None"
 ) -> TrainingResults:
     from nmt.job.back_translation import back_translate
+    from nmt.job.distillation import distil
     from nmt.job.fit import fit
     from nmt.job.mixing import mix_of
 
-    has_text = any(each.monolingual for each in prepared.directions)
-    synthetic, seconds = back_translate(run, settings, prepared, ranks) if has_text else ([], 0.0)
-    return fit(run, settings, mix_of(prepared, settings, synthetic), ranks, seconds)
+    if settings.train.teacher:
+        distilled, seconds = distil(run, settings, prepared)
+        teacher = None if settings.train.init_from else run.teachers(settings)[0]
+        return fit(run, settings, mix_of(distilled, settings), ranks, seconds, teacher)
+    if any(each.monolingual for each in prepared.directions):
+        synthetic, seconds = back_translate(run, settings, prepared, ranks)
+        # The reverse model has learnt both languages' words.
+        return fit(
+            run, settings, mix_of(prepared, settings, synthetic), ranks, seconds, run.reverse
+        )
+    return fit(run, settings, mix_of(prepared, settings), ranks)
 
 
 def _finish(run: RunDir, settings: Settings, prepared: Prepared, trained: TrainingResults) -> str:
@@ -85,7 +95,7 @@ def _resume(run: RunDir, request: Request, ranks: "WaitingRanks | None") -> str:
 
 
 def prepare(request: Request) -> None:
-    request, tokenizer = inherit_from_parent(request)
+    request, tokenizer = inherit_from_teachers(*inherit_from_parent(request))
     with find_files(request.settings.data) as files:
         prepare_corpus(files, request.settings, tokenizer)
         log.info(f"The corpus is ready in {files.cache.root}.")
@@ -98,7 +108,7 @@ def dry_run(request: Request) -> str:
         run.verify(request.file)
         settings, vocab_size = _resumed(run, request), len(run.read_tokenizer())
     else:
-        request, tokenizer = inherit_from_parent(request)
+        request, tokenizer = inherit_from_teachers(*inherit_from_parent(request))
         asked, prepared = request.settings, None
         with ExitStack() as scratch:  # the plan reads the prepared corpus, which is not kept
             if not (awaits_download(asked.data) or (asked.data.is_download and asked.experiment)):

@@ -10,8 +10,10 @@ from nmt.config.request import Request, check, values_of
 from nmt.config.settings import Settings
 from nmt.data.cleaning import MAX_HELD_OUT_PAIRS
 from nmt.device import Runtime
+from nmt.engines.conversion import check_expressible
 from nmt.job import recipe
 from nmt.job.prepare import Prepared
+from nmt.job.teachers import check_directions, read_teachers
 from nmt.models import build_model
 from nmt.store.model_dir import StoredModel
 from nmt.system.console import log
@@ -32,6 +34,11 @@ def plan(request: Request, prepared: Prepared | None) -> Settings:
         log.info(textwrap.indent(textwrap.fill(listed, width=96), "  "))
     if request.settings.train.init_from:
         _check_parent(request.settings)
+    if teachers := read_teachers(request.settings):
+        check_directions(teachers[0].config, prepared.languages if prepared else [])
+        list(map(StoredModel.of, teachers))  # a damaged one is refused before the run copies it
+    if chosen.settings.search.engine == "ctranslate2":  # or only the test would say so
+        check_expressible(chosen.settings.model)
     warmup = chosen.settings.optim.warmup_steps or 0
     if warmup > chosen.steps:
         log.warning(
@@ -79,7 +86,7 @@ def suggest_larger_model(
 ) -> None:
     """Say so if an extended run's budget suits a larger model. A run keeps its shape."""
     budgets = {(each.train.max_steps, each.train.max_minutes) for each in (stored, settings)}
-    if len(budgets) == 1 or settings.train.init_from:
+    if len(budgets) == 1 or settings.train.init_from or settings.train.teacher:
         return
     fresh = recipe.complete(request, _facts(settings, prepared)).settings.model
     if fresh.d_model > stored.model.d_model:
@@ -115,6 +122,8 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     )
     if prepared and settings.data.monolingual:
         facts = recipe.with_synthetic(facts, sum(len(d.monolingual) for d in prepared.directions))
+    if settings.train.teacher:
+        facts = replace(facts, flops=facts.flops * (1 - recipe.TEACHER_SHARE / 2))
     is_given = "batch_tokens" in settings.train.model_fields_set
     batch_tokens = settings.train.batch_tokens if is_given else recipe.largest_batch(facts)
     processes = count_processes(settings, batch_tokens)

@@ -24,6 +24,8 @@ FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 BEFORE_PREPARING = {"data.drop_misaligned": True}
 # The shares of a time budget that back-translation takes.
 REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
+# A teacher translates the corpus in at most this share of a time budget, and mostly in about half.
+TEACHER_SHARE = 0.5
 # Choices that follow the length of a run, so that a reverse model makes its own.
 BY_EPOCHS = {
     "model.dropout",
@@ -86,6 +88,11 @@ def with_synthetic(facts: Facts, lines: int) -> Facts:
     )
 
 
+def for_a_student(size: Size) -> Size:
+    """The decoder runs once for each token, so its depth costs most (Kasai and others, 2021)."""
+    return size._replace(decoder_layers=min(2, max(1, size.decoder_layers - 1)))
+
+
 def vocab_size(texts: Sequence[TextSummary]) -> int:
     """One piece for each character, and more merges the more text there is."""
     merges = min(13 * sum(text.characters for text in texts) ** 0.4, 31_000)
@@ -127,7 +134,8 @@ def complete(request: Request, facts: Facts) -> Plan:
 def _size(given: Values, facts: Facts) -> Size:
     """The largest model for which both the corpus and the budget have enough tokens."""
     fixed = {name: given[f"model.{name}"] for name in Size._fields if f"model.{name}" in given}
-    sizes = [size._replace(**fixed) for size in SIZES]
+    usual = map(for_a_student, SIZES) if given.get("train.teacher") else SIZES
+    sizes = [size._replace(**fixed) for size in usual]
     fitting = [
         size
         for size in sizes
@@ -220,6 +228,7 @@ def _search(given: Values, facts: Facts) -> Values:
         "search.max_length_ratio": ratio,
         "search.max_extra_tokens": extra_tokens,
         "search.length_penalty": 1.0,  # with the paper's 0.6, translations are a little short
+        "search.engine": "auto",
     }
 
 

@@ -1,16 +1,15 @@
 """The last stage: translate the test set, store the results, and report them to the user."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from nmt.config.settings import Direction, Precision, Settings
+from nmt.config.settings import Settings
 from nmt.data.directions import name_of
-from nmt.data.pairs import Pair
 from nmt.job.forgetting import cost_of_fine_tuning, share_trained_on
 from nmt.job.model_card import direction_lines, model_card
 from nmt.job.prepare import Prepared
+from nmt.job.scoring import TestSets, evaluate, open_for_test
+from nmt.job.student_report import compare_with_teacher, trial_lines
 from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.run_dir import (
     ParentField,
@@ -23,14 +22,10 @@ from nmt.store.run_dir import (
 from nmt.system.console import log
 from nmt.system.files import write_lines
 from nmt.system.text_file import TextFile
-from nmt.text.metrics import SCORING_LABELS, Scorer, Scores, mean_scores
+from nmt.text.metrics import SCORING_LABELS, Scores, mean_scores
 from nmt.text.tokenizer import normalise
-from nmt.translation.loading import LoadedModel, on_torch
-from nmt.translation.translator import Translator
 
 _SAMPLES = 3
-
-TestSets = Mapping[Direction, Sequence[Pair]]
 
 
 def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: TrainingResults) -> str:
@@ -38,8 +33,8 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
     sets = {each.languages: each.text.evaluation_pairs("test") for each in prepared.directions}
     count, directions = sum(map(len, sets.values())), {}
     log.info(f"Translating {count:,} test sentences with beam {settings.search.beam}.")
-    found = _evaluate(run.model, settings, sets)
-    for each, (hypotheses, scores) in zip(prepared.directions, found, strict=True):
+    found = evaluate(open_for_test(run.model, settings, list(sets)), settings, sets)
+    for each, (hypotheses, scores, _) in zip(prepared.directions, found, strict=True):
         name, pairs = name_of(each.languages), sets[each.languages]
         files = run.test_files(name if len(sets) > 1 else None)
         for path, lines in zip(files, (*zip(*pairs, strict=True), hypotheses), strict=True):
@@ -56,7 +51,8 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
         held_out=any(each.held_out for each in directions.values()),
         directions=directions if len(sets) > 1 else None,
     )
-    results = Results.model_validate(dict(trained) | {"test": test})
+    trials = compare_with_teacher(run, settings, sets) if settings.train.teacher else None
+    results = Results.model_validate(dict(trained) | {"test": test, "distillation": trials})
     run.write_card(model_card(run, settings, prepared, results))
     run.write_results(results)
     run.write_settings(settings)
@@ -67,7 +63,8 @@ def _compare_with_parent(
     run: RunDir, settings: Settings, prepared: Prepared, sets: TestSets, parent: ParentScores
 ) -> None:
     def mean(folder: Path, sets: TestSets) -> Scores:
-        return mean_scores([scores for _, scores in _evaluate(folder, settings, sets)])
+        found = evaluate(open_for_test(folder, settings, list(sets)), settings, sets)
+        return mean_scores([each.scores for each in found])
 
     log.info("Translating them with the parent too.")
     parent.test = mean(run.parent, sets)
@@ -79,28 +76,6 @@ def _compare_with_parent(
             after=mean(run.model, own),
             share_trained_on=share_trained_on(own, prepared),
         )
-
-
-def open_for_test(folder: Path, settings: Settings, directions: Sequence[Direction]) -> LoadedModel:
-    from nmt.device import Runtime
-    from nmt.store.model_dir import StoredModel
-
-    stored = replace(StoredModel.load(folder), config=ModelConfig.of(settings, directions))
-    # Unless the run asks for fp32, use the default of `nmt translate`, so both give the same lines.
-    precision: Precision = "fp32" if settings.precision == "fp32" else "auto"
-    return on_torch([stored], Runtime.for_translating(settings.device, precision))
-
-
-def _evaluate(folder: Path, settings: Settings, sets: TestSets) -> list[tuple[list[str], Scores]]:
-    """Each direction's translations and scores."""
-    model, results = open_for_test(folder, settings, list(sets)), []
-    protect = not settings.score.follows_a_paper
-    for direction, pairs in sets.items():
-        sources, references = zip(*pairs, strict=True)
-        found = Translator(model, *direction).n_best(sources, 1, split=False, protect=protect)
-        hypotheses, scorer = [best.text for (best,) in found], Scorer([references], direction[1])
-        results.append((hypotheses, scorer.scores(hypotheses, settings.score.tokenized)))
-    return results
 
 
 def final_report(run: RunDir, settings: Settings, results: Results) -> str:
@@ -119,6 +94,7 @@ def final_report(run: RunDir, settings: Settings, results: Results) -> str:
         *(["\n".join(direction_lines(test))] if test.directions else []),
         f"Test score on {test.pairs:,} pairs{origin} (weights: {results.weights})\n{scores}",
         *(["\n".join(cost_of_fine_tuning(run, results.parent))] if results.parent else []),
+        *(["\n".join(trial_lines(results.distillation))] if results.distillation else []),
         f"To translate:\n  nmt translate {shlex.join([str(run.path), *flags])} -i FILE",
     ]
     if settings.data.note:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from nmt.config.options import Options
-from nmt.config.settings import SearchSettings
+from nmt.config.settings import BeamSettings
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Query:
     def required_tokens(self) -> int:
         return sum(len(phrase.ids) * phrase.count for phrase in self.phrases)
 
-    def length_cap(self, settings: SearchSettings) -> int:
+    def length_cap(self, settings: BeamSettings) -> int:
         """The most tokens before EOS. The paper allows the input's length + 50."""
         room_for_phrases = self.required_tokens + sum(len(p.opening_ids) for p in self.phrases)
         return length_cap(len(self.source), settings) + room_for_phrases
@@ -46,7 +46,7 @@ class Query:
         return min(int(len(self.source) * options.min_length_ratio), self.length_cap(options) - 1)
 
 
-def length_cap(source_length: int, settings: SearchSettings) -> int:
+def length_cap(source_length: int, settings: BeamSettings) -> int:
     return int(source_length * settings.max_length_ratio) + settings.max_extra_tokens
 
 

@@ -8,9 +8,9 @@ import torch
 
 from nmt.models import build_model
 from nmt.models.base import TranslationModel
-from nmt.store import model_config
-from nmt.store.calibration import Calibration, read_calibration
-from nmt.store.model_config import CONFIG, TOKENIZER, WEIGHTS, ModelConfig, is_export
+from nmt.store.calibration import Calibration
+from nmt.store.model_config import CONFIG, TOKENIZER, WEIGHTS, ModelConfig
+from nmt.store.model_files import ModelFiles
 from nmt.system.checksums import write_checked
 from nmt.system.errors import UserError
 from nmt.system.files import atomically
@@ -49,23 +49,20 @@ class StoredModel:
     @classmethod
     def load(cls, path: Path) -> "StoredModel":
         """Open a model directory, or a run's, on the CPU and in evaluation mode."""
-        folder = model_config.find_model_folder(path)
-        if is_export(folder):
-            raise UserError(
-                f"{folder} is an export, which only CTranslate2 runs. "
-                "Name the run or the model that it was made from."
-            )
-        config = model_config.read_verified(folder)
-        tokenizer = Tokenizer.load(folder / TOKENIZER)
+        return cls.of(ModelFiles.read(path))
+
+    @classmethod
+    def of(cls, files: ModelFiles) -> "StoredModel":
+        config, tokenizer, path = files.config, files.tokenizer, files.folder / WEIGHTS
         with torch.random.fork_rng(devices=[]):
             model = build_model(config.architecture, len(tokenizer))
         try:
-            model.load_state_dict(read_weights(folder / WEIGHTS))
+            model.load_state_dict(_parse_weights(files.weights, path))
         except RuntimeError:
-            raise UserError(f"{folder / WEIGHTS} does not fit {CONFIG} and {TOKENIZER}.") from None
+            raise UserError(f"{path} does not fit {CONFIG} and {TOKENIZER}.") from None
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
-            raise UserError(f"{folder / WEIGHTS} is damaged: some weights are not numbers.")
-        return cls(config, model.eval(), tokenizer, read_calibration(folder))
+            raise UserError(f"{path} is damaged: some weights are not numbers.")
+        return cls(config, model.eval(), tokenizer, files.calibration)
 
 
 def write_weights(path: Path, weights: Weights) -> None:
@@ -75,7 +72,11 @@ def write_weights(path: Path, weights: Weights) -> None:
 
 
 def read_weights(path: Path) -> Weights:
+    return _parse_weights(path.read_bytes(), path)
+
+
+def _parse_weights(content: bytes, path: Path) -> Weights:
     try:
-        return safetensors.torch.load(path.read_bytes())
+        return safetensors.torch.load(content)
     except safetensors.SafetensorError as error:
         raise UserError(f"{path} is damaged: {error}") from None

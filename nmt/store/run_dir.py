@@ -73,7 +73,7 @@ class ParentTest(BaseModel):
 
 
 class SyntheticPart(BaseModel):
-    """Pairs whose sources the reverse model wrote."""
+    """Pairs whose sources the reverse model wrote, or whose targets the teacher wrote."""
 
     direction: Direction
     seconds: float  # of the time budget, spent when this part was done
@@ -103,10 +103,21 @@ class TrainingResults(BaseModel):
     parent: ParentScores | None = None
 
 
+class Trial(BaseModel):
+    """A student or its teacher on the test set."""
+
+    model: str
+    beam: int
+    precision: str
+    scores: Scores
+    sentences_per_second: float
+
+
 class Results(TrainingResults):
     """A finished run's `results.json`."""
 
     test: TestScores
+    distillation: list[Trial] | None = None
 
 
 class Origin(BaseModel):
@@ -141,6 +152,11 @@ class RunDir:
         self.parent_test = path / "parent-test.json"
         self.reverse = path / "reverse"
         self.synthetic = path / "synthetic"
+        self.teacher = path / "teacher"
+
+    def teachers(self, settings: Settings) -> list[Path]:
+        """The run's copies of its teachers."""
+        return [self.teacher / str(n) for n, _ in enumerate(settings.train.teacher, 1)]
 
     def test_files(self, direction: str | None = None) -> list[Path]:
         """The sources, references and hypotheses. A multilingual run names the direction."""
@@ -153,7 +169,8 @@ class RunDir:
             map("+".join, (settings.data.sources, settings.data.targets))
         )
         tuned = "fine-tuned" if settings.train.init_from else None
-        suffixes = settings.model.name, tuned, settings.variant
+        student = "student" if settings.train.teacher else None
+        suffixes = settings.model.name, tuned, student, settings.variant
         name += "".join(f"-{each}" for each in suffixes if each not in (DEFAULT_ARCHITECTURE, None))
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
@@ -195,7 +212,7 @@ class RunDir:
         folders = self.model, self.parent, self.checkpoints, self.reverse, self.synthetic
         taken = [
             path
-            for path in (*files, *folders, *self.test_files(), self.path / CHECKSUMS)
+            for path in (*files, *folders, self.teacher, *self.test_files(), self.path / CHECKSUMS)
             if path.exists()
         ]
         if taken and not self.origin.exists():
@@ -212,7 +229,7 @@ class RunDir:
         drops: Sequence[Path],
         parent_test: ParentTest | None = None,
     ) -> None:
-        """Write a new run's files. A parent model is copied, so the original may move or change."""
+        """Write a new run's files. Parents and teachers are copied, so the originals may go."""
         write_checked(self.origin, _as_stored(origin))
         write_checked(self.tokenizer, tokenizer.model)
         with atomically(self.dropped) as partial, partial.open("wb") as every:
@@ -224,6 +241,10 @@ class RunDir:
         remove(self.parent)  # left by an earlier start that was interrupted
         if settings.train.init_from:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
+        remove(self.teacher)
+        for original, copy in zip(settings.train.teacher, self.teachers(settings), strict=True):
+            self.teacher.mkdir(exist_ok=True)
+            copy_model(find_model_folder(Path(original)), copy)
         self.write_settings(settings)
 
     def verify(self, edited: Path | None = None) -> bool:
@@ -275,10 +296,10 @@ class RunDir:
         exists = self.parent_test.exists()
         return read_stored(self.parent_test, ParentTest, FORMAT_VERSION) if exists else None
 
-    def read_synthetic(self) -> list[SyntheticPart]:
+    def synthetic_parts(self) -> Iterator[SyntheticPart]:
         verify(self.synthetic)
         paths = sorted(self.synthetic.glob("part-*.json"))
-        return [read_stored(path, SyntheticPart, FORMAT_VERSION) for path in paths]
+        return (read_stored(path, SyntheticPart, FORMAT_VERSION) for path in paths)
 
     def write_synthetic(self, number: int, part: SyntheticPart) -> None:
         self.synthetic.mkdir(exist_ok=True)

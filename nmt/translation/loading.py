@@ -1,20 +1,25 @@
 """Opening models or an export on an engine. Only the torch engine imports torch."""
 
-import tempfile
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.config.options import LoadOptions, Options, SearchLimits
 from nmt.config.settings import EngineName
+from nmt.data.cache import Cache, cache_root
 from nmt.data.directions import name_of
 from nmt.engines import Engine, TaggedEngine
-from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2
+from nmt.engines.auto_engine import AutoEngine
+from nmt.engines.conversion import converted, obstacle
+from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2, is_installed
 from nmt.search.query import Hypothesis
 from nmt.store import model_config
 from nmt.store.calibration import Calibration, read_calibration
 from nmt.store.model_config import TOKENIZER, ModelConfig, find_model_folder, is_export
+from nmt.store.model_files import ModelFiles
 from nmt.system.errors import UserError
 from nmt.text.languages import base_language, matching_language
 from nmt.text.lexicon import Lexicon
@@ -107,30 +112,76 @@ class LoadedModel:
         return [Hypothesis.scored(ids, total, options.length_penalty) for (_, ids), total in totals]
 
 
-def engine_for(paths: Sequence[Path], options: LoadOptions) -> EngineName:
-    is_one_export = len(paths) == 1 and is_export(find_model_folder(paths[0]))
-    return options.engine or ("ctranslate2" if is_one_export else "torch")
-
-
-def load_models(paths: Sequence[Path], options: LoadOptions) -> LoadedModel:
+def load_models(paths: Sequence[Path], options: LoadOptions, tunes: bool = False) -> LoadedModel:
+    """With `tunes`, torch may change settings of the whole process, which suits only a command."""
     folders = [find_model_folder(path) for path in paths]
-    if engine_for(paths, options) == "ctranslate2":
-        if len(folders) > 1:
+    if len(folders) == 1 and is_export(folders[0]) and options.engine != "torch":
+        return _load_export(folders[0], options)
+    return open_models(list(map(ModelFiles.read, folders)), options, tunes=tunes)
+
+
+def open_models(
+    members: Sequence[ModelFiles],
+    options: LoadOptions,
+    cache_dir: str | None = None,
+    tunes: bool = False,
+) -> LoadedModel:
+    """An ensemble has its first member's defaults and checks."""
+    first, name = members[0], engine_for(members, options)
+    check_ensemble(members)
+    engine: Engine
+    if name == "torch":
+        engine = _torch_engine(members, options, tunes)
+    else:
+        root = cache_root(cache_dir)
+        with converted(first, Cache(root, root)) as folder:
+            engine = CTranslate2Engine(folder, first.tokenizer, options.device, options.precision)
+        if name == "auto":
+            for_the_rest = options.model_copy(update={"precision": "auto"})
+            engine = AutoEngine(engine, partial(_torch_engine, members, for_the_rest, tunes))
+    return LoadedModel(first.config, first.tokenizer, engine, first.calibration)
+
+
+def engine_for(members: Sequence[ModelFiles], options: LoadOptions) -> EngineName:
+    """It stays `auto` only where CTranslate2 would do the plain searches."""
+    config = members[0].config
+    if len(members) > 1:
+        if options.engine == "ctranslate2":
             raise UserError("CTranslate2 runs one model at a time. An ensemble needs torch.")
-        return (_load_export if is_export(folders[0]) else _convert_and_load)(folders[0], options)
+        return "torch"
+    name = options.engine or config.search.engine
+    if name != "auto" or options.precision == "int8":
+        return name
+    suits = options.precision in ("auto", "fp32") and not obstacle(config.architecture)
+    return "auto" if suits and is_installed() and _is_cpu(options.device) else "torch"
+
+
+def _is_cpu(device: str) -> bool:
+    """Torch is asked only if the machine shows signs of a GPU, since it is slow to import."""
+    if device != "auto":
+        return device.startswith("cpu")
+    has_driver = shutil.which("nvidia-smi") or Path("/dev/kfd").exists()  # the second is AMD's
+    if not (has_driver or import_ctranslate2().get_cuda_device_count()):
+        return True
+    from nmt.device import find_device
+
+    return find_device(device).type == "cpu"
+
+
+def _torch_engine(members: Sequence[ModelFiles], options: LoadOptions, tunes: bool) -> Engine:
     if options.precision == "int8":
-        raise UserError("only CTranslate2 computes in int8. Add --engine ctranslate2.")
-    from nmt.device import Runtime
+        remedy = "An ensemble needs torch." if len(members) > 1 else "Add --engine ctranslate2."
+        raise UserError(f"only CTranslate2 computes in int8. {remedy}")
+    from nmt.device import Runtime, tune_process
     from nmt.store.model_dir import StoredModel
 
-    members = [StoredModel.load(folder) for folder in folders]
-    for path, member in zip(paths[1:], members[1:], strict=True):
-        _check_compatible(members[0], member, f"{paths[0]} and {path}")
-    return on_torch(members, Runtime.for_translating(options.device, options.precision))
+    if tunes:
+        tune_process()
+    runtime = Runtime.for_translating(options.device, options.precision)
+    return on_torch(list(map(StoredModel.of, members)), runtime).engine
 
 
 def on_torch(members: "Sequence[StoredModel]", runtime: "Runtime") -> LoadedModel:
-    """Put models on the torch engine. An ensemble has its first member's defaults and checks."""
     from nmt.engines.torch_engine import TorchEngine
 
     first = members[0]
@@ -138,8 +189,13 @@ def on_torch(members: "Sequence[StoredModel]", runtime: "Runtime") -> LoadedMode
     return LoadedModel(first.config, first.tokenizer, engine, first.calibration)
 
 
-def _check_compatible(first: "StoredModel", other: "StoredModel", names: str) -> None:
-    pair = first, other
+def check_ensemble(members: Sequence[ModelFiles]) -> None:
+    for member in members[1:]:
+        _check_compatible(members[0], member)
+
+
+def _check_compatible(first: ModelFiles, other: ModelFiles) -> None:
+    pair, names = (first, other), f"{first.folder} and {other.folder}"
     traits: dict[str, Sequence[object]] = {
         **{
             f"{side} languages": [
@@ -164,13 +220,3 @@ def _load_export(folder: Path, options: LoadOptions) -> LoadedModel:
     tokenizer = Tokenizer.load(folder / TOKENIZER)
     engine = CTranslate2Engine(folder, tokenizer, options.device, options.precision)
     return LoadedModel(config, tokenizer, engine, read_calibration(folder))
-
-
-def _convert_and_load(folder: Path, options: LoadOptions) -> LoadedModel:
-    import_ctranslate2()
-    from nmt.engines.export import write_export
-    from nmt.store.model_dir import StoredModel
-
-    with tempfile.TemporaryDirectory() as scratch:
-        write_export(StoredModel.load(folder), Path(scratch, "export"), options.precision)
-        return _load_export(Path(scratch, "export"), options)

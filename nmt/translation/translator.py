@@ -86,7 +86,7 @@ class Translator:
         *more_models: FilePath,
         device: str = "auto",
         precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto",
-        engine: Literal["torch", "ctranslate2"] | None = None,
+        engine: Literal["auto", "torch", "ctranslate2"] | None = None,
         source_lang: str | None = None,
         target_lang: str | None = None,
     ) -> Self:
@@ -96,7 +96,7 @@ class Translator:
             more_models: With these, the models translate as an ensemble.
             device: `auto` is CUDA where there is one. Or `cpu`, `cuda:1` or another torch device.
             precision: `auto` is fp32 on a CPU and half precision on a GPU. int8 needs CTranslate2.
-            engine: By default torch, but CTranslate2 for an export.
+            engine: `auto` runs plain searches on CTranslate2, on a CPU. By default the model's.
             source_lang: For a multilingual model, the language that it reads by default.
             target_lang: For a multilingual model, the language that it writes by default.
         """

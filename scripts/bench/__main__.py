@@ -16,6 +16,7 @@ from scripts.bench import (
     checks,
     counting,
     decoding,
+    engines,
     glossary,
     layers,
     misalignment,
@@ -32,6 +33,7 @@ DEFAULT = {"training": training, "quality": quality, "decoding": decoding}
 BENCHMARKS = DEFAULT | {
     "checks": checks,
     "counting": counting,
+    "engines": engines,
     "placeholders": placeholders,
     "glossary": glossary,
     "protection": protection,

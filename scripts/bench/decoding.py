@@ -1,4 +1,4 @@
-"""Decoding speed on the CPU, beside CTranslate2 or an earlier nmt.
+"""The torch engine's speed on the CPU, beside CTranslate2 or an earlier nmt.
 
     python -m scripts.bench decoding data.train=corpus/train data.source_lang=de data.target_lang=en
 
@@ -112,7 +112,7 @@ def _check_scaling(model: Path, text: Path, lines: list[str]) -> None:
     seconds = []
     for times in (1, 10):
         write_lines(text, lines * times)
-        turn = harness.run_nmt("translate", model, "-i", text, "--device=cpu")
+        turn = harness.run_nmt("translate", model, "-i", text, "--device=cpu", "--engine=torch")
         seconds.append(turn.seconds)
         print(
             f"  {len(lines) * times:8,} lines{turn.seconds:8.1f} s, "

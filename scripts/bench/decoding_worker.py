@@ -1,4 +1,4 @@
-"""A worker of the decoding benchmark: our engine, from text to text."""
+"""A worker of the decoding benchmark: our torch engine, from text to text."""
 
 from nmt import Translator
 from nmt.device import tune_process
@@ -8,7 +8,7 @@ from scripts.bench.harness import given_job, turns
 
 job = given_job()
 tune_process()
-translator = Translator.load(job["model"], device="cpu", precision="fp32")
+translator = Translator.load(job["model"], device="cpu", precision="fp32", engine="torch")
 lines = list(TextFile(job["text"], "utf-8"))
 
 for turn in turns():

@@ -33,6 +33,9 @@ class Echo:
     def __init__(self):
         self.sources = []
 
+    def parallel_searches(self, options):
+        return 1
+
     def search(self, queries, options):
         self.sources += [query.source for query in queries]
         return [

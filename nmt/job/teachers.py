@@ -1,0 +1,79 @@
+"""What a student takes over from the models that it distils, its teachers. This needs no torch."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from nmt.config.architectures import Size
+from nmt.config.request import Request, Values, check, flatten
+from nmt.config.settings import Direction, Settings
+from nmt.data.directions import name_of
+from nmt.engines.conversion import obstacle
+from nmt.job import recipe
+from nmt.job.fine_tuning import shared_directions
+from nmt.store.model_config import ModelConfig
+from nmt.store.model_files import ModelFiles
+from nmt.system.errors import UserError
+from nmt.text.tokenizer import Tokenizer
+from nmt.translation.loading import check_ensemble
+
+# With other values for these, a student can still start from its teacher's weights.
+_FREE = {"model.encoder_layers", "model.decoder_layers", "model.dropout"}
+
+
+def read_teachers(settings: Settings) -> list[ModelFiles]:
+    try:
+        teachers = [ModelFiles.read(Path(path)) for path in settings.train.teacher]
+        check_ensemble(teachers)
+    except UserError as error:
+        raise UserError(f"train.teacher: {error}") from None
+    return teachers
+
+
+def inherit_from_teachers(
+    request: Request, parents_tokenizer: Tokenizer | None
+) -> tuple[Request, Tokenizer | None]:
+    """The request for a student, and its teachers' tokenizer. Without teachers nothing changes."""
+    settings, given = request.settings, request.given
+    if not settings.train.teacher:
+        return request, parents_tokenizer
+    first, *_ = read_teachers(settings)
+    config, tokenizer = first.config, first.tokenizer
+    if parents_tokenizer and parents_tokenizer.vocabulary() != tokenizer.vocabulary():
+        raise UserError("train.init_from and train.teacher must have the same tokenizer.")
+    if settings.data.monolingual:
+        raise UserError(
+            "a student learns from its teacher, not by back-translation. Give data.monolingual to "
+            "the teacher's run instead."
+        )
+    clashes = {
+        "tokenizer.path": settings.tokenizer.path,
+        "tokenizer.vocab_size": (settings.tokenizer.vocab_size or len(tokenizer)) < len(tokenizer),
+        "data.preprocessing": given.get("data.preprocessing") not in (None, config.preprocessing),
+    }
+    if named := ", ".join(key for key, does_clash in clashes.items() if does_clash):
+        raise UserError(
+            f"a student keeps its teacher's tokenizer and preprocessing. Leave out {named}."
+        )
+    kept = {"data.preprocessing": config.preprocessing, "tokenizer.vocab_size": len(tokenizer)}
+    beam = {} if "search.beam" in request.named else {"search.beam": 1}
+    return Request(check(_shape(config, given) | given | kept | beam), request.named), tokenizer
+
+
+def _shape(teacher: ModelConfig, given: Values) -> Values:
+    """The teacher's shape with a shallow decoder, unless it is slow or the user wants another."""
+    shape = teacher.architecture
+    kept = flatten(shape.model_dump(mode="json", exclude={"dropout"}), "model.")
+    asked = (key for key in given.keys() - _FREE if key.startswith("model."))
+    if obstacle(shape) or any(given[key] != kept.get(key) for key in asked):
+        return {}
+    size = Size(shape.d_model, shape.encoder_layers, shape.decoder_layers)
+    return kept | {"model.decoder_layers": recipe.for_a_student(size).decoder_layers}
+
+
+def check_directions(teacher: ModelConfig, ours: Iterable[Direction]) -> None:
+    ours = list(ours)
+    if lacking := [each for each in ours if each not in shared_directions(teacher, ours)]:
+        raise UserError(
+            f"train.teacher does not translate {', '.join(map(name_of, lacking))}. Its directions "
+            f"are {', '.join(map(name_of, teacher.all_directions))}."
+        )

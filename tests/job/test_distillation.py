@@ -1,0 +1,117 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from nmt.job import distillation, fit, recipe
+from nmt.job.first_weights import start_from
+from nmt.store.model_config import ModelConfig
+from nmt.store.model_dir import StoredModel
+from nmt.store.run_dir import RunDir
+from nmt.training.update import Updater
+from tests.helpers import assert_same_run, interrupt, tiny_model
+
+
+@pytest.fixture
+def command(tiny_run, trained, monkeypatch):
+    """Neither the languages nor the shape are named."""
+    monkeypatch.setattr(distillation, "_PAIRS_IN_A_PART", 100)
+    shutil.copytree(trained / "model", "teacher")
+    left_out = "model.", "data.source_lang", "data.target_lang", "search.engine"
+    own = [each for each in tiny_run if not each.startswith(left_out)]
+    return "train", *own, "train.teacher=teacher"
+
+
+def rewritten(run):
+    return [pair for part in RunDir(Path(run)).synthetic_parts() for pair in part.pairs]
+
+
+def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command, monkeypatch):
+    jobs, train = [], fit._train
+    monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
+    report = nmt(*command, "train.max_steps=4").out
+    run = Path("runs/de-en-student")
+    student, teacher = StoredModel.load(run), StoredModel.load(Path("teacher"))
+    assert student.tokenizer.model == teacher.tokenizer.model
+    assert student.config.architecture.d_model == teacher.config.architecture.d_model
+    assert (student.config.search.beam, student.config.search.engine) == (1, "auto")
+
+    ((job,), decode) = jobs, student.tokenizer.decode
+    pairs = job.mix.open()
+    trained_on = [(decode(a), decode(b)) for a, b in pairs.sentences(list(range(len(pairs))))]
+    assert trained_on == rewritten(run)
+    real = set(Path(job.settings.data.train[0] + ".en").read_text().splitlines())
+    assert sum(target not in real for _, target in trained_on) > len(trained_on) / 4
+    assert not {target for _, target in job.mix.valid["de", "en"]} - set(
+        Path(job.settings.data.valid[0] + ".en").read_text().splitlines()
+    )
+
+    results = json.loads((run / "results.json").read_text())
+    trials = {(e["model"], e["beam"], e["precision"]): e for e in results["distillation"]}
+    assert trials["student", 1, "fp32"]["scores"]["bleu"] == results["test"]["bleu"]
+    assert {("teacher", 4, "fp32"), ("teacher", 1, "int8"), ("student", 1, "int8")} < trials.keys()
+    assert "teacher, beam 4" in report
+    assert "distilled from" in (run / "card.md").read_text()
+
+
+def test_it_resumes_exactly_at_both_stages_without_the_original(nmt, command, monkeypatch):
+    command = *command, "data.source_lang=de", "data.target_lang=en", "train.max_steps=8"
+    nmt(*command, "run_dir=whole")
+    for stage in (distillation, "_rewritten", 2), (Updater, "update", 5):
+        with monkeypatch.context() as patched:
+            interrupt(patched, *stage)
+            nmt(*command, "run_dir=broken", status=143)
+        shutil.rmtree("teacher", ignore_errors=True)
+    assert "The teacher translates" not in nmt(*command, "run_dir=broken").err
+    assert rewritten("whole") == rewritten("broken") != []
+    assert_same_run(Path("whole"), Path("broken"))
+
+
+def test_an_ensemble_teaches_within_its_share_of_the_time(nmt, command, monkeypatch):
+    monkeypatch.setattr(recipe, "TEACHER_SHARE", 1e-6)
+    settings = "train.teacher=[teacher,teacher]", "train.max_minutes=0.01", "model.d_model=16"
+    notices = nmt(*command, *settings, "run_dir=run").err
+    assert "keep their own targets" in notices
+    assert "random weights" in notices
+    run = RunDir(Path("run"))
+    (part,) = run.synthetic_parts()
+    assert 0 < part.seconds < run.read_metrics()[0]["seconds"]
+    assert json.loads(Path("run/synthetic/ids-de-en/summary.json").read_text())["corpus_sizes"] > [
+        200
+    ]
+
+
+def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
+    def stored(**shape):
+        model = tiny_model(len(tokenizer), **shape)
+        languages = {"source_lang": "de", "target_lang": "en", "preprocessing": "none"}
+        config = ModelConfig(**languages, architecture=model.shape, search={})
+        return StoredModel(config, model, tokenizer)
+
+    teacher, student = stored(decoder_layers=3), stored(decoder_layers=2, seed=1)
+    teacher.save(Path("teacher"))
+    start_from(student, Path("teacher"))
+    theirs = teacher.model.state_dict()
+    for name, weight in student.model.state_dict().items():
+        assert weight.equal(theirs[name.replace("decoder.1.", "decoder.2.")])
+
+
+def test_of_the_beam_the_translation_most_like_the_target_is_taken():
+    assert distillation._closest([[1, 2, 3], [3, 2, 4], [4, 2, 3]], [4, 2, 3, 5]) == [4, 2, 3]
+    assert distillation._closest([], [4, 5]) == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("train.teacher=nowhere", "train.teacher: there is no model"),
+        ("tokenizer.vocab_size=300", "Leave out tokenizer.vocab_size"),
+        ("data.preprocessing=lowercase-tokenized", "Leave out data.preprocessing"),
+        ("data.monolingual=mono.txt", "data.monolingual"),
+        ("data.source_lang=en data.target_lang=de", "does not translate en-de"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_a_run_starts(nmt, command, settings, cause):
+    assert cause in nmt(*command, *settings.split(), "run_dir=run", status=2).err
+    assert not Path("run").exists()
