@@ -43,7 +43,8 @@ class SentencePair:
     def evidence(self, part: slice) -> Evidence:
         return word_evidence(self.model, [(self, part)])[0]
 
-    def words_over(self, start: int, end: int) -> list[int]:
+    def words_over(self, place: slice) -> list[int]:
+        start, end = place.start, place.stop
         return [n for n, word in enumerate(self.words) if word.start < end and start < word.stop]
 
 

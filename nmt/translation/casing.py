@@ -82,7 +82,7 @@ def _with_upper_words(source: Recased, text: str, known: KnownWords, terms: Sequ
         if not copies:
             translated.append(slice(*word.span()))
         elif not any(own in span.text for span in sentence.spans):
-            places.append(copies[0].span())
+            places.append((copies[0].start, copies[0].stop))
     if translated and not sentence.spans:
         pair = SentencePair(known.model, sentence.text, text)
         for held in translated if pair.can_be_scored else ():

@@ -2,11 +2,14 @@ import re
 from pathlib import Path
 
 import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nmt import Translator, UserError
 from nmt.engines import torch_engine
 from nmt.search.query import Hypothesis
-from nmt.translation.terms import placement
+from nmt.translation.terms import glossary, placement
 from nmt.translation.terms.glossary import Glossary
 from tests.helpers import demo_lines
 from tests.translation.engines import Echo, Rewriting, opened, scripted
@@ -15,6 +18,14 @@ TERMS = {"Hund": "hound", "Königin": "Queen of Hearts", "sieht": "观察"}
 LINES = [line for line in demo_lines("test.de") if re.search(r"\b(Hund|Königin|sieht)\b", line)][
     :12
 ]
+
+
+@pytest.mark.parametrize("term", ["a", "a a", "aB", ".a", "a.", "中", "ßa"])
+@given(st.lists(st.sampled_from([*"aaAB _.„中ß", "Ss"])).map("".join))
+def test_a_term_is_found_where_its_pattern_matches(term, text):
+    written, opening = map(glossary._whole_word, (term, glossary.capitalised(term)))
+    plain = regex.finditer(rf"{written}|(?<=^\W*){opening}", text)
+    assert glossary.occurrences(term, text) == [slice(*each.span()) for each in plain]
 
 
 def found_in(sentence, entries):

@@ -105,7 +105,7 @@ class _Tags:
         if text == pair.source[part].strip():
             return words
         if len(copies := occurrences(text, pair.translation)) == 1:  # a name or a placeholder
-            covered = pair.words_over(*copies[0].span())
+            covered = pair.words_over(copies[0])
             if set(covered) <= set(free):
                 return range(covered[0], covered[-1] + 1)
         return best_run(self._evidence(held), free)
@@ -116,7 +116,7 @@ class _Tags:
         for place, translation in self.terms:
             if len(found := occurrences(translation, self.pair.translation)) == 1:
                 is_held = held.start <= place.start < held.stop
-                for word in self.pair.words_over(*found[0].span()):
+                for word in self.pair.words_over(found[0]):
                     evidence[word] = _CERTAIN if is_held else -_CERTAIN
         return evidence
 

@@ -1,7 +1,7 @@
 """A glossary of terms, and finding those terms in a source and in its translation."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -19,6 +19,8 @@ from nmt.text.tokenizer import normalise
 Words = tuple[str, ...]
 
 _LETTER = rf"(?:(?!_){WORD_CHARACTER})"  # or digit
+_WORD_START, _WORD_END = regex.compile(f"(?<!{_LETTER}_?)"), regex.compile(f"(?!{WORD_CHARACTER})")
+_IN_A_WORD = regex.compile(r"\w")
 _SHORTCUT = regex.compile(r"[_&~](?=\p{L})")
 _UNIT_WITH_SHORTCUT = regex.compile(rf"{_LETTER}+(?:{_SHORTCUT.pattern}{_LETTER}+)?|\S")
 
@@ -85,9 +87,9 @@ class Glossary:
 def required_terms(segment: Segment, glossary: Glossary | None) -> list[Term]:
     """What the translation must hold: the placeholders, and the terms outside protected spans."""
     terms = [
-        Term(slice(*found.span()), word)
+        Term(place, word)
         for word in segment.placeholders
-        for found in occurrences(word, segment.text)
+        for place in occurrences(word, segment.text)
     ]
     return terms + (glossary.terms_in(segment.blanked()) if glossary else [])
 
@@ -142,19 +144,34 @@ def _warn(what: str, examples: list[str]) -> None:
         log.warning(f"The glossary has {what}: {len(examples):,}, such as {examples[0]}")
 
 
-def occurrences(term: str, text: str) -> list[regex.Match[str]]:
+def occurrences(term: str, text: str) -> list[slice]:
     """Find a term as whole words, as written. At the start it may also have a capital."""
-    pattern = rf"{_whole_word(term)}|(?<=^\W*){_whole_word(capitalised(term))}"
-    return list(regex.finditer(pattern, text))
+    first_word = word.start() if (word := _IN_A_WORD.search(text)) else len(text)
+    opening = (place for place in _places(capitalised(term), text) if place.start <= first_word)
+    found: list[slice] = []
+    for place in sorted([*_places(term, text), *opening], key=lambda place: place.start):
+        if not found or found[-1].stop <= place.start:
+            found.append(place)
+    return found
+
+
+def _places(term: str, text: str) -> Iterator[slice]:
+    """Where `_whole_word(term)` matches. Compiling that for each term would take far longer."""
+    start = -1
+    while (start := text.find(term, start + 1)) >= 0:
+        starts_word = not is_word_character(term[0]) or _WORD_START.match(text, start)
+        ends_word = not is_word_character(term[-1]) or _WORD_END.match(text, start + len(term))
+        if starts_word and ends_word:
+            yield slice(start, start + len(term))
 
 
 def lacking(text: str, terms: Sequence[Term]) -> Counter[str]:
     """Count the terms that a text lacks. `red shirt` does not also count as `shirt`."""
     owed = Counter(term.translation for term in terms)
     for term in sorted(owed, key=len, reverse=True):
-        for found in occurrences(term, text)[: owed[term]]:
+        for place in occurrences(term, text)[: owed[term]]:
             owed[term] -= 1
-            text = text[: found.start()] + "\0" * len(found[0]) + text[found.end() :]
+            text = text[: place.start] + "\0" * len(text[place]) + text[place.stop :]
     return +owed
 
 
@@ -167,8 +184,8 @@ def with_their_case(text: str, terms: Sequence[Term]) -> str:
 
 def _whole_word(term: str) -> str:
     """A pattern for the term where it is not part of a longer word."""
-    before = f"(?<!{_LETTER}_?)" if is_word_character(term[0]) else ""
-    after = f"(?!{WORD_CHARACTER})" if is_word_character(term[-1]) else ""
+    before = _WORD_START.pattern if is_word_character(term[0]) else ""
+    after = _WORD_END.pattern if is_word_character(term[-1]) else ""
     return before + regex.escape(term) + after
 
 

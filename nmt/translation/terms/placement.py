@@ -212,7 +212,7 @@ def _rewritten(
     """The translation with the absent terms in it. A term with no aligned word is inserted."""
     text, words, owed = pair.translation, pair.words, lacking(pair.translation, terms)
     present = (found for term in terms for found in occurrences(term.translation, text))
-    taken = {word for found in present for word in pair.words_over(*found.span())}
+    taken = {word for found in present for word in pair.words_over(found)}
     edits = []
     for term, evidence in sorted(absent, key=lambda each: -_strength(each[1], taken)):
         if not owed[term.translation]:
@@ -256,7 +256,7 @@ def _in_compound(
 def _copy_of(text: str, pair: SentencePair, taken: set[int]) -> list[int]:
     """The words that spell this text, as when the model copies a name."""
     copies = occurrences(text, pair.translation)
-    runs = (pair.words_over(*copy.span()) for copy in copies)
+    runs = (pair.words_over(copy) for copy in copies)
     return next((run for run in runs if taken.isdisjoint(run)), [])
 
 
