@@ -1,17 +1,14 @@
 """The formats of a corpus. A file's name tells its format; nothing is guessed from its bytes.
 
-To add a format, write a module with one function that yields pairs, and list it in `_READERS`.
+To add a format, write a module with one function that yields pairs, and list it in `_readers`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import zip_longest
 from pathlib import PurePath
 
 from nmt.data.pairs import Doubt, Languages, Pair, Skip
-from nmt.data.readers.delimited import csv_pairs, tsv_pairs
-from nmt.data.readers.records import json_lines_pairs, parquet_pairs
-from nmt.data.readers.workbook import workbook_pairs
-from nmt.data.readers.xml import segment_pairs, segments_of, tmx_pairs
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import normalise
@@ -19,18 +16,6 @@ from nmt.text.tokenizer import normalise
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 SEGMENT_ENDINGS = (".sgm", ".sgml", ".xml")
 
-_READERS: dict[str, Callable[[TextFile, Languages, Skip], Iterator[Pair]]] = {
-    ".tsv": tsv_pairs,
-    ".csv": csv_pairs,
-    ".xlsx": workbook_pairs,
-    ".xlsm": workbook_pairs,
-    ".jsonl": json_lines_pairs,
-    ".ndjson": json_lines_pairs,
-    ".json": json_lines_pairs,
-    ".parquet": parquet_pairs,
-    ".tmx": tmx_pairs,
-    ".xml": tmx_pairs,
-}
 _TWO_FORMS = (
     " newstest2014 has two forms, with these lengths: the filtered one that WMT scored, and the "
     "full one that the Transformer paper scored. sacreBLEU calls them wmt14 and wmt14/full."
@@ -38,18 +23,45 @@ _TWO_FORMS = (
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
+@cache
+def _readers() -> dict[str, Callable[[TextFile, Languages, Skip], Iterator[Pair]]]:
+    """Each format's reader. They are imported late, so that translating starts sooner."""
+    from nmt.data.readers.delimited import csv_pairs, tsv_pairs
+    from nmt.data.readers.records import json_lines_pairs, parquet_pairs
+    from nmt.data.readers.workbook import workbook_pairs
+    from nmt.data.readers.xml import tmx_pairs
+
+    return {
+        ".tsv": tsv_pairs,
+        ".csv": csv_pairs,
+        ".xlsx": workbook_pairs,
+        ".xlsm": workbook_pairs,
+        ".jsonl": json_lines_pairs,
+        ".ndjson": json_lines_pairs,
+        ".json": json_lines_pairs,
+        ".parquet": parquet_pairs,
+        ".tmx": tmx_pairs,
+        ".xml": tmx_pairs,
+    }
+
+
 def format_of(file: TextFile) -> str:
     """The name's ending if it is that of a known format, or "" for plain text."""
+    ending = _ending_of(file)
+    return ending if ending in _readers() or ending in SEGMENT_ENDINGS else ""
+
+
+def _ending_of(file: TextFile) -> str:
     name = PurePath(str(file).casefold())
     ending = (name.with_suffix("") if name.suffix in COMPRESSIONS else name).suffix
     if ending in _OTHER_WORKBOOKS:
         raise UserError(f"{file} is a kind of workbook that is not read. Save it as XLSX or CSV.")
-    return ending if ending in _READERS or ending in SEGMENT_ENDINGS else ""
+    return ending
 
 
 def read_table(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:
     """The pairs of one file with both languages."""
-    if reader := _READERS.get(format_of(file) or ".tsv"):
+    if reader := _readers().get(format_of(file) or ".tsv"):
         return reader(file, languages, skip)
     raise UserError(
         f"{file} holds one language. Give the prefix of both files: news finds news-src.de.sgm "
@@ -60,13 +72,17 @@ def read_table(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pai
 def read_sides(source: TextFile, target: TextFile, skip: Skip) -> Iterator[Pair]:
     """The pairs of two files, one for each language."""
     if format_of(source) in SEGMENT_ENDINGS and format_of(target) in SEGMENT_ENDINGS:
+        from nmt.data.readers.xml import segment_pairs
+
         return segment_pairs(source, target)
     return _line_pairs(read_lines(source), read_lines(target), str(source), str(target), skip)
 
 
 def read_lines(file: TextFile) -> Iterator[str]:
     """The text of one language: its lines, or the segments of WMT's SGML or IWSLT's XML."""
-    if format_of(file) in SEGMENT_ENDINGS:
+    if _ending_of(file) in SEGMENT_ENDINGS:
+        from nmt.data.readers.xml import segments_of
+
         return (segment.text for segment in segments_of(file))
     return iter(file)
 
