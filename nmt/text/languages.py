@@ -9,6 +9,8 @@ import regex
 from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global
 
+Match = re.Match[str] | regex.Match[str]
+
 _CODE = regex.compile(r"([a-z]{2,3}|[A-Z]{2,3})([-_][A-Za-z]{2,4})?")
 _ROLE_NAMES = {"src", "tgt", "trg"}  # users mean "source" and "target", not these languages
 UNSPACED_LETTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -17,7 +19,9 @@ WORD_CHARACTER = rf"[^\W{UNSPACED_LETTER}]"
 _WORD = regex.compile(rf"[{UNSPACED_LETTER}]|[^\s{UNSPACED_LETTER}]+")
 _UNIT = regex.compile(rf"{WORD_CHARACTER}+|\S")
 _LETTERS = regex.compile(rf"(?V1)[{UNSPACED_LETTER}]|[[\p{{L}}\p{{M}}]--[{UNSPACED_LETTER}]]+")
-_LATIN_1_LETTERS = re.compile(r"[A-Za-zªµºÀ-ÖØ-öø-ÿ]+")  # the same there, and faster
+# In Latin text with its accents and punctuation, these are the same letters. re is far faster.
+_LATIN_LETTERS = re.compile(r"[A-Za-zªµºÀ-ÖØ-öø-ʯ\u0300-\u036fḀ-ỿ]+")
+_BEYOND_LATIN = re.compile(r"[^\0-ʯ\u0300-\u036fḀ-ỿ\u2000-\u206f]")
 # These languages write "the 3rd" as "3.".
 _ORDINALS_WITH_A_STOP = (
     "bs cs da de dsb et eu fi fo gsw hr hsb hu is kl lb lv nb nds nn no pl rm se sk"
@@ -99,6 +103,7 @@ def capitalises_nouns(code: str) -> bool:
     return base_language(code) in {"de", "gsw", "lb", "nds"}
 
 
+@cache
 def writes_ordinals_with_a_stop(code: str) -> bool:
     return base_language(code) in _ORDINALS_WITH_A_STOP.split()
 
@@ -121,12 +126,16 @@ def month_names(code: str) -> dict[str, int]:
 
 def words_of(text: str) -> list[str]:
     """The runs of letters. In a script without spaces, each character counts as a word."""
-    return (_LATIN_1_LETTERS if max(text, default="") <= "ÿ" else _LETTERS).findall(text)
+    return _letters_for(text).findall(text)
 
 
-def find_words(text: str) -> list[regex.Match[str]]:
+def find_words(text: str) -> list[Match]:
     """`words_of`, with their places."""
-    return list(_LETTERS.finditer(text))
+    return list(_letters_for(text).finditer(text))
+
+
+def _letters_for(text: str) -> "re.Pattern[str] | regex.Pattern[str]":
+    return _LATIN_LETTERS if text.isascii() or not _BEYOND_LATIN.search(text) else _LETTERS
 
 
 def count_words(text: str) -> int:

@@ -18,6 +18,7 @@ from nmt.text.languages import WORD_CHARACTER, base_language, locale_of, month_n
 _NUMBER = regex.compile(r"\d++(?:[.,:：'’٫٬]\d++|[ \u00a0\u2009\u202f]\d{3}(?!\d))*+")
 _DIGITS = regex.compile(r"\d+")
 _AMBIGUOUS = regex.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand times more in another language
+_CODE = regex.compile(r"00\d+")  # such as 007
 _LIKE_AN_ARTICLE = regex.compile(r"(?<![$#])1[\s-]?\p{L}")
 _SHORTEST_PREFIX = 4  # "zwei" starts "zweijährig", but "ten" does not start "tennis"
 _AFTERNOON = regex.compile(r"\s?p\.?m\b", regex.IGNORECASE)
@@ -39,8 +40,15 @@ class Conventions:
 
     def __init__(self, language: str) -> None:
         self.language, self.locale = base_language(language), locale_of(language)
-        symbols = self.locale.number_symbols["latn"]
-        self.point, self.group = str(symbols["decimal"]), str(symbols["group"])
+
+    @cached_property
+    def point(self) -> str:
+        """Babel reads a locale's data on first use, so text without numbers never waits for it."""
+        return str(self.locale.number_symbols["latn"]["decimal"])
+
+    @cached_property
+    def group(self) -> str:
+        return str(self.locale.number_symbols["latn"]["group"])
 
     def numbers(self, text: str) -> list[Number]:
         return [self._number(found, text) for found in _NUMBER.finditer(text)]
@@ -54,10 +62,13 @@ class Conventions:
 
     def spells(self, value: int, text: str) -> bool:
         """Whether the text spells out this larger number."""
-        forms = list(self._spellings(value)) if 100 <= value < _LARGEST_SPELT else []
+        if not 100 <= value < _LARGEST_SPELT:
+            return False
+        forms = list(self._spellings(value))
         # English says "a hundred" for "one hundred".
-        short = (form.removeprefix(one) for form in forms for one in ["", *self._spellings(1)])
-        return any(_folded(form) in _folded(text.casefold()) for form in short)
+        short = (form.removeprefix(one) for one in ["", *self._spellings(1)] for form in forms)
+        folded = _folded(text.casefold())
+        return any(_folded(form) in folded for form in short)
 
     def value(self, text: str) -> Decimal | None:
         """The value by this language's separators, or else by the other usual ones."""
@@ -85,13 +96,14 @@ class Conventions:
     def _number(self, found: regex.Match[str], text: str) -> Number:
         if len(found[0]) > _MOST_DIGITS:
             return Number(*found.span(), found[0], frozenset([found[0]]), ())
-        runs, value = tuple(map(int, _DIGITS.findall(found[0]))), self.value(found[0])
+        digits, value = _DIGITS.findall(found[0]), self.value(found[0])
+        runs = tuple(map(int, digits))
         # A number that is copied with its separators is unchanged. 8:00 is 8.
-        written = tuple(map(len, _DIGITS.findall(found[0])[1:])), runs
+        written = tuple(map(len, digits[1:])), runs
         readings: set[Hashable] = {written, value if value is not None else written}
         if _AMBIGUOUS.fullmatch(found[0]):
             readings = {value}
-        elif regex.fullmatch(r"00\d+", found[0]):  # a code, such as 007
+        elif _CODE.fullmatch(found[0]):
             readings = {found[0]}
         parts = runs if value is None or " " in found[0] else ()
         if value is None and not any(runs[1:]):
@@ -150,6 +162,8 @@ def unmatched_numbers(
     source: str, translation: str, ours: Conventions, theirs: Conventions
 ) -> tuple[list[Number], list[Number]]:
     """The source's numbers that the translation lacks, and the ones that it invents."""
+    if not (_DIGITS.search(source) or _DIGITS.search(translation)):
+        return [], []
     given, written = ours.numbers(source), theirs.numbers(translation)
     lost, invented = _without(given, written), _without(written, given)
     if not (lost or invented):

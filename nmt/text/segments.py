@@ -21,7 +21,9 @@ _OTHER_LINE_BREAK = regex.compile(r"\r(?!\n)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 def cleaned(text: str) -> str:
     """Compose accents, and drop invisible characters that would split a word for the model."""
-    return unicodedata.normalize("NFC", _OTHER_LINE_BREAK.sub(" ", _INVISIBLE.sub("", text)))
+    if not text.isprintable():
+        text = _OTHER_LINE_BREAK.sub(" ", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Segment:
 
     def rewritten(self, change: Callable[[str], str]) -> Self:
         """Change each stretch of text between the spans."""
+        if not self.spans:
+            return self if (text := change(self.text)) == self.text else replace(self, text=text)
         parts, spans, length, end = list[str](), list[Span](), 0, 0
         for span in self.spans:
             parts += change(self.text[end : span.start]), span.text

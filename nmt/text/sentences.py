@@ -72,6 +72,9 @@ class Splitter:
 
     def _blocks(self, line: Segment) -> Iterator[Segment]:
         """The texts between tabs, line breaks and block tags, and each of those tags."""
+        if not line.spans and line.text[:1].isalpha() and line.text.isprintable():
+            yield line.part(0, len(line.text))  # it has no tag, no leading mark and no tab
+            return
         blanked, is_ordinal = line.blanked(), writes_ordinals_with_a_stop(self.language)
         for found in _CELL.finditer(blanked):
             marks = _LEADING_MARKS.match(blanked, *found.span()) if self.keeps_marks else None

@@ -3,6 +3,7 @@
 import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -67,18 +68,20 @@ _LINK_END = rf'\]\((?:[^\s()]|{_BRACKETED})++(?: "[^"]{{0,200}}+")?\)'
 _LINK_TEXT = r"[^\[\]]{0,500}+"
 _LINK_START = rf"!?\[(?={_LINK_TEXT}(?:\[{_LINK_TEXT}\]{_LINK_TEXT})?{_LINK_END})"
 
-_SPAN = regex.compile(
+_SPAN = (
     f"(?P<mark>{_COMMENT}|{_SCRIPT}|{_EMOJI}|{_NOTE})|(?P<tag>{_TAG}|{_LINK_START}|{_LINK_END})|"
     f"<(?:{_URL}|{_MAIL})>|{_URL}|{_MAIL}|{_CODE}|{_PATH}|{_FILE}|{_CONSTANT}|"
-    f"(?P<variable>{_BRACES}|{_PERCENT}|{_DOLLAR})|{_OPTION}|(?P<entity>{_ENTITY})",
-    regex.DOTALL,
+    f"(?P<variable>{_BRACES}|{_PERCENT}|{_DOLLAR})|{_OPTION}|(?P<entity>{_ENTITY})"
 )
 _EMPHASIS = regex.compile(
     r"(?<![\w*~])(\*{1,3}+(?=[^\s*])[^*]++|_{1,3}+(?=[^\s_])[^_]++|~~(?=[^\s~])[^~]++)"
 )
-_SIGN_OF_A_SPAN = regex.compile(
-    r"[<@{%`$&/\\*_~\]\p{Extended_Pictographic}\p{Regional_Indicator}]|--|\.[a-z]|[wW]\.|[oO]:"
-)
+# The whole pattern is slow, so it is tried only where these show that it may match.
+_PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
+_SIGN_OF_A_SPAN = regex.compile(rf"[<@{{%`$&/\\*_~\]{_PICTURE}]|--|\.[a-z]|[wW]\.|[oO]:")
+# A URL, an address, a file's name, a Windows path and a constant may start with a letter.
+_SIGN_AFTER_A_LETTER = regex.compile(r"[@_]|:[/\\]|\.[a-z]|[wW]\.|[oO]:")
+_FIRST_OF_OTHER_SPANS = regex.compile(rf"[-<\[\]!`~./$%#{{&{_PICTURE}]")
 _UNNUMBERED = regex.compile(
     r"\{(?:[:!].*)?\}|%(?![%<>(]|\d+\$|L?\d+$|(?!I32|I64)[A-Z][A-Z0-9_]{2}).+"
 )
@@ -112,8 +115,10 @@ class Span(NamedTuple):
 def find_spans(text: str) -> tuple[Span, ...]:
     if not _SIGN_OF_A_SPAN.search(text):
         return ()
-    spans = list(_with_whole_elements(text, list(map(_span_of, _SPAN.finditer(text)))))
-    return tuple(sorted([*spans, *_emphasis(blanked(text, spans, "X", "X"))]))
+    spans = list(_with_whole_elements(text, list(map(_span_of, _matches(text)))))
+    if any(mark in text for mark in "*_~"):
+        spans = sorted([*spans, *_emphasis(blanked(text, spans, "X", "X"))])
+    return tuple(spans)
 
 
 def with_spans(text: str, spans: Sequence[Span], more: Sequence[Span]) -> list[Span]:
@@ -154,6 +159,24 @@ def paired_tags(spans: Sequence[Span]) -> dict[int, int]:
                 pairs[opened] = index
                 break
     return pairs
+
+
+@cache
+def _span_pattern() -> regex.Pattern[str]:
+    """It takes long to compile, and most text never needs it."""
+    return regex.compile(_SPAN, regex.DOTALL)
+
+
+def _matches(text: str) -> Iterator[regex.Match[str]]:
+    """What the pattern's `finditer` yields."""
+    if _SIGN_AFTER_A_LETTER.search(text):
+        yield from _span_pattern().finditer(text)
+        return
+    end = 0
+    for first in _FIRST_OF_OTHER_SPANS.finditer(text):
+        if first.start() >= end and (match := _span_pattern().match(text, first.start())):
+            yield match
+            end = match.end()
 
 
 def _span_of(match: regex.Match[str]) -> Span:

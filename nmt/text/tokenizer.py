@@ -165,7 +165,10 @@ class Tokenizer:
 
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """The ids of each text, without BOS or EOS."""
-        return self._pieces.encode([_escaped(text) for text in texts], num_threads=1)
+        escaped = [_escaped(text) for text in texts]
+        if len(escaped) == 1:  # for a list, SentencePiece starts a thread
+            return [self._pieces.encode(escaped[0])]
+        return self._pieces.encode(escaped, num_threads=1)
 
     def encode_unspaced(self, text: str) -> list[int]:
         """The ids of text that follows other text with no space between them."""

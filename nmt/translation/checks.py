@@ -1,10 +1,12 @@
 """The checks that give a translation its flags."""
 
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -73,7 +75,7 @@ class Checker:
         source, text = map(self.protection.without_codes, (source, text))
         given, written = words_of(source), words_of(text)
         flags += self._numbers(source, text, given, written)
-        if not (self.known.lexicon and all(map(self.known.knows, given))):
+        if not self.known.lists_all(given):
             flags += self._unknown(source, found, written)
         flags += _repeats(source, text, given, written)
         flags += self._length(source, text)
@@ -84,8 +86,10 @@ class Checker:
         lost, invented = unmatched_numbers(source, text, self.ours, self.theirs)
         if lost or invented:
             return [Flag("number", _number_reason(lost, invented), [*map(self._localised, lost)])]
+        if self.ours.cardinals.keys().isdisjoint(map(str.casefold, given)):
+            return []
         ours = {self.ours.cardinals.get(word.casefold()) for word in given} - {None}
-        theirs = {self.theirs.cardinals.get(word.casefold()) for word in written if ours} - {None}
+        theirs = {self.theirs.cardinals.get(word.casefold()) for word in written} - {None}
         # A number in words has changed if each side has one that the other has nowhere.
         if ours - theirs and theirs - ours:
             ours -= {*self.theirs.spelt(text), *map(int, regex.findall(r"\d{1,2}", text))}
@@ -141,9 +145,11 @@ class Checker:
 
     def _untranslated(self, given: list[str], written: list[str]) -> list[Flag]:
         """Names are often copied, so only words in lower case, or without a case, count."""
+        if (in_translation := set(written)).isdisjoint(given):
+            return []
         words = [word for word in given if not word[0].isupper()]
         is_copy = len(words) >= _FEWEST_COPIED_WORDS or (len(given) > 2 and given == written)
-        copied = sum(map(set(written).__contains__, words))
+        copied = sum(map(in_translation.__contains__, words))
         left = self.known.wrongly_copied(given, written)
         if is_copy and words and copied >= _COPIED_SHARE * len(words):
             return [Flag("untranslated", "It copies the source.", left=left)]
@@ -169,11 +175,14 @@ def without_loops(text: str) -> str:
 
 
 def _repeats(source: str, text: str, given: list[str], written: list[str]) -> list[Flag]:
-    if (stutter := _STUTTER.search(text)) and not _STUTTER.search(source):
-        return [Flag("repeats", f"It repeats “{stutter[1]}”.")]
-    bigrams = list(pairwise(map(str.lower, written)))
-    if len(set(bigrams)) == len(bigrams) and all(first != second for first, second in bigrams):
+    stutter = next(filter(None, map(_stutter_in, text.split())), None)
+    if stutter and not _STUTTER.search(source):
+        return [Flag("repeats", f"It repeats “{stutter}”.")]
+    written = list(map(str.lower, written))
+    has_pair_twice = len(set(pairwise(written))) < len(written) - 1
+    if not (has_pair_twice or any(map(operator.eq, written, written[1:]))):
         return []
+    given = list(map(str.lower, given))
     for size, gap in _REPEATS:
         repeated = _repeated(written, size, gap)
         if repeated and not _repeated(given, max(1, size // 2), None if gap is None else gap + 2):
@@ -181,11 +190,17 @@ def _repeats(source: str, text: str, given: list[str], written: list[str]) -> li
     return []
 
 
+@lru_cache(10_000)
+def _stutter_in(word: str) -> str | None:
+    """Letters that come four times in a row. Words recur, so few need the slow search."""
+    found = _STUTTER.search(word)
+    return found[1] if found else None
+
+
 def _repeated(words: Sequence[str], size: int, gap: int | None) -> tuple[str, ...]:
     """A run of `size` words that comes again within `gap` words, or with None anywhere."""
     seen: dict[tuple[str, ...], int] = {}
-    lowered = [word.lower() for word in words]
-    for place, run in enumerate(zip(*(lowered[n:] for n in range(size)), strict=False)):
+    for place, run in enumerate(zip(*(words[n:] for n in range(size)), strict=False)):
         if run in seen and (gap is None or place - seen[run] - size <= gap):
             return run
         seen[run] = place

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from nmt.text.languages import capitalises_nouns, find_words, usual_letters
+from nmt.text.languages import Match, capitalises_nouns, find_words, usual_letters
 from nmt.text.lexicon import usual_forms
 from nmt.translation.loading import LoadedModel
 from nmt.translation.terms.glossary import occurrences
@@ -53,6 +53,10 @@ class KnownWords:
         ids = self._pieces(self.usual_form(word))
         is_shattered = len(ids) >= _UNKNOWN_PIECES and len(word) < _UNKNOWN_PIECE_LENGTH * len(ids)
         return not is_shattered and not any(map(self.model.tokenizer.is_byte, ids))
+
+    def lists_all(self, words: Sequence[str]) -> bool:
+        """Whether there is a lexicon, and it has all these words in some letter case."""
+        return bool(self.lexicon) and all(map(self._usual.__contains__, map(str.casefold, words)))
 
     def has_seen(self, word: str) -> bool:
         """Whether the model has learnt the word in this letter case."""
@@ -119,15 +123,13 @@ class KnownWords:
             kind = self._kind([word[0] for word in words[first:place]], before)
             yield Unknown(start, end, text[start:end], kind)
 
-    def _may_be_a_full_name(self, text: str, words: Sequence[regex.Match[str]]) -> bool:
+    def _may_be_a_full_name(self, text: str, words: Sequence[Match]) -> bool:
         """Without a lexicon, two words with capitals and without pieces of their own are rare."""
         forms = [self.usual_form(word[0]) for word in words if word[0].istitle()]
         is_pair = len(forms) == 2 and text[words[0].end() : words[1].start()] == " "
         return is_pair and all(len(self._pieces(form)) > 1 for form in forms)
 
-    def _joins_name(
-        self, text: str, left: regex.Match[str], right: regex.Match[str], side: int = 1
-    ) -> bool:
+    def _joins_name(self, text: str, left: Match, right: Match, side: int = 1) -> bool:
         """Whether the word on this side has a capital, and is unknown or known only as a name."""
         word, lexicon = (right if side > 0 else left)[0], self.lexicon
         if not (word[0].isupper() and _NAME_JOINT.fullmatch(text, left.end(), right.start())):

@@ -65,12 +65,14 @@ class Repairer:
 
     def _as_given(self, source: Recased, found: NBest) -> NBest:
         """Restore the source's capitals and ending. That can make two translations equal."""
-        terms, known = required_terms(source.sentence, self.glossary), self.checker.known
-        found = [
-            _with_ending(source.sentence, with_capitals(source, e, known, terms)) for e in found
-        ]
+        terms = required_terms(source.sentence, self.glossary)
+        if source.is_upper or source.upper_words:
+            found = [with_capitals(source, each, self.checker.known, terms) for each in found]
+        found = [_with_ending(source.sentence, each) for each in found]
+        if len(found) == 1 or self.options.sample:
+            return found
         texts = [each.text for each in found]
-        return [e for n, e in enumerate(found) if self.options.sample or texts.index(e.text) == n]
+        return [each for n, each in enumerate(found) if texts.index(each.text) == n]
 
     def _first_mask(self, sentence: Segment) -> MaskedSentence | None:
         is_shown = self.checker.protection.can_show(sentence) or not sentence.has_words
@@ -88,26 +90,29 @@ class Repairer:
             masks.items(), self.search(shown) if shown else (), strict=True
         ):
             best = list(self._checked(sentences[n], masked, new.best))
-            others = self._checked(sentences[n], masked, _promising(new.others, best[0], masked))
             if self.options.sample or not self.options.protect:
                 draws = zip(*filter(None, (found[n], best)), strict=True)
                 found[n] = [min(draw, key=self._faults) for draw in draws]
-            else:
+            elif found[n] or self.options.n_best > 1 or any(self._faults(best[0])):
+                promising = _promising(new.others, best[0], masked)
+                others = self._checked(sentences[n], masked, promising)
                 found[n] = self._best(chain(found[n], best, others))
+            else:
+                found[n] = best[:1]
 
     def _checked(
         self, sentence: Segment, masked: MaskedSentence | None, found: Iterable[Translation]
     ) -> Iterable[Translation]:
         """Restore and check the translations, but only as far as they are asked for."""
+        terms = required_terms(sentence, self.glossary)
+        masked_terms = required_terms(masked.segment, self.glossary) if masked else []
         for each in found:
             if masked:
-                terms = required_terms(masked.segment, self.glossary)
-                each = restore_spans(self.search.model, masked, each, terms)
+                each = restore_spans(self.search.model, masked, each, masked_terms)
                 guesses = (span.text for span in masked.spans if span.name == "perhaps a name")
                 each = flagged(
                     each, [Flag("unknown", f"“{g}” is copied as a name.") for g in guesses]
                 )
-            terms = required_terms(sentence, self.glossary)
             is_copy = not (each.tokens or masked)
             yield (
                 each if is_copy else self.checker.check(sentence, each, terms, self.options.protect)
@@ -126,7 +131,8 @@ class Repairer:
 
     def _faults(self, translation: Translation) -> tuple[int, int, int]:
         """What another translation might mend, worst first."""
-        flags = translation.flags
+        if not (flags := translation.flags):
+            return len(translation.missing), 0, 0
         changed = sum(len(flag.lost) + (flag == "number") for flag in flags)
         # A model without calibration keeps the translations that it had, unless they lose text.
         is_odd = self.checker.thresholds and not {"cut", "repeats", "length"}.isdisjoint(flags)
@@ -135,6 +141,8 @@ class Repairer:
     def _try_in_pieces(self, sentences: Sequence[Segment], found: list[NBest]) -> None:
         pieces = {}
         for n, (sentence, n_best) in enumerate(zip(sentences, found, strict=True)):
+            if n_best and not any(each.missing for each in n_best):
+                continue
             whole = [each for each in n_best if not self._breaks_spans(sentence, each)]
             if not whole:
                 inner = (edge for span in sentence.spans for edge in span[:2])
@@ -153,9 +161,8 @@ class Repairer:
             if not (sentences[n].spans or required_terms(sentences[n], self.glossary))
             if (text := without_loops(best.text)) != best.text
         }
-        for n, each in zip(
-            texts, self.search.scored([(sentences[n], texts[n]) for n in texts]), strict=True
-        ):
+        scored = self.search.scored([(sentences[n], texts[n]) for n in texts]) if texts else []
+        for n, each in zip(texts, scored, strict=True):
             found[n] = self._best(chain(found[n], self._checked(sentences[n], None, each)))
 
     def _breaks_spans(self, sentence: Segment, found: Translation) -> bool:

@@ -1,6 +1,6 @@
 """A translation with its scores and flags, and joining the translations of a line's parts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -73,8 +73,10 @@ def flagged(translation: Translation, flags: Sequence[Flag]) -> Translation:
     )
 
 
-def _merged(flags: Iterable[Flag]) -> list[Flag]:
+def _merged(flags: list[Flag]) -> list[Flag]:
     """One flag of each name, worst first."""
+    if len(flags) < 2:
+        return flags
     by_name: dict[str, list[Flag]] = {name: [] for name in SEVERITIES}
     for flag in flags:
         by_name[flag].append(flag)
@@ -109,7 +111,7 @@ def joined(
             sum((part.log_probability for part in whole), 0.0),
             sum(part.tokens for part in whole),
             tuple(text for part in whole for text in part.missing),
-            _merged(flag for part in whole for flag in part.flags),
+            _merged([flag for part in whole for flag in part.flags]),
         )
         for whole in wholes
     ]

@@ -137,8 +137,8 @@ class Protection:
     def _is_piece(self, entity: str) -> bool:
         """Without a lexicon, a piece for an entity's name shows that the corpus is full of it."""
         name = entity.strip("&;")
-        has_piece = len(self.model.tokenizer.encode_unspaced(name)) == 1
-        return self.model.lexicon is None and name in ("apos", "quot") and has_piece
+        may_be = self.model.lexicon is None and name in ("apos", "quot")
+        return may_be and len(self.model.tokenizer.encode_unspaced(name)) == 1
 
     def _readable(self, text: str) -> str:
         """An entity that is part of a word becomes its letter, unless the model has learnt it."""
@@ -147,7 +147,7 @@ class Protection:
             is_learnt = entity[0] in self._is_copied or self._is_piece(entity[0])
             return entity[0] if is_learnt else html.unescape(entity[0])
 
-        return cleaned(_ENTITY.sub(decoded, text))
+        return cleaned(_ENTITY.sub(decoded, text) if "&" in text else text)
 
 
 def _is_inside_word(span: Span, text: str) -> bool:
