@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -26,7 +25,8 @@ _LENGTH_SLACK = 20  # characters, since the length of a short text's translation
 _LEAST_LENGTH = 0.42  # of the usual one
 _COPIED_START = 3  # letters
 _COPIED_SHARE, _FEWEST_COPIED_WORDS = 0.8, 3
-_STUTTER = re.compile(r"([^\W\d_]{1,4}?)\1\1\1")  # re is twice as fast as regex here
+# re is twice as fast as regex here, and the lookahead spares it the ends of words.
+_STUTTER = re.compile(r"(?=[^ ]{4})([^\W\d_]{1,4}?)\1\1\1")
 # A loop is this many words that come again after at most this many others.
 _REPEATS = [(1, 0), (2, 1), (3, 2), (5, None)]
 _LOOP = regex.compile(r"(?i)(?<![\w-])((?:\p{L}++ ){0,5}?\p{L}++)(?:,? \1(?![\w-]))+")
@@ -175,9 +175,8 @@ def without_loops(text: str) -> str:
 
 
 def _repeats(source: str, text: str, given: list[str], written: list[str]) -> list[Flag]:
-    stutter = next(filter(None, map(_stutter_in, text.split())), None)
-    if stutter and not _STUTTER.search(source):
-        return [Flag("repeats", f"It repeats “{stutter}”.")]
+    if (stutter := _STUTTER.search(text)) and not _STUTTER.search(source):
+        return [Flag("repeats", f"It repeats “{stutter[1]}”.")]
     written = list(map(str.lower, written))
     has_pair_twice = len(set(pairwise(written))) < len(written) - 1
     if not (has_pair_twice or any(map(operator.eq, written, written[1:]))):
@@ -188,13 +187,6 @@ def _repeats(source: str, text: str, given: list[str], written: list[str]) -> li
         if repeated and not _repeated(given, max(1, size // 2), None if gap is None else gap + 2):
             return [Flag("repeats", f"It repeats “{' '.join(repeated)}”.")]
     return []
-
-
-@lru_cache(10_000)
-def _stutter_in(word: str) -> str | None:
-    """Letters that come four times in a row. Words recur, so few need the slow search."""
-    found = _STUTTER.search(word)
-    return found[1] if found else None
 
 
 def _repeated(words: Sequence[str], size: int, gap: int | None) -> tuple[str, ...]:

@@ -138,9 +138,10 @@ class KnownWords:
         return bool(is_known_name) or (side > 0 and not self.knows(word))
 
     def _kind(self, words: list[str], before: str | None) -> Kind:
-        is_derived = all(map(self._is_derived, words))
         if self.nouns_have_capitals and words[0].islower() and self.lexicon:
             return "derived"  # a verb or an adjective, which is mostly another form of a known one
+        # Long words stay out of the cache, so that its memory is bounded.
+        is_derived = all(len(word) <= _LONGEST_WORD and self._is_derived(word) for word in words)
         if not words[0][0].isupper() or before in self._before_nouns:
             return "derived" if is_derived else "word"
         if not self.nouns_have_capitals and (before or len(words) > 1):
