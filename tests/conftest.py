@@ -1,4 +1,5 @@
 import os
+import shutil
 from typing import NamedTuple
 
 import pytest
@@ -77,6 +78,16 @@ def recurrent_runs(tiny_run, tmp_path_factory):
         settings = f"model={name}", "train.max_steps=12", f"run_dir={run}"
         assert main(["train", *tiny_run, *settings]) == 0
     return runs
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It ends with its module, since asyncio cannot run in a thread that Playwright runs in."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

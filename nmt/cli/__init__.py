@@ -6,7 +6,18 @@ import sys
 from collections.abc import Sequence
 
 from nmt import __version__
-from nmt.cli import attention, average, evaluate, export, prepare, report, score, train, translate
+from nmt.cli import (
+    attention,
+    average,
+    evaluate,
+    export,
+    prepare,
+    report,
+    score,
+    serve,
+    train,
+    translate,
+)
 from nmt.system.console import console_output, log
 from nmt.system.errors import RunError, Stopped, UserError
 from nmt.system.signals import stopping_at_once
@@ -15,6 +26,7 @@ _COMMANDS = {
     "train": train,
     "prepare": prepare,
     "translate": translate,
+    "serve": serve,
     "evaluate": evaluate,
     "score": score,
     "attention": attention,

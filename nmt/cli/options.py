@@ -1,7 +1,7 @@
 """The options of the commands that run a model, and opening that model."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--length-penalty", type=float, metavar="A", help="the exponent α (default: the model's)")
     add("--batch-size", type=int, metavar="N", help="sentences at once (default: by their length)")
+    add_engine_arguments(add)
+
+
+def add_engine_arguments(add: Callable[..., object]) -> None:
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda or another torch device")
     add("--precision", default="auto", choices=PRECISIONS, help="int8 needs CTranslate2")
     add("--engine", choices=["auto", "torch", "ctranslate2"], help="default: the model's")

@@ -25,6 +25,7 @@ from scripts.bench import (
     protection,
     quality,
     readers,
+    serving,
     training,
 )
 from scripts.bench.harness import scratch_folder, training_runtime
@@ -41,6 +42,7 @@ BENCHMARKS = DEFAULT | {
     "misalignment": misalignment,
     "preparing": preparing,
     "readers": readers,
+    "serving": serving,
 }
 
 

@@ -57,7 +57,7 @@ def timed() -> Iterator[Turn]:
     turn, started = Turn(), time.perf_counter()
     yield turn
     turn.seconds = time.perf_counter() - started
-    turn.peak_megabytes = _megabytes(os.getpid(), "VmHWM")
+    turn.peak_megabytes = megabytes(os.getpid(), "VmHWM")
 
 
 def take_turns(systems: Mapping[str, Callable[[], Turn]], rounds: int, warm_up: int = 1) -> Results:
@@ -175,7 +175,7 @@ def run_command(command: Sequence[str]) -> Turn:
         output = {"stdout": log, "stderr": log}
         with timed() as turn, subprocess.Popen(command, env=environment, **output) as process:
             while process.poll() is None:
-                peak = max(peak, _tree_megabytes(process.pid), _megabytes(process.pid, "VmHWM"))
+                peak = max(peak, _tree_megabytes(process.pid), megabytes(process.pid, "VmHWM"))
                 time.sleep(0.05)
         if process.returncode:
             log.seek(0)
@@ -187,7 +187,7 @@ def run_nmt(*arguments: object) -> Turn:
     return run_command([sys.executable, "-m", "nmt", *map(str, arguments)])
 
 
-def _megabytes(pid: int, field: str) -> float:
+def megabytes(pid: int, field: str) -> float:
     """A process's resident memory: VmRSS now, or VmHWM at its peak. It is 0 without Linux's /proc.
 
     `getrusage` will not do, because a child's peak there includes its parent's.
@@ -200,7 +200,7 @@ def _megabytes(pid: int, field: str) -> float:
 
 def _tree_megabytes(pid: int) -> float:
     """The resident memory of a process and all its descendants."""
-    total = _megabytes(pid, "VmRSS")
+    total = megabytes(pid, "VmRSS")
     with suppress(OSError):  # the process may end meanwhile
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             total += sum(_tree_megabytes(int(child)) for child in children.read_text().split())

@@ -1,0 +1,149 @@
+"""Lines of different requests wait in a queue, and leave it together as a batch.
+
+Only the batches run in threads. All else happens in the event loop, so nothing needs a lock.
+"""
+
+import asyncio
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from nmt.server import Refusal, failure
+
+Work = Callable[[list[str]], Sequence[Any]]  # lines with equal work can share a batch
+Item = tuple[Work, str]
+
+SMALL_CHARACTERS = 1000  # a larger request waits in the other queue
+MAX_WAITING_REQUESTS, MAX_WAITING_CHARACTERS = 1000, 500_000  # in each queue
+_BATCH_LINES, _BATCH_CHARACTERS = 128, 8000
+_PATIENCE_SECONDS = 0.002
+
+
+class Batcher:
+    """Small and large requests have a queue and threads each, so neither waits for the other."""
+
+    def __init__(self, batches_at_once: int) -> None:
+        self._small, self._large = _Queue(batches_at_once), _Queue(batches_at_once)
+
+    def submit(self, items: Sequence[Item]) -> asyncio.Future[list[Any]]:
+        """Each item's result, in order. Cancelling the future drops the items that still wait."""
+        job = _Job(items)
+        if not items:
+            job.answer.set_result([])
+        else:
+            is_small = job.characters <= SMALL_CHARACTERS
+            (self._small if is_small else self._large).add(job)
+        return job.answer
+
+
+class _Job:
+    """The items of one request."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.answer: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
+        self.lines = [line for _, line in items]
+        self.characters = sum(map(len, self.lines))
+        self.results: dict[int, Any] = {}
+        self.waiting: dict[Work, deque[int]] = {}  # places in `lines`
+        for place, (work, _) in enumerate(items):
+            self.waiting.setdefault(work, deque()).append(place)
+
+    def take(self, work: Work) -> int:
+        place = self.waiting[work].popleft()
+        if not self.waiting[work]:
+            del self.waiting[work]
+        return place
+
+    def settle(self, place: int, result: Any) -> None:
+        if self.answer.done():
+            return
+        self.results[place] = result
+        if isinstance(result, Refusal):
+            self.answer.set_exception(result)
+        elif len(self.results) == len(self.lines):
+            self.answer.set_result([self.results[n] for n in range(len(self.lines))])
+
+
+_Batch = list[tuple[_Job, int]]
+
+
+class _Queue:
+    def __init__(self, batches_at_once: int) -> None:
+        self._slots, self._threads = batches_at_once, ThreadPoolExecutor(batches_at_once)
+        self._jobs = deque[_Job]()  # those with lines that wait, in the order of their turns
+        self._requests = self._characters = 0  # not yet answered
+        self._batches = self._lines_in_batches = self._last_size = 0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, job: _Job) -> None:
+        is_full = self._characters + job.characters > MAX_WAITING_CHARACTERS
+        if is_full or self._requests >= MAX_WAITING_REQUESTS:
+            raise Refusal("The server has too much to do. Try again shortly.", 429)
+        self._requests += 1
+        self._characters += job.characters
+        job.answer.add_done_callback(partial(self._leave, job))
+        self._jobs.append(job)
+        self._start_soon()
+
+    def _leave(self, job: _Job, _: object) -> None:
+        self._requests -= 1
+        self._characters -= job.characters
+        if job.waiting and job in self._jobs:
+            self._jobs.remove(job)
+
+    def _start_soon(self) -> None:
+        """A lone client never waits. Under load, a moment's wait fills the batch."""
+        if self._jobs and self._batches < self._slots and not self._timer:
+            delay = _PATIENCE_SECONDS if self._batches or self._last_size > 1 else 0
+            self._timer = asyncio.get_running_loop().call_later(delay, self._start)
+
+    def _start(self) -> None:
+        self._timer = None
+        waiting = sum(len(places) for job in self._jobs for places in job.waiting.values())
+        # Batches of equal size keep all of the engine's workers busy.
+        share = math.ceil((waiting + self._lines_in_batches) / self._slots)
+        while self._jobs and self._batches < self._slots:
+            work = next(iter(self._jobs[0].waiting))
+            batch = self._take(work, min(share, _BATCH_LINES))
+            self._batches += 1
+            self._lines_in_batches += len(batch)
+            lines = [job.lines[place] for job, place in batch]
+            running = asyncio.wrap_future(self._threads.submit(_results, work, lines))
+            running.add_done_callback(partial(self._finish, batch))
+
+    def _take(self, work: Work, most: int) -> _Batch:
+        """The jobs give a line each in turn, so that a short one ends before a long one."""
+        batch, characters, passed_over = _Batch(), 0, list[_Job]()
+        while self._jobs and len(batch) < most and characters < _BATCH_CHARACTERS:
+            job = self._jobs.popleft()
+            if work not in job.waiting:
+                passed_over.append(job)
+                continue
+            batch.append((job, place := job.take(work)))
+            characters += len(job.lines[place])
+            if job.waiting:
+                self._jobs.append(job)
+        self._jobs.extendleft(reversed(passed_over))
+        return batch
+
+    def _finish(self, batch: _Batch, running: asyncio.Future[Sequence[Any]]) -> None:
+        self._batches -= 1
+        self._lines_in_batches -= len(batch)
+        self._last_size = len({job for job, _ in batch})
+        for (job, place), result in zip(batch, running.result(), strict=True):
+            job.settle(place, result)
+        self._start_soon()
+
+
+def _results(work: Work, lines: list[str]) -> Sequence[Any]:
+    """A batch that fails is halved, until only the line that causes it gets a refusal."""
+    try:
+        return work(lines)
+    except Exception as error:
+        if len(lines) == 1:
+            return [failure(error)]
+    half = len(lines) // 2
+    return [*_results(work, lines[:half]), *_results(work, lines[half:])]

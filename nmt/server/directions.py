@@ -1,0 +1,149 @@
+"""The served directions, each with its translator and its glossary."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from nmt.config.options import Options
+from nmt.config.settings import Direction
+from nmt.data.directions import name_of
+from nmt.data.pairs import Languages, Pair
+from nmt.data.readers import read_table
+from nmt.server import Refusal, markup
+from nmt.server.languages import Detection, identity, matching
+from nmt.system.errors import UserError
+from nmt.system.text_file import TextFile
+from nmt.translation.loading import LoadedModel
+from nmt.translation.result import NBest
+from nmt.translation.terms.glossary import Glossary
+from nmt.translation.translator import Translator
+
+_COMPARED_TERMS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Translates batches in one direction, with one set of options."""
+
+    translator: Translator
+    options: Options
+    glossary: Glossary | None
+    is_html: bool
+
+    def __call__(self, lines: Sequence[str]) -> list[NBest]:
+        segments = self.translator._segments(lines, self.options)
+        if not self.is_html:
+            return self.translator._translate(segments, self.options, self.glossary)
+        segments = list(map(markup.unwrapped, segments))
+        found = self.translator._translate(segments, self.options, self.glossary)
+        return [
+            [replace(each, text=markup.escaped(each.text, line)) for each in n_best]
+            for line, n_best in zip(lines, found, strict=True)
+        ]
+
+
+class Directions:
+    def __init__(
+        self,
+        models: Iterable[tuple[str, LoadedModel]],
+        options: Options,
+        glossaries: Sequence[TextFile] = (),
+    ) -> None:
+        """Each model comes with its name, for messages."""
+        self._options, self._translators = options, dict[Direction, Translator]()
+        self._searches: dict[tuple[Direction, int, bool], Search] = {}
+        spellings, owners = dict[tuple[str, ...], str](), dict[Direction, str]()
+        for name, model in models:
+            for own in model.config.all_directions:
+                source, target = (spellings.setdefault(identity(code), code) for code in own)
+                if (source, target) in owners:
+                    raise UserError(
+                        f"{owners[source, target]} and {name} both translate {name_of(own)}. "
+                        "Serve one of them, or give each a server on a port of its own."
+                    )
+                owners[source, target] = name
+                self._translators[source, target] = Translator(model, *own)
+        self._glossaries = _read_glossaries(glossaries, list(self._translators))
+        self.targets = {
+            code: [target for source, target in self._translators if source == code]
+            for code in spellings.values()
+        }
+
+    def __str__(self) -> str:
+        return ", ".join(map(name_of, self._translators))
+
+    def __contains__(self, direction: Direction) -> bool:
+        return direction in self._translators
+
+    def warm_up(self) -> None:
+        """Load what the first request would wait for, and refuse what an engine cannot do."""
+        for direction in self._translators:
+            self.search(direction)(["Test 1."])
+        self.detection()(["Test"])
+
+    def find(self, source: str, target: str) -> Direction:
+        """The served codes for a client's. Equal languages are a direction too, which copies."""
+        known = [code for code, targets in self.targets.items() if targets]
+        if own := matching(source, known) or matching(source, self.targets):
+            for fitting in (self.targets[own], [own]):
+                if other := matching(target, fitting):
+                    return own, other
+        raise Refusal(f"{source} to {target} is not served. The directions are {self}.")
+
+    def target(self, code: str) -> str:
+        if own := matching(code, {target for _, target in self._translators}):
+            return own
+        raise Refusal(f"Nothing is translated into {code}. The directions are {self}.")
+
+    def detection(self, target: str | None = None) -> Detection:
+        """Among all languages, or among this target and those that are translated into it."""
+        if target is None:
+            return Detection(tuple(self.targets))
+        sources = (source for source, other in self._translators if other == target)
+        return Detection((*sources, target), target)
+
+    def search(self, direction: Direction, count: int = 1, is_html: bool = False) -> Search:
+        """Equal arguments give the same object, so that their lines can share a batch."""
+        if (key := (direction, count, is_html)) not in self._searches:
+            translator, glossary = self._translators[direction], self._glossaries.get(direction)
+            given = self._options.model_dump(exclude_unset=True) | {"n_best": count}
+            if "beam" in given:
+                given["beam"] = max(given["beam"], count)
+            if is_html:
+                given["keep"] = [*self._options.keep, *markup.KEEP]
+            options = translator._complete(Options.model_validate(given), glossary)
+            self._searches[key] = Search(translator, options, glossary, is_html)
+        return self._searches[key]
+
+
+def _read_glossaries(
+    files: Sequence[TextFile], directions: list[Direction]
+) -> dict[Direction, Glossary]:
+    """Each file serves the directions whose languages it names."""
+    by_direction: dict[Direction, list[TextFile]] = {}
+    for file in files:
+        fitting = [each for each in directions if len(directions) == 1 or _holds(file, each)]
+        if not fitting:
+            Glossary.read([file], *directions[0])  # it knows best what is wrong
+            raise UserError(
+                f"the glossary {file} does not name its languages, and several directions are "
+                "served. Head its columns with their languages' codes."
+            )
+        for direction in fitting:
+            by_direction.setdefault(direction, []).append(file)
+    return {each: Glossary.read(own, *each) for each, own in by_direction.items()}
+
+
+def _holds(file: TextFile, direction: Direction) -> bool:
+    """A table without headings reads the same in both directions, and so holds neither."""
+
+    def first_terms(source: str, target: str) -> list[Pair]:
+        with file.reading():
+            terms = read_table(file, Languages(source, target), lambda *_: None)
+            return list(islice(terms, _COMPARED_TERMS))
+
+    try:
+        terms = first_terms(*direction)
+        return terms != first_terms(*direction[::-1]) or {a == b for a, b in terms} == {True}
+    except UserError:
+        return False

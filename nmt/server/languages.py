@@ -1,0 +1,71 @@
+"""The served languages: their codes and names, and which of them a text is in."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+from babel import Locale
+
+from nmt.text.identification import doubt, is_identifiable
+from nmt.text.languages import base_language, locale_of, matching_language
+from nmt.text.spans import blanked, find_spans
+
+_FIRST_SUBTAG = regex.compile(r"[a-z]{2,3}(?![^-_])")
+_LETTER = regex.compile(r"\p{L}")
+# In nats. A language that the identifier lacks wins if the others fit worse than this.
+_DOUBT_IF_UNKNOWN = 10.0
+_DOUBT_OF_TARGET = 10.0  # a text that is taken for the target's is not translated
+
+
+def identity(code: str) -> tuple[str, ...]:
+    """It is equal for `en` and `ENG`, but not for `pt-BR` and `pt-PT`."""
+    return base_language(code), *regex.split("[-_]", code.casefold())[1:]
+
+
+def matching(code: str, known: Collection[str]) -> str | None:
+    """As `matching_language`, whose cache would keep every code that a client makes up."""
+    if code in known:
+        return code
+    folded = code.casefold().replace("_", "-")
+    if same := [each for each in known if each.casefold().replace("_", "-") == folded]:
+        return same[0]
+    language = _FIRST_SUBTAG.match(folded)
+    return matching_language(language[0], known) if language else None
+
+
+def english_name(code: str) -> str:
+    if len(identity(code)) > 1 and locale_of(code).language == base_language(code):
+        return locale_of(code).get_display_name("en") or code
+    return str(Locale("en").languages.get(base_language(code), code))
+
+
+class Guess(NamedTuple):
+    language: str
+    confidence: float  # from 0 to 100
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Ranks these languages for each text, best first."""
+
+    languages: tuple[str, ...]
+    target: str | None = None  # it is ranked first only if it clearly fits best
+
+    def __call__(self, texts: Sequence[str]) -> list[list[Guess]]:
+        return list(map(self._ranked, texts))
+
+    def _ranked(self, text: str) -> list[Guess]:
+        text = " ".join(blanked(text, find_spans(text), " ", " ").split())
+        if not _LETTER.search(text):
+            return [Guess(language, 0.0) for language in self.languages]
+        doubts = {
+            language: doubt(text, language) if is_identifiable(language) else _DOUBT_IF_UNKNOWN
+            for language in self.languages
+        }
+        odds = {language: math.exp(-nats) for language, nats in doubts.items()}
+        # Unless one of ours fits best, a language that is not served has the odds 1.
+        total = sum(odds.values()) + all(doubts.values())
+        ranked = sorted(doubts, key=lambda e: doubts[e] + _DOUBT_OF_TARGET * (e == self.target))
+        return [Guess(language, round(100 * odds[language] / total, 1)) for language in ranked]

@@ -1,0 +1,77 @@
+import asyncio
+import threading
+
+import pytest
+
+from nmt.server import Refusal, batching
+from nmt.server.batching import Batcher
+from tests.server.serving import PATIENCE
+
+
+class Upper:
+    """It records its batches. A line with `wait` waits for the gate, and `bad` fails."""
+
+    def __init__(self):
+        self.batches, self.gate = [], threading.Event()
+
+    def __call__(self, lines):
+        self.batches.append(lines)
+        if any("wait" in line for line in lines):
+            assert self.gate.wait(PATIENCE)
+        if "bad" in lines:
+            raise ValueError
+        return [line.upper() for line in lines]
+
+
+def together(requests, batches_at_once=1):
+    async def submit():
+        batcher = Batcher(batches_at_once)
+        return await asyncio.gather(*map(batcher.submit, requests), return_exceptions=True)
+
+    return asyncio.run(submit())
+
+
+def test_requests_that_arrive_together_share_batches_of_equal_size():
+    work = Upper()
+    assert together([[(work, line)] for line in "abcdef"], 2) == [[line] for line in "ABCDEF"]
+    assert sorted(work.batches) == [list("abc"), list("def")]
+
+
+def test_a_batch_holds_one_kind_of_work():
+    one, other = Upper(), Upper()
+    requests = [[(one, "a"), (other, "b"), (one, "c")], [(other, "d")], [], [(one, "e")]]
+    assert together(requests) == [["A", "B", "C"], ["D"], [], ["E"]]
+    assert (one.batches, other.batches) == ([["a", "e", "c"]], [["d", "b"]])
+
+
+def test_a_line_that_fails_takes_only_its_own_request_with_it():
+    work = Upper()
+    first, bad, last = together([[(work, "a")], [(work, "b"), (work, "bad")], [(work, "c")]])
+    assert (first, bad.status, last) == (["A"], 503, ["C"])
+
+
+def test_a_long_request_takes_turns_with_a_later_one():
+    work = Upper()
+    together([[(work, "long")] * 2000, [(work, "short" * 300)]])
+    assert len(work.batches) > 10
+    assert "short" * 300 in work.batches[0]
+
+
+def test_large_requests_neither_block_small_ones_nor_fill_their_queue(monkeypatch):
+    monkeypatch.setattr(batching, "MAX_WAITING_CHARACTERS", 30_000)
+    work = Upper()
+    large = [(work, "wait" * 2500)]
+
+    async def submit():
+        batcher = Batcher(1)
+        held = [batcher.submit(large) for _ in range(3)]
+        with pytest.raises(Refusal, match="too much"):
+            batcher.submit(large)
+        assert await batcher.submit([(work, "a")]) == ["A"]
+        held.pop().cancel()
+        work.gate.set()
+        await asyncio.gather(*held)
+        await batcher.submit(large * 3)
+
+    asyncio.run(submit())
+    assert len(work.batches) == 1 + 2 + 3  # none for the request that was cancelled
