@@ -28,6 +28,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 # A line without its outer space. It ends where `str.splitlines` would end it.
 _LINE = re.compile(r"(\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?)")
 _WHOLE = re.compile(r"(\S(?:.*\S)?)", re.DOTALL)
+_MANY_LINES = 100
 _PAGE = {"": "text/html", "page.css": "text/css", "page.js": "text/javascript"}
 _PAGE_HEADERS = {
     "Content-Security-Policy": (
@@ -143,10 +144,12 @@ class _Api:
             for line in own[1::2]
         ]
         found = iter(await self._in_batches(request, items))
-        return [
+        wholes = (
             _rejoined(list(islice(found, len(own) // 2)), own[::2], search)
             for search, own in zip(searches, parts, strict=True)
-        ]
+        )
+        # Ranking the alternatives of many lines would hold up the event loop.
+        return await asyncio.to_thread(list, wholes) if len(items) > _MANY_LINES else list(wholes)
 
     async def _in_batches(self, request: Request, items: Sequence[Item]) -> list[Any]:
         """The work is dropped if the client hangs up, as the page does when its text changes."""

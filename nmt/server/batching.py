@@ -19,11 +19,14 @@ Item = tuple[Work, str]
 SMALL_CHARACTERS = 1000  # a larger request waits in the other queue
 MAX_WAITING_REQUESTS, MAX_WAITING_CHARACTERS = 1000, 500_000  # in each queue
 _BATCH_LINES, _BATCH_CHARACTERS = 128, 8000
-_PATIENCE_SECONDS = 0.002
+# The engine takes batches in order. So after a small request, those of large ones are short.
+_SHORT_BATCH_LINES, _SHORT_BATCH_SECONDS = 16, 10
+# A smaller batch than this may wait to be filled, for a part of the time that the last one took.
+_EFFICIENT_LINES, _PATIENCE, _MAX_PATIENCE_SECONDS = 32, 0.25, 0.02
 
 
 class Batcher:
-    """Small and large requests have a queue and threads each, so neither waits for the other."""
+    """Small and large requests have a queue and threads each, so neither blocks the other."""
 
     def __init__(self, batches_at_once: int) -> None:
         self._small, self._large = _Queue(batches_at_once), _Queue(batches_at_once)
@@ -33,9 +36,11 @@ class Batcher:
         job = _Job(items)
         if not items:
             job.answer.set_result([])
+        elif job.characters > SMALL_CHARACTERS:
+            self._large.add(job)
         else:
-            is_small = job.characters <= SMALL_CHARACTERS
-            (self._small if is_small else self._large).add(job)
+            self._small.add(job)
+            self._large.short_until = job.answer.get_loop().time() + _SHORT_BATCH_SECONDS
         return job.answer
 
 
@@ -75,8 +80,10 @@ class _Queue:
         self._slots, self._threads = batches_at_once, ThreadPoolExecutor(batches_at_once)
         self._jobs = deque[_Job]()  # those with lines that wait, in the order of their turns
         self._requests = self._characters = 0  # not yet answered
-        self._batches = self._lines_in_batches = self._last_size = 0
+        self._batches = self._lines_in_batches = self._lines_waiting = 0
+        self._lines_expected, self._patient_until = 0, 0.0
         self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = self.short_until = 0.0
 
     def add(self, job: _Job) -> None:
         is_full = self._characters + job.characters > MAX_WAITING_CHARACTERS
@@ -86,33 +93,43 @@ class _Queue:
         self._characters += job.characters
         job.answer.add_done_callback(partial(self._leave, job))
         self._jobs.append(job)
+        self._lines_waiting += len(job.lines)
         self._start_soon()
 
     def _leave(self, job: _Job, _: object) -> None:
         self._requests -= 1
         self._characters -= job.characters
-        if job.waiting and job in self._jobs:
+        if job.waiting:
             self._jobs.remove(job)
+            self._lines_waiting -= sum(map(len, job.waiting.values()))
+
+    def _share(self) -> int:
+        """Batches of equal size keep all of the engine's workers busy."""
+        return math.ceil((self._lines_waiting + self._lines_in_batches) / self._slots)
 
     def _start_soon(self) -> None:
-        """A lone client never waits. Under load, a moment's wait fills the batch."""
-        if self._jobs and self._batches < self._slots and not self._timer:
-            delay = _PATIENCE_SECONDS if self._batches or self._last_size > 1 else 0
-            self._timer = asyncio.get_running_loop().call_later(delay, self._start)
+        """Clients that were just answered tend to ask again, so the next batch waits for them."""
+        if not (self._jobs and self._batches < self._slots):
+            return
+        loop, is_full = asyncio.get_running_loop(), self._lines_waiting >= self._lines_expected
+        when = 0.0 if is_full else self._patient_until
+        if not self._timer or when < self._timer_due:
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self._timer_due = loop.call_at(when, self._start), when
 
     def _start(self) -> None:
-        self._timer = None
-        waiting = sum(len(places) for job in self._jobs for places in job.waiting.values())
-        # Batches of equal size keep all of the engine's workers busy.
-        share = math.ceil((waiting + self._lines_in_batches) / self._slots)
+        self._timer, now = None, asyncio.get_running_loop().time()
+        most = min(self._share(), _SHORT_BATCH_LINES if now < self.short_until else _BATCH_LINES)
         while self._jobs and self._batches < self._slots:
             work = next(iter(self._jobs[0].waiting))
-            batch = self._take(work, min(share, _BATCH_LINES))
+            batch = self._take(work, most)
             self._batches += 1
+            self._lines_waiting -= len(batch)
             self._lines_in_batches += len(batch)
             lines = [job.lines[place] for job, place in batch]
             running = asyncio.wrap_future(self._threads.submit(_results, work, lines))
-            running.add_done_callback(partial(self._finish, batch))
+            running.add_done_callback(partial(self._finish, batch, now))
 
     def _take(self, work: Work, most: int) -> _Batch:
         """The jobs give a line each in turn, so that a short one ends before a long one."""
@@ -129,10 +146,12 @@ class _Queue:
         self._jobs.extendleft(reversed(passed_over))
         return batch
 
-    def _finish(self, batch: _Batch, running: asyncio.Future[Sequence[Any]]) -> None:
+    def _finish(self, batch: _Batch, began: float, running: asyncio.Future[Sequence[Any]]) -> None:
+        now, requests = running.get_loop().time(), len({job for job, _ in batch})
+        self._lines_expected = min(self._share(), self._lines_waiting + requests, _EFFICIENT_LINES)
+        self._patient_until = now + min((now - began) * _PATIENCE, _MAX_PATIENCE_SECONDS)
         self._batches -= 1
         self._lines_in_batches -= len(batch)
-        self._last_size = len({job for job, _ in batch})
         for (job, place), result in zip(batch, running.result(), strict=True):
             job.settle(place, result)
         self._start_soon()

@@ -16,7 +16,7 @@ _FIRST_SUBTAG = regex.compile(r"[a-z]{2,3}(?![^-_])")
 _LETTER = regex.compile(r"\p{L}")
 # In nats. A language that the identifier lacks wins if the others fit worse than this.
 _DOUBT_IF_UNKNOWN = 10.0
-_DOUBT_OF_TARGET = 10.0  # a text that is taken for the target's is not translated
+_LEAD_OF_TARGET = 5.0  # it must be clear, since a text in the target language is not translated
 
 
 def identity(code: str) -> tuple[str, ...]:
@@ -67,5 +67,7 @@ class Detection:
         odds = {language: math.exp(-nats) for language, nats in doubts.items()}
         # Unless one of ours fits best, a language that is not served has the odds 1.
         total = sum(odds.values()) + all(doubts.values())
-        ranked = sorted(doubts, key=lambda e: doubts[e] + _DOUBT_OF_TARGET * (e == self.target))
+        if self.target:
+            doubts[self.target] = math.inf if doubts[self.target] else _LEAD_OF_TARGET
+        ranked = sorted(doubts, key=doubts.__getitem__)
         return [Guess(language, round(100 * odds[language] / total, 1)) for language in ranked]

@@ -57,6 +57,29 @@ def test_a_long_request_takes_turns_with_a_later_one():
     assert "short" * 300 in work.batches[0]
 
 
+def test_a_small_request_makes_the_batches_of_large_ones_short():
+    alone, beside = Upper(), Upper()
+    together([[(alone, "long")] * 300])
+    together([[(beside, "long")] * 300, [(Upper(), "small")]])
+    assert (len(alone.batches[0]), len(beside.batches[0])) == (128, 16)
+
+
+def test_the_next_batch_waits_for_the_clients_that_were_just_answered(monkeypatch):
+    monkeypatch.setattr(batching, "_PATIENCE", 1e9)
+    monkeypatch.setattr(batching, "_MAX_PATIENCE_SECONDS", PATIENCE)
+    work = Upper()
+
+    async def submit():
+        batcher = Batcher(1)
+        await asyncio.gather(*(batcher.submit([(work, line)]) for line in "ab"))
+        first = batcher.submit([(work, "c")])
+        await asyncio.sleep(0.01)
+        await asyncio.gather(first, batcher.submit([(work, "d")]))
+
+    asyncio.run(submit())
+    assert work.batches == [["a", "b"], ["c", "d"]]
+
+
 def test_large_requests_neither_block_small_ones_nor_fill_their_queue(monkeypatch):
     monkeypatch.setattr(batching, "MAX_WAITING_CHARACTERS", 30_000)
     work = Upper()

@@ -73,7 +73,7 @@ def test_a_list_gets_lists(server):
     answer = server.translate(["Ein Hund.", "", "Viele Hunde."], alternatives=1)
     assert answer["translatedText"] == ["A dog.", "", "7 dogs."]
     assert answer["alternatives"] == [["One dog."], [], []]
-    assert answer["flags"] == [[], [], ["number"]]
+    assert answer["flags"] == [[], [], ["number", "unknown"]]
     assert "7" in answer["reasons"][2]["number"]
     assert server.translate([])["translatedText"] == []
 
@@ -83,6 +83,7 @@ def test_line_breaks_and_indentation_are_kept(server):
     answer = server.translate(shape.format("Ein Hund.", "Eine Katze.", "12"), alternatives="2")
     assert answer["translatedText"] == shape.format("A dog.", "A cat.", "12")
     assert len({answer["translatedText"], *answer["alternatives"]}) == 3
+    assert server.translate("Ein Hund.\n" * 101)["translatedText"] == "A dog.\n" * 101
 
 
 def test_codes_are_matched_loosely_and_equal_languages_copy(server):
@@ -96,8 +97,9 @@ def test_auto_detects_each_text_and_copies_the_target_language(server):
     answer = server.translate([GERMAN, ENGLISH, "Ein Hund.", "12"], source="auto")
     assert answer["translatedText"] == [ENGLISH, ENGLISH, "A dog.", "12"]
     assert [each["language"] for each in answer["detectedLanguage"]] == ["de", "en", "de", "de"]
-    french = server.post("/detect", q="Le petit chien court aujourd'hui dans la grande prairie.")
-    assert french.json[0]["confidence"] < 1
+    french = "Le petit chien court aujourd'hui dans la grande prairie."
+    assert server.post("/detect", q=french).json[0]["confidence"] < 1
+    assert server.translate(french, source="auto")["detectedLanguage"]["language"] == "de"
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ function show(answer = {}, problem = "") {
   translation.lang = target.value;
   translation.ariaBusy = "false";
   flags.replaceChildren(...(answer.flags ?? []).map((name) => flagItem(name, answer.reasons[name])));
-  status.textContent = detected ? `Detected: ${languages.get(detected)?.name ?? detected}` : "";
+  const how = answer.detectedLanguage?.confidence >= 50 ? "Detected" : "Guessed";
+  status.textContent = detected ? `${how}: ${languages.get(detected).name}` : "";
   error.textContent = problem;
   copy.disabled = !translation.textContent;
   swap.disabled = !languages.get(target.value)?.targets.includes(sourceCode());
