@@ -1,6 +1,8 @@
 """The `nmt` command. Each subcommand imports what it needs when it runs, so --help is quick."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -39,6 +41,8 @@ _BROKEN_PIPE_STATUS = 128 + 13
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if argv is None:
+        atexit.register(gc.freeze)  # or Python would search all modules for garbage as it exits
     with console_output():
         try:
             with stopping_at_once():

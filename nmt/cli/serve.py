@@ -50,5 +50,5 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     # The port is taken first, so that a wrong one is refused before the models are read.
     with listen(arguments.host, arguments.port) as listener:
-        models = ((str(path), load_models([path], how)) for path in arguments.models)
+        models = ((str(path), load_models([path], how, tunes=True)) for path in arguments.models)
         serve(listener, Directions(models, asked, glossaries), os.environ.get("NMT_API_KEY", ""))

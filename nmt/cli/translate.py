@@ -7,6 +7,7 @@ Every translation is checked. A summary of the flagged lines goes to standard er
 """
 
 import argparse
+import gc
 import json
 import queue
 import threading
@@ -45,6 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_search_arguments(parser)
 
 
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Importing and translating make many objects and few cycles, so most collections find none."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rare_garbage_collection()
 def run(arguments: argparse.Namespace) -> int:
     from nmt.data.readers import read_lines
     from nmt.system.text_file import TextFile

@@ -1,6 +1,6 @@
 """Sentence pairs as token ids: in memory, or on disk and memory-mapped."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nmt.data.cleaning import TOO_LONG, open_drop_log
 from nmt.data.pairs import PAIRS_AT_ONCE, IdPair, Pair
-from nmt.data.text_store import kept_sizes
+from nmt.data.text_store import TextStore, kept_sizes
 from nmt.system.files import read_json, write_json
 from nmt.system.workers import chunked, parallel_map
 from nmt.text.tokenizer import EOS, Tokenizer
@@ -108,14 +108,8 @@ def encode_pairs(
     return EncodedPairs(source, target), bytes(fits), too_long
 
 
-def write_id_store(
-    folder: Path,
-    pairs: Iterable[Pair],
-    corpus_sizes: Sequence[int],
-    tokenizer: Tokenizer,
-    max_tokens: int,
-) -> None:
-    chunks, does_fit = chunked(pairs, PAIRS_AT_ONCE), bytearray()
+def write_id_store(folder: Path, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> None:
+    chunks, does_fit = chunked(text.training_pairs(), PAIRS_AT_ONCE), bytearray()
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
     encode = partial(encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
     with ExitStack() as stack:
@@ -131,5 +125,5 @@ def write_id_store(
             for name, side in zip(_SIDES, (encoded.source, encoded.target), strict=True):
                 files[name, "ids"].write(side.ids.astype(dtype).tobytes())
                 files[name, "lengths"].write(side.lengths.tobytes())
-    sizes = kept_sizes(corpus_sizes, np.array(does_fit, dtype=bool))
+    sizes = kept_sizes(text.summary.corpus_sizes, np.array(does_fit, dtype=bool))
     write_json(folder / "summary.json", {"dtype": dtype, "corpus_sizes": sizes})

@@ -69,7 +69,7 @@ class CTranslate2Engine:
         return os.getpid() != self._process
 
     def parallel_searches(self, options: Options) -> int:
-        return 2
+        return 2  # it searches outside the GIL, for one while Python works for the other
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.

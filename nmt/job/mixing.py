@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from nmt.config.settings import DataSettings, Direction, Settings
@@ -58,7 +59,8 @@ def mix_of(
             corpus = each.train, tokenizer, each.lexicon, Languages.of(each.settings)
             augment = [Augmenter(*corpus, settings.data.max_tokens)]
         real.append([*augment, *dropout, *_tags(tag)])
-        made.append([*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))])
+        back_translated = [*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))]
+        made.append(real[-1] if settings.train.teacher else back_translated)
     sizes = [*(len(each.train) for each in prepared.directions), *map(len, synthetic)]
     transforms = (real + made)[: len(sizes)]
     return Mix(
@@ -66,7 +68,7 @@ def mix_of(
         tokenizer=tokenizer,
         ids_folders=[each.ids_folder for each in prepared.directions],
         valid=valid,
-        weights=_weights(prepared, settings.data.temperature, list(map(len, synthetic))),
+        weights=_weights(prepared, settings.data.temperature, synthetic),
         transform=ByCorpus(sizes, transforms) if any(transforms) else None,
         synthetic=list(synthetic),
         is_reversed=bool(reversing),
@@ -80,16 +82,22 @@ def _tags(*ids: int | None) -> list[Transform]:
     return [Tags(known)] if (known := [each for each in ids if each is not None]) else []
 
 
-def _weights(prepared: Prepared, temperature: float, synthetic: list[int]) -> list[float] | None:
+def _weights(
+    prepared: Prepared, temperature: float, synthetic: Sequence[EncodedPairs]
+) -> list[float] | None:
     """Each corpus's share. A direction's share is its size to the power of 1 / temperature."""
     if len(prepared.directions) == 1 and not synthetic:
         return prepared.directions[0].settings.weights
     real, made = [], []
-    for each, count in zip(
-        prepared.directions, synthetic or [0] * len(prepared.directions), strict=True
-    ):
-        size, within = len(each.train) + count, each.settings.weights or each.train.corpus_sizes
+    for each, own in zip_longest(prepared.directions, synthetic):
+        count, within = len(own or ()), each.settings.weights or each.train.corpus_sizes
+        size = len(each.train) + count
         share, of_synthetic = size ** (1 / temperature), min(count / size, MOST_SYNTHETIC)
         real += [share * (1 - of_synthetic) * weight / sum(within) for weight in within]
-        made.append(share * of_synthetic)
-    return real + made[: len(synthetic)]
+        if own is not None:  # a teacher's translations come in the corpora of their sources
+            parts = within if len(own.corpus_sizes) > 1 else [1]
+            made += [
+                share * of_synthetic * weight / sum(parts) * bool(pairs)
+                for weight, pairs in zip(parts, own.corpus_sizes, strict=True)
+            ]
+    return real + made

@@ -5,16 +5,16 @@ Whatever comes from the user stands in a code block, where Markdown shows it as 
 
 import json
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import nmt
 from nmt.config.request import keys_that, values_of
 from nmt.config.section import Is
-from nmt.config.settings import Direction, Settings
+from nmt.config.settings import Settings
 from nmt.data.directions import filled, name_of
 from nmt.job.prepare import Prepared
+from nmt.job.synthetic import pairs_of
 from nmt.store.run_dir import Results, RunDir, TestScores
 
 _OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
@@ -66,18 +66,16 @@ def _code_block(lines: Iterable[str]) -> list[str]:
 
 
 def _data(run: RunDir, settings: Settings, prepared: Prepared) -> Iterator[str]:
-    counts = Counter[Direction]()
-    for part in run.synthetic_parts():
-        counts[part.direction] += len(part.pairs)
+    parts = run.read_synthetic()
     how = "back-translated from monolingual text"
-    how = "which are those with the teacher's translations" if settings.train.teacher else how
+    how = "the teacher's translations of those" if settings.train.teacher else how
     for each in prepared.directions:
         data, name = each.settings, name_of(each.languages)
         origins = [filled(path, each.languages) for path in data.train]
         origins = origins or [str(data.hub or data.archive)]
         for origin, size in zip(origins, each.train.corpus_sizes, strict=True):
             yield f"{name}: {size:,} pairs from {origin}"
-        if count := counts[each.languages]:
+        if count := len(pairs_of(parts, each.languages)):
             yield f"{name}: {count:,} synthetic pairs, {how}"
     if settings.train.init_from:
         yield f"fine-tuned from {Path(settings.train.init_from)}"

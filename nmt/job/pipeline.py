@@ -57,9 +57,9 @@ def _fit(
     from nmt.job.mixing import mix_of
 
     if settings.train.teacher:
-        distilled, seconds = distil(run, settings, prepared)
+        synthetic, seconds = distil(run, settings, prepared)
         teacher = None if settings.train.init_from else run.teachers(settings)[0]
-        return fit(run, settings, mix_of(distilled, settings), ranks, seconds, teacher)
+        return fit(run, settings, mix_of(prepared, settings, synthetic), ranks, seconds, teacher)
     if any(each.monolingual for each in prepared.directions):
         synthetic, seconds = back_translate(run, settings, prepared, ranks)
         # The reverse model has learnt both languages' words.

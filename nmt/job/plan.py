@@ -123,7 +123,7 @@ def _facts(settings: Settings, prepared: Prepared | None) -> recipe.Facts:
     if prepared and settings.data.monolingual:
         facts = recipe.with_synthetic(facts, sum(len(d.monolingual) for d in prepared.directions))
     if settings.train.teacher:
-        facts = replace(facts, flops=facts.flops * (1 - recipe.TEACHER_SHARE / 2))
+        facts = replace(facts, flops=facts.flops * (1 - recipe.TEACHER_SHARE))
     is_given = "batch_tokens" in settings.train.model_fields_set
     batch_tokens = settings.train.batch_tokens if is_given else recipe.largest_batch(facts)
     processes = count_processes(settings, batch_tokens)

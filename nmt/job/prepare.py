@@ -244,9 +244,7 @@ def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int
     def build(folder: Path) -> None:
         log.info("Encoding the corpus.")
         shutil.copyfile(text.folder / DROPPED_FILE, folder / DROPPED_FILE)
-        write_id_store(
-            folder, text.training_pairs(), text.summary.corpus_sizes, tokenizer, max_tokens
-        )
+        write_id_store(folder, text, tokenizer, max_tokens)
 
     inputs = [text.folder.name, tokenizer.model.hex(), max_tokens, "with checksums"]
     return cache.folder("ids", inputs, build)

@@ -24,8 +24,7 @@ FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 BEFORE_PREPARING = {"data.drop_misaligned": True}
 # The shares of a time budget that back-translation takes.
 REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
-# A teacher translates the corpus in at most this share of a time budget, and mostly in about half.
-TEACHER_SHARE = 0.5
+TEACHER_SHARE = 0.25  # the most of a time budget that a teacher takes to translate the corpus
 # Choices that follow the length of a run, so that a reverse model makes its own.
 BY_EPOCHS = {
     "model.dropout",

@@ -296,10 +296,10 @@ class RunDir:
         exists = self.parent_test.exists()
         return read_stored(self.parent_test, ParentTest, FORMAT_VERSION) if exists else None
 
-    def synthetic_parts(self) -> Iterator[SyntheticPart]:
+    def read_synthetic(self) -> list[SyntheticPart]:
         verify(self.synthetic)
         paths = sorted(self.synthetic.glob("part-*.json"))
-        return (read_stored(path, SyntheticPart, FORMAT_VERSION) for path in paths)
+        return [read_stored(path, SyntheticPart, FORMAT_VERSION) for path in paths]
 
     def write_synthetic(self, number: int, part: SyntheticPart) -> None:
         self.synthetic.mkdir(exist_ok=True)

@@ -30,6 +30,7 @@ from nmt.translation.known_words import KnownWords
 from nmt.translation.loading import LoadedModel, load_models
 from nmt.translation.markup.masking import best_copied_numbers
 from nmt.translation.markup.protection import Protection
+from nmt.translation.overlap import in_threads
 from nmt.translation.repair import Repairer
 from nmt.translation.result import NBest, Translation, flagged, translation_of
 from nmt.translation.sentence_search import SentenceSearch
@@ -214,7 +215,10 @@ class Translator:
         by_line = self._split(lines, options, glossary)
         search = SentenceSearch(self._model, self._checker, options, glossary)
         sentences = [sentence for parts in by_line for _, sentence in parts]
-        found = iter(Repairer(search, lambda: self._placeholders).translate(sentences))
+        translate = Repairer(search, lambda: self._placeholders).translate
+        found = iter(
+            in_threads(translate, sentences, self._model.engine.parallel_searches(options))
+        )
         results = [
             search.join([next(found) for _ in parts], [gap for gap, _ in parts])
             for parts in by_line

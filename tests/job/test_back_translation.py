@@ -6,7 +6,7 @@ import pytest
 
 from nmt.data.cleaning import group_of
 from nmt.data.monolingual import sample_lines
-from nmt.job import back_translation, fit
+from nmt.job import back_translation, fit, synthetic
 from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir
 from nmt.system.text_file import TextFile
@@ -20,13 +20,13 @@ SCORED = demo_lines("valid.en", 12) + demo_lines("test.en", 15)
 
 @pytest.fixture
 def command(tiny_run, monkeypatch):
-    monkeypatch.setattr(back_translation, "_LINES_IN_A_PART", 100)
+    monkeypatch.setattr(synthetic, "_LINES_IN_A_PART", 100)
     Path("mono.txt").write_text("\n".join([*LINES, "", *map(str.upper, SCORED)]), encoding="utf-8")
     return "train", *tiny_run, "data.monolingual=mono.txt"
 
 
 def synthetic_pairs(run):
-    return [pair for part in RunDir(Path(run)).synthetic_parts() for pair in part.pairs]
+    return [pair for part in RunDir(Path(run)).read_synthetic() for pair in part.pairs]
 
 
 def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, monkeypatch):
@@ -84,7 +84,7 @@ def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
 def test_the_time_budget_counts_the_reverse_model(nmt, command):
     nmt(*command, "train.max_minutes=0.03", "run_dir=run")
     run = RunDir(Path("run"))
-    assert 0 < list(run.synthetic_parts())[-1].seconds < run.read_metrics()[0]["seconds"]
+    assert 0 < run.read_synthetic()[-1].seconds < run.read_metrics()[0]["seconds"]
 
 
 def test_a_run_whose_back_translations_all_fail_says_so_and_goes_on(nmt, command, monkeypatch):

@@ -2,29 +2,30 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from nmt.job import distillation, fit, recipe
+from nmt.job import distillation, fit, recipe, synthetic
 from nmt.job.first_weights import start_from
 from nmt.store.model_config import ModelConfig
 from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir
 from nmt.training.update import Updater
-from tests.helpers import assert_same_run, interrupt, tiny_model
+from tests.helpers import assert_same_run, demo_lines, interrupt, tiny_model, write_sides
 
 
 @pytest.fixture
 def command(tiny_run, trained, monkeypatch):
     """Neither the languages nor the shape are named."""
-    monkeypatch.setattr(distillation, "_PAIRS_IN_A_PART", 100)
+    monkeypatch.setattr(synthetic, "_LINES_IN_A_PART", 100)
     shutil.copytree(trained / "model", "teacher")
     left_out = "model.", "data.source_lang", "data.target_lang", "search.engine"
     own = [each for each in tiny_run if not each.startswith(left_out)]
     return "train", *own, "train.teacher=teacher"
 
 
-def rewritten(run):
-    return [pair for part in RunDir(Path(run)).synthetic_parts() for pair in part.pairs]
+def synthetic_pairs(run):
+    return [pair for part in RunDir(Path(run)).read_synthetic() for pair in part.pairs]
 
 
 def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command, monkeypatch):
@@ -39,13 +40,12 @@ def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command
 
     ((job,), decode) = jobs, student.tokenizer.decode
     pairs = job.mix.open()
-    trained_on = [(decode(a), decode(b)) for a, b in pairs.sentences(list(range(len(pairs))))]
-    assert trained_on == rewritten(run)
-    real = set(Path(job.settings.data.train[0] + ".en").read_text().splitlines())
-    assert sum(target not in real for _, target in trained_on) > len(trained_on) / 4
-    assert not {target for _, target in job.mix.valid["de", "en"]} - set(
-        Path(job.settings.data.valid[0] + ".en").read_text().splitlines()
-    )
+    trained_on = [(decode(a), decode(b)) for a, b in pairs.sentences(np.arange(len(pairs)))]
+    real, made = trained_on[: len(pairs) // 2], trained_on[len(pairs) // 2 :]
+    assert sorted(made) == sorted(synthetic_pairs(run))
+    assert [source for source, _ in made] == [source for source, _ in real]
+    assert len(set(made) - set(real)) > len(made) / 4
+    assert job.mix.weights[0] == job.mix.weights[1]
 
     results = json.loads((run / "results.json").read_text())
     trials = {(e["model"], e["beam"], e["precision"]): e for e in results["distillation"]}
@@ -58,13 +58,13 @@ def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command
 def test_it_resumes_exactly_at_both_stages_without_the_original(nmt, command, monkeypatch):
     command = *command, "data.source_lang=de", "data.target_lang=en", "train.max_steps=8"
     nmt(*command, "run_dir=whole")
-    for stage in (distillation, "_rewritten", 2), (Updater, "update", 5):
+    for stage in (distillation, "_synthetic_pairs", 2), (Updater, "update", 5):
         with monkeypatch.context() as patched:
             interrupt(patched, *stage)
             nmt(*command, "run_dir=broken", status=143)
         shutil.rmtree("teacher", ignore_errors=True)
     assert "The teacher translates" not in nmt(*command, "run_dir=broken").err
-    assert rewritten("whole") == rewritten("broken") != []
+    assert synthetic_pairs("whole") == synthetic_pairs("broken") != []
     assert_same_run(Path("whole"), Path("broken"))
 
 
@@ -72,14 +72,11 @@ def test_an_ensemble_teaches_within_its_share_of_the_time(nmt, command, monkeypa
     monkeypatch.setattr(recipe, "TEACHER_SHARE", 1e-6)
     settings = "train.teacher=[teacher,teacher]", "train.max_minutes=0.01", "model.d_model=16"
     notices = nmt(*command, *settings, "run_dir=run").err
-    assert "keep their own targets" in notices
+    assert "leaves no time" in notices
     assert "random weights" in notices
     run = RunDir(Path("run"))
-    (part,) = run.synthetic_parts()
+    (part,) = run.read_synthetic()
     assert 0 < part.seconds < run.read_metrics()[0]["seconds"]
-    assert json.loads(Path("run/synthetic/ids-de-en/summary.json").read_text())["corpus_sizes"] > [
-        200
-    ]
 
 
 def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
@@ -97,9 +94,16 @@ def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
         assert weight.equal(theirs[name.replace("decoder.1.", "decoder.2.")])
 
 
-def test_of_the_beam_the_translation_most_like_the_target_is_taken():
-    assert distillation._closest([[1, 2, 3], [3, 2, 4], [4, 2, 3]], [4, 2, 3, 5]) == [4, 2, 3]
-    assert distillation._closest([], [4, 5]) == [4, 5]
+def test_a_corpus_weight_holds_for_the_teachers_translations_too(nmt, command, monkeypatch):
+    jobs, train = [], fit._train
+    monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
+    for name, rows in {"a": slice(0, 90), "b": slice(90, 120)}.items():
+        write_sides(name, *(demo_lines(f"train.{side}")[rows] for side in ("de", "en")))
+    nmt(*command, "data.train=[a,b]", "data.weights=[1,3]", "train.max_steps=2")
+    (mix,) = (job.mix for job in jobs)
+    sizes = mix.open().corpus_sizes
+    assert sizes[:2] == sizes[2:]
+    assert [each / mix.weights[0] for each in mix.weights] == pytest.approx([1, 3, 1, 3])
 
 
 @pytest.mark.parametrize(

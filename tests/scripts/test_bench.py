@@ -222,6 +222,15 @@ def test_decoding_is_compared_with_ctranslate2(bench, tiny_run, trained):
 
 
 @pytest.mark.slow
+def test_the_command_is_compared_with_ctranslate2(bench, trained):
+    options = [f"--text={trained / 'test.src'}", "--sentences=4", "--rounds=1"]
+    printed = bench("engines", str(trained), *options)
+    assert len(re.findall(f"CTranslate2, fp32{RATIO_AND_MEMORY}", printed)) == 2
+    assert "torch imported: True" in printed
+    assert re.search(r"greedy, int8 +\d", printed)
+
+
+@pytest.mark.slow
 def test_a_base_update_stays_within_its_operations_and_bytes():
     operations, flop, moved = map(sum, zip(*counting.count([])["phases"].values(), strict=True))
     assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding
