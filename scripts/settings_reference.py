@@ -12,7 +12,7 @@ from pathlib import Path
 from nmt.config.architectures import ARCHITECTURES, Architecture
 from nmt.config.request import Request, check
 from nmt.config.section import Section, range_of
-from nmt.config.settings import Settings
+from nmt.config.settings import BeamSettings, Settings
 from nmt.job import recipe
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
@@ -69,7 +69,8 @@ def default(section, name, key, chosen):
 
 def table(title, section, prefix, chosen):
     rows = [f"### {title}", "", "| key | values | default | meaning |", "|---|---|---|---|"]
-    for name, meaning in meanings(section).items():
+    inherited = meanings(BeamSettings) if issubclass(section, BeamSettings) else {}
+    for name, meaning in (inherited | meanings(section)).items():
         key = prefix + name
         cells = f"`{key}`", values(section, name), default(section, name, key, chosen), meaning
         rows.append(f"| {' | '.join(cells)} |")

@@ -89,7 +89,8 @@ def with_synthetic(facts: Facts, lines: int) -> Facts:
 
 def for_a_student(size: Size) -> Size:
     """The decoder runs once for each token, so its depth costs most (Kasai and others, 2021)."""
-    return size._replace(decoder_layers=min(2, max(1, size.decoder_layers - 1)))
+    # A wider model has a larger output layer, beside which a second layer costs little.
+    return size._replace(decoder_layers=min(size.decoder_layers, 1 if size.d_model <= 128 else 2))
 
 
 def vocab_size(texts: Sequence[TextSummary]) -> int:

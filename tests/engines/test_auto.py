@@ -78,8 +78,8 @@ def test_terms_are_forced_even_after_the_folder_has_gone(trained):
     translator.translate(LINES, protect=False)
     assert isinstance(engine, AutoEngine)
     assert engine._torch is None
-    (text,) = translator.translate(["Der Hund sieht die Katze."], glossary={"Hund": "hound"})
-    assert "hound" in text.lower()
+    (text,) = translator.translate(["Der Hund sieht die Katze."], glossary={"Katze": "goat"})
+    assert "goat" in text.lower()
     assert isinstance(engine._torch, TorchEngine)
 
 

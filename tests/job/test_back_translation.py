@@ -29,6 +29,7 @@ def synthetic_pairs(run):
     return [pair for part in RunDir(Path(run)).read_synthetic() for pair in part.pairs]
 
 
+@pytest.mark.slow
 def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, monkeypatch):
     jobs, train = [], fit._train
     monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))

@@ -55,6 +55,7 @@ def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command
     assert "distilled from" in (run / "card.md").read_text()
 
 
+@pytest.mark.slow
 def test_it_resumes_exactly_at_both_stages_without_the_original(nmt, command, monkeypatch):
     command = *command, "data.source_lang=de", "data.target_lang=en", "train.max_steps=8"
     nmt(*command, "run_dir=whole")
@@ -68,6 +69,7 @@ def test_it_resumes_exactly_at_both_stages_without_the_original(nmt, command, mo
     assert_same_run(Path("whole"), Path("broken"))
 
 
+@pytest.mark.slow
 def test_an_ensemble_teaches_within_its_share_of_the_time(nmt, command, monkeypatch):
     monkeypatch.setattr(recipe, "TEACHER_SHARE", 1e-6)
     settings = "train.teacher=[teacher,teacher]", "train.max_minutes=0.01", "model.d_model=16"

@@ -13,6 +13,8 @@ import torch
 import nmt as package
 from nmt import Translator, UserError
 from nmt.cli import translate as translate_command
+from nmt.engines.auto_engine import AutoEngine
+from nmt.translation import overlap
 from nmt.translation.translator import TranslateOptions
 from tests.helpers import demo_lines
 
@@ -194,3 +196,14 @@ process.join(60)
     assert "after the fork" in subprocess.check_output(
         [sys.executable, "-c", code, trained], text=True
     )
+
+
+def test_parts_in_threads_give_the_results_of_one_call(trained, monkeypatch):
+    translator = Translator.load(trained, engine="auto", device="cpu")
+    lines = [*demo_lines("test.de", 30), "", "Er lacht. Sie lacht."]
+    expected, calls = translator.translate(lines, beam=1), []
+    monkeypatch.setattr(overlap, "_PART_CHARACTERS_PER_CORE", 200 // overlap.usable_cores())
+    search = AutoEngine.search
+    monkeypatch.setattr(AutoEngine, "search", lambda *a: calls.append(1) or search(*a))
+    assert translator.translate(lines, beam=1) == expected
+    assert len(calls) > 3
