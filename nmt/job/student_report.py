@@ -16,13 +16,13 @@ _WARM_UP_PAIRS = 64
 
 
 def compare_with_teacher(run: RunDir, settings: Settings, sets: TestSets) -> list[Trial]:
-    """Both run on the same engine, or the engines would be compared and not the models."""
+    """Both get the same engine where they can, or it would be the engines that are compared."""
     log.info("Timing the student and its teacher on the test set.")
     teachers, student = (
         list(map(ModelFiles.read, run.teachers(settings))),
         ModelFiles.read(run.model),
     )
-    usual = options_for_test(settings, settings.search.engine if len(teachers) == 1 else None)
+    usual = options_for_test(settings, "torch" if settings.search.engine == "torch" else "auto")
     trials = [
         _trial("teacher", teachers, usual, settings, sets),
         _trial("student", [student], usual, settings, sets),

@@ -212,7 +212,7 @@ class RunDir:
         folders = self.model, self.parent, self.checkpoints, self.reverse, self.synthetic
         taken = [
             path
-            for path in (*files, *folders, self.teacher, *self.test_files(), self.path / CHECKSUMS)
+            for path in (*files, *folders, *self.test_files(), self.path / CHECKSUMS)
             if path.exists()
         ]
         if taken and not self.origin.exists():
@@ -230,6 +230,8 @@ class RunDir:
         parent_test: ParentTest | None = None,
     ) -> None:
         """Write a new run's files. Parents and teachers are copied, so the originals may go."""
+        if settings.train.teacher and self.teacher.exists() and not self.origin.exists():
+            raise UserError(f"the run would overwrite {self.teacher}. Choose another run_dir.")
         write_checked(self.origin, _as_stored(origin))
         write_checked(self.tokenizer, tokenizer.model)
         with atomically(self.dropped) as partial, partial.open("wb") as every:
@@ -241,9 +243,9 @@ class RunDir:
         remove(self.parent)  # left by an earlier start that was interrupted
         if settings.train.init_from:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
-        remove(self.teacher)
         for original, copy in zip(settings.train.teacher, self.teachers(settings), strict=True):
             self.teacher.mkdir(exist_ok=True)
+            remove(copy)
             copy_model(find_model_folder(Path(original)), copy)
         self.write_settings(settings)
 

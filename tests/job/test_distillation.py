@@ -121,3 +121,8 @@ def test_a_corpus_weight_holds_for_the_teachers_translations_too(nmt, command, m
 def test_what_cannot_work_is_refused_before_a_run_starts(nmt, command, settings, cause):
     assert cause in nmt(*command, *settings.split(), "run_dir=run", status=2).err
     assert not Path("run").exists()
+
+
+def test_a_folder_with_the_users_own_teacher_is_left_alone(nmt, command):
+    assert "would overwrite teacher" in nmt(*command, "run_dir=.", status=2).err
+    assert StoredModel.load(Path("teacher"))
