@@ -92,6 +92,9 @@ def _lingering(app: ASGIApp) -> ASGIApp:
             return message
 
         async def sent(message: Message) -> None:
+            if not is_read and message["type"] == "http.response.start" and _has_body(scope):
+                # A next request would come in one read with this one's end, and escape `_Http`.
+                message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
             if not is_read and message["type"] == "http.response.body":
                 await send({**message, "more_body": True})
                 with suppress(TimeoutError):
@@ -104,6 +107,11 @@ def _lingering(app: ASGIApp) -> ASGIApp:
         await app(scope, received, sent)
 
     return wrapped
+
+
+def _has_body(scope: Scope) -> bool:
+    headers = dict(scope["headers"])
+    return b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > 0
 
 
 @contextmanager

@@ -144,7 +144,8 @@ class Soak:
     def __init__(self, server: Server, lines: list[str], translations: list[str]) -> None:
         self.server, self.lines, self.translations = server, lines, translations
         self.any_translation = set(translations)
-        self.wrong = cycle([*wrong_requests(**server.direction).values(), None])
+        self.wrong = cycle([*wrong_requests(**server.direction).items(), None])
+        self.unexpected = Counter[str]()
         self.statuses, self.counts, self.memory = Counter[int](), Counter[str](), list[float]()
 
     def run(self, requests: int) -> None:
@@ -156,7 +157,7 @@ class Soak:
         rows = {
             "statuses": ", ".join(f"{code or 'no answer'}: {n:,}" for code, n in statuses),
             "500 or above": sum(n for code, n in statuses if code >= 500),
-            "an unexpected status or body": self.counts["unexpected"],
+            "an unexpected status or body": dict(self.unexpected) or 0,
             "sent to the wrong client": self.counts["misdirected"],
             "worded unlike the command's": self.counts["reworded"],
             "broken off by the client": self.counts["broken off"],
@@ -177,11 +178,11 @@ class Soak:
             await client.send(request[:-5] if self.counts["broken off"] % 2 else request)
             self.counts["broken off"] += 1
             return client.close()
-        request, expected = chosen if wrong else (request, 200)
+        name, (request, expected) = chosen if wrong else ("a good request", (request, 200))
         status, body = await client.ask(request)
         self.statuses[status] += 1
         if status != expected or (wrong and list(json.loads(body)) != ["error"]):
-            self.counts["unexpected"] += 1
+            self.unexpected[f"{name}: {status}"] += 1
         elif not wrong:
             self.counts[self.verdict(json.loads(body)["translatedText"], number)] += 1
         return None

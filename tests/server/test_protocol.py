@@ -188,3 +188,9 @@ def test_other_web_sites_may_read_answers_only_with_a_key(server, locked):
     origins = "https://site.example", "null", "moz-extension://1234"
     assert [allows(server, each) for each in origins] == [False, False, True]
     assert [allows(locked, each) for each in origins] == [True, True, True]
+
+
+def test_an_answer_before_the_end_of_the_body_ends_the_connection(server):
+    assert server.ask("POST", "/translate", b" " * 2_000_001).headers["Connection"] == "close"
+    assert server.ask("POST", "/translate", b" ").headers["Connection"] is None
+    assert server.ask("GET", "/health").headers["Connection"] is None
