@@ -8,8 +8,8 @@ import argparse
 from pathlib import Path
 
 from nmt.cli.options import add_language_arguments
-from nmt.cli.outputs import output_format, write_output
 from nmt.system.errors import UserError
+from nmt.system.outputs import output_format, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ A run keeps as many snapshots as train.average_last says.
 import argparse
 from pathlib import Path
 
-from nmt.cli.outputs import check_new_folder
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.outputs import check_new_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

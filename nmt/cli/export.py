@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 from nmt.cli.options import PRECISIONS
-from nmt.cli.outputs import check_new_folder
 from nmt.system.console import log
 from nmt.system.files import write_bytes
+from nmt.system.outputs import check_new_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

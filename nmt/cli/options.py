@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
+    from nmt.translation.memory import Memory
     from nmt.translation.result import NBest
+    from nmt.translation.terms.glossary import Glossary
     from nmt.translation.translator import Translator
 
 PRECISIONS = ["auto", "fp32", "bf16", "fp16", "int8"]
@@ -83,25 +85,29 @@ def load_translator(arguments: argparse.Namespace, *, checks_target: bool = True
     return Translator(model, arguments.source_lang, target_lang)
 
 
+def read_glossary(arguments: argparse.Namespace, translator: "Translator") -> "Glossary | None":
+    from nmt.system.text_file import TextFile
+    from nmt.translation.terms.glossary import Glossary
+
+    encoding, names = arguments.glossary_encoding or arguments.encoding, arguments.glossary
+    files = (TextFile(name, encoding, "--glossary-encoding") for name in names or ())
+    return Glossary.read(files, *translator._direction) if names else None
+
+
 def translate_chunks(
     arguments: argparse.Namespace,
     translator: "Translator",
     options: "Options",
     chunks: Iterable[Sequence[str]],
+    memory: "Memory | None" = None,
 ) -> "Iterator[list[tuple[str, NBest]]]":
     """Translate each chunk of lines with the command's glossary. Line numbers run across chunks."""
-    from nmt.system.text_file import TextFile
-    from nmt.translation.terms.glossary import Glossary
-
-    glossary, done = None, 0
-    if arguments.glossary:
-        encoding = arguments.glossary_encoding or arguments.encoding
-        files = (TextFile(name, encoding, "--glossary-encoding") for name in arguments.glossary)
-        glossary = Glossary.read(files, *translator._direction)
+    glossary, done = read_glossary(arguments, translator), 0
     options = translator._complete(options, glossary)
     for lines in chunks:
         segments = translator._segments(lines, options, first=done + 1)
-        yield list(zip(lines, translator._translate(segments, options, glossary), strict=True))
+        found = translator._translate(segments, options, glossary, memory)
+        yield list(zip(lines, found, strict=True))
         done += len(lines)
     if glossary and done:
         glossary.warn_if_unused(translator._direction[0])

@@ -7,7 +7,7 @@ nmt report runs/de-en* -o report.html
 import argparse
 from pathlib import Path
 
-from nmt.cli.outputs import output_format, write_output
+from nmt.system.outputs import output_format, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ import math
 from dataclasses import asdict
 
 from nmt.cli import options
-from nmt.cli.outputs import opened_output
 from nmt.system.console import log
+from nmt.system.outputs import opened_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

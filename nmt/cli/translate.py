@@ -1,7 +1,8 @@
-"""Translate a file or standard input: one line out for each line in.
+"""Translate lines of text, or a document such as a PO, XLIFF, subtitle or Word file.
 
 echo "Ein Hund rennt." | nmt translate runs/de-en
 nmt translate runs/de-en -i news.de -o news.en --glossary terms.csv --review review.xlsx
+nmt translate runs/de-en -i report.docx -o report.en.docx --memory memory.tmx
 
 Every translation is checked. A summary of the flagged lines goes to standard error.
 """
@@ -15,17 +16,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from nmt.cli import options
-from nmt.cli.outputs import opened_output, output_format
+from nmt.documents import FORMATS, check_output_name, format_of, open_document
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.files import real_path
+from nmt.system.outputs import opened_output, output_format
 
 if TYPE_CHECKING:
+    from nmt.config.options import Options
+    from nmt.system.text_file import TextFile
     from nmt.translation.flagged_lines import FlaggedLines
+    from nmt.translation.memory import Memory
     from nmt.translation.result import NBest
+    from nmt.translation.translator import Translator
 
 _CHUNK_LINES, _CHUNK_CHARACTERS, _READ_AHEAD_LINES = 4096, 1_000_000, 64
 _PATIENCE_SECONDS = 0.05
@@ -42,6 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="write one line of JSON for each line, with scores")
     add("--review", type=Path, metavar="FILE", help="write the flagged lines: .tsv, .xlsx or .html")
     add("--strict", action="store_true", help="exit with status 3 if any line is flagged")
+    add("--format", choices=list(FORMATS), help="default: by the input's name, or else lines")
+    add("--memory", action="append", metavar="FILE", help="reuse exact matches; may be repeated")
+    overrule = "translate a document that declares other languages than the model's"
+    add("--ignore-languages", action="store_true", help=overrule)
     options.add_model_arguments(parser)
     options.add_search_arguments(parser)
 
@@ -59,23 +69,19 @@ def _rare_garbage_collection() -> Iterator[None]:
 
 @_rare_garbage_collection()
 def run(arguments: argparse.Namespace) -> int:
-    from nmt.data.readers import read_lines
     from nmt.system.text_file import TextFile
     from nmt.translation.flagged_lines import FlaggedLines
 
-    asked, show = options.checked_options(arguments), _as_json if arguments.json else _as_lines
-    chunks = _chunks_as_they_come(read_lines(TextFile(arguments.input, arguments.encoding)))
-    flagged = FlaggedLines(keeps_all=bool(arguments.review))
+    asked, file = options.checked_options(arguments), TextFile(arguments.input, arguments.encoding)
+    format, flagged = _format(arguments, file), FlaggedLines(keeps_all=bool(arguments.review))
     with (
         _review_file(arguments, flagged) if arguments.review else nullcontext(),
-        opened_output(arguments.output, protected=arguments.glossary or ()) as output,
+        opened_output(arguments.output, protected=_references(arguments)) as output,
     ):
-        translator = options.load_translator(arguments)
-        for results in options.translate_chunks(arguments, translator, asked, chunks):
-            output.write("".join(show(each, arguments.n_best) for _, each in results).encode())
-            output.flush()
-            for source, n_best in results:
-                flagged.add(source, n_best[0])
+        if format == "lines":
+            _translate_lines(arguments, asked, file, output, flagged)
+        else:
+            output.write(_translate_document(arguments, asked, file, format, flagged))
     if flagged.count:
         hint = "" if arguments.review else "\n  --review FILE lists the lines with their reasons."
         log.warning(flagged.summary() + ("" if "\n" in flagged.summary() else hint))
@@ -84,15 +90,76 @@ def run(arguments: argparse.Namespace) -> int:
     return _FLAGGED_STATUS if arguments.strict and flagged.count else 0
 
 
+def _format(arguments: argparse.Namespace, file: "TextFile") -> str:
+    if arguments.json or arguments.n_best is not None:
+        if arguments.format not in (None, "lines"):
+            raise UserError(f"--json and --n-best write lines, not --format {arguments.format}.")
+        return "lines"
+    if (format := arguments.format or format_of(file)) != "lines":
+        check_output_name(arguments.output, format)
+        log.info(f"Reading {file} as {FORMATS[format].title}. --format lines reads plain lines.")
+    return format
+
+
+def _references(arguments: argparse.Namespace) -> list[str]:
+    return [*(arguments.glossary or ()), *(arguments.memory or ())]
+
+
+def _memory(arguments: argparse.Namespace, translator: "Translator") -> "Memory":
+    from nmt.system.text_file import TextFile
+    from nmt.translation.memory import Memory
+
+    files = (TextFile(name, arguments.encoding) for name in arguments.memory or ())
+    return Memory.read(files, *translator._direction)
+
+
+def _translate_lines(
+    arguments: argparse.Namespace,
+    asked: "Options",
+    file: "TextFile",
+    output: IO[bytes],
+    flagged: "FlaggedLines",
+) -> None:
+    from nmt.data.readers import read_lines
+
+    chunks, show = _chunks_as_they_come(read_lines(file)), _as_json if arguments.json else _as_lines
+    memory = _memory(arguments, translator := options.load_translator(arguments))
+    for results in options.translate_chunks(arguments, translator, asked, chunks, memory):
+        output.write("".join(show(each, arguments.n_best) for _, each in results).encode())
+        output.flush()
+        for source, n_best in results:
+            flagged.add(source, n_best[0])
+
+
+def _translate_document(
+    arguments: argparse.Namespace,
+    asked: "Options",
+    file: "TextFile",
+    format: str,
+    flagged: "FlaggedLines",
+) -> bytes:
+    from nmt.documents.source import Source
+    from nmt.translation.documents import DocumentJob, check_languages
+    from nmt.translation.files import translate_document
+
+    source, translator = Source.read(file), options.load_translator(arguments)
+    document = open_document(source, format, (direction := translator._direction)[1])
+    if not arguments.ignore_languages:
+        check_languages(document, direction, "--ignore-languages")
+    glossary, memory = options.read_glossary(arguments, translator), _memory(arguments, translator)
+    job = DocumentJob(document, direction[0], memory, flagged)
+    asked = translator._complete(asked, glossary)
+    content = translate_document(translator, job, asked, glossary, memory)
+    log.info(job.summary())
+    return content
+
+
 @contextmanager
 def _review_file(arguments: argparse.Namespace, flagged: "FlaggedLines") -> Iterator[None]:
     """Open the file before the work starts, so that a wrong name is refused at once."""
     from nmt.reports.review import WRITERS
 
-    path, others = (
-        arguments.review,
-        [arguments.input, arguments.output, *(arguments.glossary or ())],
-    )
+    path, others = arguments.review, [arguments.input, arguments.output, *_references(arguments)]
     write = WRITERS[output_format(path, list(WRITERS), "--review")]
     if real_path(path) in map(real_path, others):
         raise UserError(f"--review {path} would overwrite another of the command's files.")

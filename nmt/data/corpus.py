@@ -6,14 +6,22 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
-from nmt.data.pairs import Languages, Pair, Skip
-from nmt.data.readers import COMPRESSIONS, SEGMENT_ENDINGS, format_of, read_sides, read_table
+from nmt.data.pairs import Languages, Note, Pair, Skip
+from nmt.data.readers import (
+    BILINGUAL_ENDINGS,
+    COMPRESSIONS,
+    SEGMENT_ENDINGS,
+    format_of,
+    read_sides,
+    read_table,
+)
+from nmt.data.readers.headings import OtherLanguages
 from nmt.system.checksums import checksum_of
 from nmt.system.errors import UserError
 from nmt.system.files import bundled
@@ -21,6 +29,7 @@ from nmt.system.text_file import TextFile
 
 BUNDLED = "bundled:"  # starts the path of a corpus that ships with nmt
 _ARCHIVES = (".zip", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")
+_MEMORIES = (".tmx", ".xml", *BILINGUAL_ENDINGS)
 _LISTED_MEMBERS = 20
 
 
@@ -53,7 +62,7 @@ class LocalCorpus:
 
     @property
     def is_memory(self) -> bool:
-        return [format_of(file) for file in self.files] in ([".tmx"], [".xml"])
+        return len(self.files) == 1 and format_of(self.files[0]) in _MEMORIES
 
     def digests(self) -> list[str]:
         return [checksum_of(Path(f.path)) + format_of(f).removesuffix(".tsv") for f in self.files]
@@ -62,6 +71,50 @@ class LocalCorpus:
         if len(self.files) == 2:
             return read_sides(self.files[0], self.files[1], skip)
         return read_table(self.files[0], self.languages, skip)
+
+
+@dataclass(frozen=True)
+class FolderCorpus(LocalCorpus):
+    """The PO and XLIFF files in a folder and below it."""
+
+    folder: Path
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def is_memory(self) -> bool:
+        return True
+
+    def pairs(self, skip: Skip) -> Iterator[Pair]:
+        def skip_in_file(reason: str, place: str, cells: Sequence[str]) -> None:
+            skip(reason, place and f"{file}, {place}", cells)
+
+        others = []
+        for file in self.files:
+            try:
+                yield from read_table(file, self.languages, skip_in_file)
+            except OtherLanguages as error:
+                others.append(error.cause)
+        if len(others) == len(self.files):
+            raise UserError(f"no file in {self} has the languages. For example, {others[0]}")
+        if others:
+            skip(Note(f"files in other languages are left out: {len(others):,}"), "", [])
+
+
+def bilingual_corpus(file: TextFile, languages: Languages) -> LocalCorpus:
+    """One file with both languages, or a folder of PO and XLIFF files."""
+    if not (folder := Path(file.path)).is_dir():
+        return LocalCorpus((file,), languages)
+    if not (files := tuple(replace(file, path=path) for path in _bilingual_files(folder))):
+        raise NoSuchCorpus(f"the folder {file} holds no PO or XLIFF file.")
+    return FolderCorpus(files, languages, folder)
+
+
+def _bilingual_files(folder: Path) -> list[Path]:
+    """Hidden ones are left out, since a Mac writes one beside each file that it copies."""
+    paths = sorted(folder.rglob("[!.]*"))
+    return [path for path in paths if path.suffix.lower() in BILINGUAL_ENDINGS and path.is_file()]
 
 
 def find_corpus(name: str, key: str, languages: Languages, encoding: str, scratch: Path) -> Corpus:
@@ -78,7 +131,12 @@ def find_corpus(name: str, key: str, languages: Languages, encoding: str, scratc
             f"in {key} would name one file twice."
         )
     else:
-        source = _side(path, languages.source, ["-src", "-ref"], key)
+        try:
+            source = _side(path, languages.source, ["-src", "-ref"], key)
+        except NoSuchCorpus:
+            if path.is_dir() and _bilingual_files(path):
+                return bilingual_corpus(TextFile(path, encoding, "data.encoding"), languages)
+            raise
         paths = [source, _side(path, languages.target, ["-ref", "-src"], key)]
     files = (TextFile(_rereadable(p, scratch), encoding, "data.encoding", str(p)) for p in paths)
     return LocalCorpus(tuple(files), languages)
@@ -125,7 +183,8 @@ def _side(prefix: Path, language: str, roles: list[str], key: str) -> Path:
         if found:
             raise UserError(f"{key}: both {found[0]} and {found[1]} exist. Move one of them away.")
     if prefix.is_dir():
-        hint = f" It is a folder; name a file or a prefix inside it, such as {prefix / 'train'}."
+        hint = " It is a folder without PO or XLIFF files; name a file or a prefix inside it, "
+        hint += f"such as {prefix / 'train'}."
     else:
         hint = f" Nearby: {', '.join(path.name for path in similar[:6])}." if similar else ""
     raise NoSuchCorpus(f"{key}: there is no file {prefix}, and no {prefix}.{language}.{hint}")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 import regex
 from xopen import xopen
@@ -43,9 +43,18 @@ class TextFile:
             while block := stream.read(_BLOCK_CHARACTERS):
                 undecoded = _SURROGATE.search(block)
                 number += block.count("\n", 0, undecoded.start() if undecoded else None)
-                if undecoded or _is_full_of_nuls(block):
-                    raise self._not_text(f"{self}, line {number if undecoded else 1},")
+                if undecoded or is_full_of_nuls(block):
+                    raise self.not_text(f"{self}, line {number if undecoded else 1},")
                 yield block
+
+    def head(self, size: int) -> bytes:
+        """At most so many of its first bytes."""
+        with self.reading(), xopen(self.path, "rb", threads=0) as stream:
+            return stream.read(size)
+
+    def declaring(self, encoding: str | None) -> Self:
+        """Use the encoding that the file declares, unless the user named one other than UTF-8."""
+        return replace(self, encoding=encoding) if encoding and self.encoding == "utf-8" else self
 
     @contextmanager
     def reading(self, manner: str = "") -> Iterator[None]:
@@ -53,7 +62,7 @@ class TextFile:
         try:
             yield
         except UnicodeError as error:
-            raise self._not_text(f"{self}") from error
+            raise self.not_text(f"{self}") from error
         except (UserError, MemoryError):
             raise
         except Exception as error:
@@ -80,12 +89,12 @@ class TextFile:
     def _check(self, line: str, number: int) -> None:
         if number == 1 and line.startswith(_DOCUMENT_SIGNATURES):
             raise UserError(f"{self} is not text but a document or archive. Save it as plain text.")
-        if not is_encodable(line) or _is_full_of_nuls(line):
-            raise self._not_text(f"{self}, line {number},")
+        if not is_encodable(line) or is_full_of_nuls(line):
+            raise self.not_text(f"{self}, line {number},")
         if len(line) > MAX_LINE_CHARACTERS:
             raise too_long(f"{self}, line {number},")
 
-    def _not_text(self, place: str) -> UserError:
+    def not_text(self, place: str) -> UserError:
         return UserError(
             f"{place} is not text in {self.encoding}. If the file has another encoding, such as "
             f"cp1252 or utf-16, name it with {self.encoding_option}. A binary file cannot be read."
@@ -104,6 +113,6 @@ def is_encodable(text: str) -> bool:
     return text.isascii() or not _SURROGATE.search(text)
 
 
-def _is_full_of_nuls(line: str) -> bool:
+def is_full_of_nuls(line: str) -> bool:
     """Many NULs mean binary data, or UTF-16 that happens to be valid UTF-8. One is harmless."""
     return "\0" in line and line.rstrip("\0").count("\0") > max(1, len(line) // 5)

@@ -50,6 +50,14 @@ def matching_language(code: str, known: Collection[str]) -> str | None:
     return None
 
 
+def is_same_language(declared: str, code: str) -> bool:
+    """Whether a file's name for a language fits a code. Scripts count if the code has a subtag."""
+    if declared.casefold() in language_names(code, [code]):
+        return True
+    is_other_script = regex.search("[-_]", code) and likely_script(declared) != likely_script(code)
+    return base_language(declared) == base_language(code) and not is_other_script
+
+
 def language_names(code: str, told_in: Iterable[str]) -> set[str]:
     """The language's names in English and in these languages, case-folded."""
     locales = {"en", *map(base_language, told_in)}

@@ -21,18 +21,19 @@ class FlaggedLine(NamedTuple):
 
 class FlaggedLines:
     def __init__(self, *, keeps_all: bool = False) -> None:
+        self.noun = self.place = "line"  # in a document, a segment at a line or a paragraph
         self.total, self.count, self.by_flag = 0, 0, Counter[str]()
         self._lines: list[FlaggedLine] = []
         self._room = math.inf if keeps_all else _NAMED_LINES
 
-    def add(self, source: str, translation: Translation) -> None:
+    def add(self, source: str, translation: Translation, number: int | None = None) -> None:
         """Take the next line of the input."""
         self.total += 1
         if translation.flags:
             self.count += 1
             self.by_flag.update(translation.flags)
             if self.count <= self._room:
-                self._lines.append(FlaggedLine(self.total, source, translation))
+                self._lines.append(FlaggedLine(number or self.total, source, translation))
 
     def worst_first(self) -> list[FlaggedLine]:
         def rank(line: FlaggedLine) -> tuple[int, float]:
@@ -43,7 +44,7 @@ class FlaggedLines:
 
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {flag}" for flag, count in self.by_flag.most_common())
-        lines = "line" if self.total == 1 else "lines"
+        lines = self.noun if self.total == 1 else f"{self.noun}s"
         text = f"{self.count:,} of {self.total:,} {lines} flagged{': ' * bool(counts)}{counts}."
         named = self._lines if self.count <= _NAMED_LINES else []
-        return text + "".join(f"\n  Line {line.number:,}: {line.reasons}" for line in named)
+        return text + "".join(f"\n  {self.place.title()} {e.number:,}: {e.reasons}" for e in named)

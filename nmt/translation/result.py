@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from nmt.search.query import Hypothesis
+from nmt.text.segments import Segment
 from nmt.text.spans import Span
 
 # Every flag, with how much it counts when flagged lines are ranked.
@@ -60,6 +61,7 @@ class Translation:
 
 
 NBest = list[Translation]
+Translate = Callable[[Sequence[Segment]], list[NBest]]
 
 
 def confidence(translation: Translation) -> float:

@@ -1,35 +1,40 @@
 """The one way from text to text. The Python API, the commands and validation all come here.
 
-`Translator._translate` shows the steps: split, search, check and repair, join.
+`Translator._translate` shows the steps: reuse, split, search, check and repair, join.
 """
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from nmt.config.options import LoadOptions, Options, ReadOptions, checked, translation_options
-from nmt.config.section import nearest
+from nmt.config.options import LoadOptions, Options, checked, translation_options
 from nmt.config.settings import MAX_SEGMENT_TOKENS, Direction
 from nmt.data.pairs import PAIRS_AT_ONCE
 from nmt.search.query import Query
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.files import user_path
-from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, is_encodable, too_long
 from nmt.system.workers import chunked
 from nmt.text.segments import Segment, cleaned
 from nmt.text.sentences import Part, Splitter
 from nmt.text.tokenizer import normalise
+from nmt.translation.arguments import (
+    FilePath,
+    TranslateOptions,
+    check_names,
+    checked_lines,
+    checked_path,
+    glossary_of,
+)
 from nmt.translation.checks import Checker
+from nmt.translation.choices import with_choices
 from nmt.translation.flagged_lines import FlaggedLines
 from nmt.translation.known_words import KnownWords
 from nmt.translation.loading import LoadedModel, load_models
 from nmt.translation.markup.masking import best_copied_numbers
 from nmt.translation.markup.protection import Protection
+from nmt.translation.memory import Memory, reusing
 from nmt.translation.overlap import in_threads
 from nmt.translation.repair import Repairer
 from nmt.translation.result import NBest, Translation, flagged, translation_of
@@ -38,30 +43,6 @@ from nmt.translation.terms.glossary import Glossary
 
 if TYPE_CHECKING:
     from nmt.translation.attention import Inspection
-
-
-FilePath = str | os.PathLike[str]
-Terms = FilePath | Mapping[str, str]
-
-
-class TranslateOptions(TypedDict, total=False):
-    source_lang: str | None
-    target_lang: str | None
-    beam: int | None
-    length_penalty: float | None
-    batch_size: int | None
-    split: bool
-    protect: bool
-    keep: Sequence[str] | None
-    glossary: Terms | None
-    glossary_encoding: str
-    no_repeat_ngram: int | None
-    min_length_ratio: float | None
-    sample: bool
-    temperature: float | None
-    top_k: int | None
-    top_p: float | None
-    seed: int | None
 
 
 class Translator:
@@ -103,7 +84,7 @@ class Translator:
         """
         options = checked(LoadOptions, {"device": device, "precision": precision, "engine": engine})
         rule = "each model is an argument, and a path"
-        paths = [_path(each, rule) for each in (model, *more_models)]
+        paths = [checked_path(each, rule) for each in (model, *more_models)]
         return cls(load_models(paths, options), source_lang, target_lang)
 
     @property
@@ -140,7 +121,7 @@ class Translator:
             top_p: Draw from the fewest tokens whose probabilities add up to this.
             seed: The same seed and lines give the same samples. By default 1.
         """
-        lines, review = _checked_lines(lines, "lines"), FlaggedLines()
+        lines, review = checked_lines(lines, "lines"), FlaggedLines()
         found = [best for (best,) in self.n_best(lines, 1, **options)]
         for line, translation in zip(lines, found, strict=True):
             review.add(line, translation)
@@ -155,23 +136,49 @@ class Translator:
 
         It takes the options of `translate`. With sampling, it gives `n` samples, unranked.
         """
-        known = TranslateOptions.__annotations__
-        for name in options.keys() - known.keys():
-            suggestion = "the method n_best" if name == "n_best" else nearest(name, known)
-            raise UserError(f"{name} is not an option. Did you mean {suggestion}?")
-        given: dict[str, Any] = {**options, "n_best": n}
-        own = self._towards(given.pop("source_lang", None), given.pop("target_lang", None))
-        return own._n_best(lines, given)
-
-    def _n_best(self, lines: Iterable[str], given: dict[str, Any]) -> list[NBest]:
-        terms, encoding = given.pop("glossary", None), given.pop("glossary_encoding", None)
-        asked, glossary = translation_options(given), self._glossary(terms, encoding)
-        asked = self._complete(asked, glossary)
-        segments = self._segments(_checked_lines(lines, "lines"), asked)
-        found = self._translate(segments, asked, glossary)
-        if glossary and segments:
-            glossary.warn_if_unused(self._direction[0])
+        own, asked, glossary = self._prepared(options, n)
+        found = own._translate(own._segments(checked_lines(lines, "lines"), asked), asked, glossary)
+        if glossary and found:
+            glossary.warn_if_unused(own._direction[0])
         return found
+
+    def translate_file(
+        self,
+        source: FilePath,
+        target: FilePath,
+        *,
+        format: str | None = None,
+        encoding: str = "utf-8",
+        memory: FilePath | Sequence[FilePath] = (),
+        ignore_languages: bool = False,
+        **options: Unpack[TranslateOptions],
+    ) -> dict[str, int]:
+        """Translate a document, as `nmt translate -i SOURCE -o TARGET` does.
+
+        It takes the options of `translate` too. It returns how many segments were `translated`,
+        `reused` from a memory, `kept` with the translation that they had, `failed` and `flagged`.
+
+        Args:
+            format: Such as `po`, `docx` or `lines`. By default the source's name tells it.
+            encoding: Of the source and the memories, if it is neither UTF-8 nor declared in them.
+            memory: Files or folders of earlier translations. Their exact matches are reused.
+            ignore_languages: Translate a file that declares other languages than the model's.
+        """
+        from nmt.translation.files import translate_file
+
+        own, asked, glossary = self._prepared(options, 1)
+        how = format, encoding, memory, ignore_languages
+        return translate_file(own, source, target, asked, glossary, *how)
+
+    def _prepared(
+        self, options: Mapping[str, Any], n: int
+    ) -> tuple["Translator", Options, Glossary | None]:
+        check_names(options)
+        given = {**options, "n_best": n}
+        own = self._towards(given.pop("source_lang", None), given.pop("target_lang", None))
+        terms, encoding = given.pop("glossary", None), given.pop("glossary_encoding", None)
+        asked, glossary = translation_options(given), glossary_of(terms, encoding, own._direction)
+        return own, own._complete(asked, glossary), glossary
 
     def score(
         self,
@@ -185,7 +192,7 @@ class Translator:
     ) -> list[Translation]:
         """Each target with its scores as a translation of its source, as `nmt score` gives them."""
         options = translation_options({"length_penalty": length_penalty, "batch_size": batch_size})
-        sources, targets = _checked_lines(sources, "sources"), _checked_lines(targets, "targets")
+        sources, targets = checked_lines(sources, "sources"), checked_lines(targets, "targets")
         if len(sources) != len(targets):
             raise UserError(f"there are {len(sources)} sources, but {len(targets)} targets.")
         own = self._towards(source_lang, target_lang)
@@ -209,20 +216,28 @@ class Translator:
         return self._checker.protection.segments(lines, options, first)
 
     def _translate(
-        self, lines: Sequence[Segment], options: Options, glossary: Glossary | None = None
+        self,
+        lines: Sequence[Segment],
+        options: Options,
+        glossary: Glossary | None = None,
+        memory: Memory | None = None,
     ) -> list[NBest]:
         """Each line's translations, best first. A blank line gets one empty translation."""
-        by_line = self._split(lines, options, glossary)
         search = SentenceSearch(self._model, self._checker, options, glossary)
-        sentences = [sentence for parts in by_line for _, sentence in parts]
-        translate = Repairer(search, lambda: self._placeholders).translate
-        found = iter(
-            in_threads(translate, sentences, self._model.engine.parallel_searches(options))
-        )
-        results = [
-            search.join([next(found) for _ in parts], [gap for gap, _ in parts])
-            for parts in by_line
-        ]
+        repair = Repairer(search, lambda: self._placeholders).translate
+        threads = self._model.engine.parallel_searches(options)
+        of_sentences = reusing(memory, lambda sentences: in_threads(repair, sentences, threads))
+
+        def of_lines(lines: Sequence[Segment]) -> list[NBest]:
+            by_line = self._split(lines, options, glossary)
+            found = iter(of_sentences([sentence for parts in by_line for _, sentence in parts]))
+            return [
+                search.join([next(found) for _ in parts], [gap for gap, _ in parts])
+                for parts in by_line
+            ]
+
+        protection = self._checker.protection
+        results = reusing(memory, with_choices(of_lines, protection, options))(lines)
         for line, n_best in zip(lines, results, strict=True):
             if missing := dict.fromkeys(text for each in n_best for text in each.missing):
                 log.warning(f"Line {line.line:,}: the translation lacks {', '.join(missing)}")
@@ -303,35 +318,6 @@ class Translator:
     @cached_property
     def _placeholders(self) -> list[str]:
         return best_copied_numbers(self._model)
-
-    def _glossary(self, terms: Terms | None, encoding: str | None) -> Glossary | None:
-        if terms is None:
-            return None
-        if isinstance(terms, Mapping):
-            sides = (_checked_lines(side, "glossary") for side in (terms.keys(), terms.values()))
-            return Glossary(zip(*sides, strict=True))
-        encoding = checked(ReadOptions, {"glossary_encoding": encoding}).glossary_encoding
-        path = _path(terms, "a glossary is a path or a mapping")
-        file = TextFile(path, encoding, "glossary_encoding")
-        return Glossary.read([file], *self._direction)
-
-
-def _path(path: FilePath, rule: str) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise UserError(f"{rule}, not a {type(path).__name__}.")
-    return user_path(os.fspath(path))
-
-
-def _checked_lines(lines: Iterable[str], name: str) -> list[str]:
-    if isinstance(lines, str):  # or each character would be a line
-        raise UserError(f"{name} should be a list of strings. Put a single one in brackets.")
-    lines = list(lines)
-    for number, line in enumerate(lines, 1):
-        if not isinstance(line, str) or not is_encodable(line):
-            raise UserError(f"{name}, line {number}, is not text: {line!r:.60}")
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise too_long(f"{name}, line {number},")
-    return lines
 
 
 def _check_length(ids: list[int], name: str, *, allow_empty: bool = True) -> None:

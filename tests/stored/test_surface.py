@@ -9,7 +9,7 @@ import pytest
 import nmt
 from nmt import cli
 from nmt.config.request import KEYS
-from nmt.translation.translator import TranslateOptions
+from nmt.translation.arguments import TranslateOptions
 from tests.helpers import ROOT
 
 PROMISED = json.loads((Path(__file__).parent / "surface.json").read_text())

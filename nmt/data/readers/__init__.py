@@ -14,6 +14,7 @@ from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import normalise
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+BILINGUAL_ENDINGS = (".po", ".xlf", ".xliff")
 SEGMENT_ENDINGS = (".sgm", ".sgml", ".xml")
 
 _TWO_FORMS = (
@@ -26,8 +27,10 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 @cache
 def _readers() -> dict[str, Callable[[TextFile, Languages, Skip], Iterator[Pair]]]:
     """Each format's reader. They are imported late, so that translating starts sooner."""
+    from nmt.data.readers.bilingual import po_pairs, xliff_pairs
     from nmt.data.readers.delimited import csv_pairs, tsv_pairs
     from nmt.data.readers.records import json_lines_pairs, parquet_pairs
+    from nmt.data.readers.tbx import tbx_pairs
     from nmt.data.readers.workbook import workbook_pairs
     from nmt.data.readers.xml import tmx_pairs
 
@@ -42,6 +45,10 @@ def _readers() -> dict[str, Callable[[TextFile, Languages, Skip], Iterator[Pair]
         ".parquet": parquet_pairs,
         ".tmx": tmx_pairs,
         ".xml": tmx_pairs,
+        ".tbx": tbx_pairs,
+        ".po": po_pairs,
+        ".xlf": xliff_pairs,
+        ".xliff": xliff_pairs,
     }
 
 

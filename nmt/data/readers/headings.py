@@ -47,6 +47,10 @@ class UnclearTable(UserError):
         return " ".join(self.args)
 
 
+class OtherLanguages(UnclearTable):
+    """A file declares other languages. In a folder, it is skipped."""
+
+
 def language_columns(headings: Sequence[str], name: str, languages: Languages) -> Columns | None:
     """The columns that the headings name as the two languages, or as source and target."""
     sources = columns_for(headings, languages.source, languages)

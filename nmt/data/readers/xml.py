@@ -3,26 +3,21 @@
 They are parsed in constant memory, and nothing outside the file is ever opened.
 """
 
-import codecs
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from html.entities import html5
 from itertools import zip_longest
 from typing import Any, NamedTuple
-from xml.parsers import expat
 
 import regex
 from lxml import etree
-from xopen import xopen
 
 from nmt.data.pairs import Correction, Languages, Pair, Skip
 from nmt.data.readers.records import FORBIDDEN, Record, record_pairs
+from nmt.documents.xml_tree import XML_LANG, declared_encoding
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # These mark where a formatting code stood. XML text cannot hold them.
 _GAP, _OPENING, _CLOSING = "\0\1\2"
 _FORMATTING_CODES = {"bpt": _OPENING, "ept": _CLOSING, "ph": _GAP, "it": _GAP, "ut": _GAP}
@@ -44,7 +39,7 @@ def _units(file: TextFile, skip: Skip) -> Iterator[Record]:
     for number, unit in enumerate(_elements(file, "tu"), 1):
         texts: dict[str, str] = {}
         for variant in (child for child in unit if _name_of(child) == "tuv"):
-            language = variant.get(_XML_LANG) or variant.get("lang") or "(no language)"
+            language = variant.get(XML_LANG) or variant.get("lang") or "(no language)"
             marked = " ".join("".join(_parts(each)) for each in variant if _name_of(each) == "seg")
             text = _without_codes(_INSIDE_A_WORD.sub(r"\1", marked)) if "\1" in marked else ""
             if text and text != _without_codes(marked):
@@ -167,7 +162,7 @@ def _name_of(element: Any) -> str:
 def _whole_segments(file: TextFile) -> Iterator[str]:
     """Yield the text in parts that end with a segment, so that none ends inside an entity."""
     pending = ""
-    for number, block in enumerate(_with_declared_encoding(file).blocks()):
+    for number, block in enumerate(file.declaring(declared_encoding(file.head(200))).blocks()):
         searched = max(0, len(pending) - 10)
         pending += block if number else _DECLARATION.sub(r"\1", block, count=1)
         if last := _LAST_SEGMENT_END.search(pending, pos=searched):
@@ -176,24 +171,6 @@ def _whole_segments(file: TextFile) -> Iterator[str]:
         elif len(pending) > _MAX_CHARACTERS_BETWEEN_SEGMENTS:
             raise too_long(f"a segment of {file}")
     yield pending
-
-
-def _with_declared_encoding(file: TextFile) -> TextFile:
-    """Use the encoding that the XML declares, unless the user named one other than UTF-8."""
-    declared = []
-    parser = expat.ParserCreate()
-    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding)
-    with file.reading(), xopen(file.path, "rb", threads=0) as stream:
-        if (start := stream.read(200)).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            declared.append("utf-16")  # in XML, this mark is a declaration
-        try:
-            with suppress(ValueError):  # expat reads the names of encodings that it cannot decode
-                parser.Parse(start)
-        except expat.ExpatError as error:
-            if expat.ErrorString(error.code) == expat.errors.XML_ERROR_INCORRECT_ENCODING:
-                declared.pop()
-    encoding = next(iter(declared), None)
-    return replace(file, encoding=encoding) if encoding and file.encoding == "utf-8" else file
 
 
 def _mended(own_entities: set[str], suspect: regex.Match[str]) -> str:

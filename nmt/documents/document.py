@@ -1,0 +1,118 @@
+"""What every format gives: units of text with inline codes, as XLIFF calls them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+import regex
+
+from nmt.documents.source import Source
+
+# "open" and "close" enclose text. A "word" stands for words, and a "mark" between them. A "lone"
+# code is one of those two, as its neighbours tell. A "break" ends a line, and a "note" follows
+# its word.
+Kind = Literal["open", "close", "word", "mark", "lone", "break", "note"]
+
+_LETTER = regex.compile(r"\p{L}")
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """Markup inside a text. It is copied, and only its format reads `data`."""
+
+    kind: Kind
+    data: Any
+    name: str = ""  # an opening and a closing code with equal names are a pair
+    is_fixed: bool = False  # such codes must keep their order
+
+
+Text = list[str | Code]
+
+
+@dataclass(eq=False)
+class Unit:
+    """A paragraph, a message or a subtitle's sentence. Its format gives the first five fields."""
+
+    text: Text
+    line: int  # in the file; in a Word file, the paragraph's number
+    is_message: bool = False  # a program fills in its placeholders
+    doubt: str = ""  # why a reviewer should look at it, however well it is translated
+    accepts: Callable[[Text], bool] = lambda _: True  # whether the format can hold a translation
+    translation: Text | None = None
+    is_reused: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_words(self) -> bool:
+        return _LETTER.search(plain(self.text)) is not None
+
+    @property
+    def changed(self) -> Text | None:
+        """The translation, unless it equals the source, whose bytes can then stay."""
+        return None if self.translation == self.text else self.translation
+
+
+class Declared(NamedTuple):
+    """A language that a file says it has."""
+
+    side: Literal["source", "target"]
+    code: str
+
+
+class Document(ABC):
+    """A subclass reads its units when it is made. `write` uses the translations set on them."""
+
+    place = "line"  # what `Unit.line` counts
+
+    def __init__(self, source: Source, target_lang: str) -> None:
+        self.source, self.target_lang = source, target_lang
+        self.units: list[Unit] = []
+        self.languages: list[Declared] = []
+        self.kept = 0  # units that have a translation already
+
+    def add(self, text: Iterable[str | Code], line: int, **how: Any) -> Unit:
+        """A unit for this text. One without letters is its own translation."""
+        unit = Unit(merged(text), line, **how)
+        if unit.has_words:
+            self.units.append(unit)
+        else:
+            unit.translation = unit.text
+        return unit
+
+    @abstractmethod
+    def write(self) -> bytes:
+        """The translated file."""
+
+
+def merged(parts: Iterable[str | Code]) -> Text:
+    """Join neighbouring strings, so that equal texts are equal lists."""
+    text: Text = []
+    for is_string, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
+        own = list(group)
+        text += [plain(own)] if is_string else own
+    return text
+
+
+def plain(text: Sequence[str | Code]) -> str:
+    return "".join(part for part in text if isinstance(part, str))
+
+
+def is_note(raised: str) -> bool:
+    """Whether raised or lowered text is a sign, and no word to translate."""
+    return len(raised) == 1 or not _LETTER.search(raised)
+
+
+def with_codes(text: str, codes: regex.Pattern[str], kind: Kind = "word") -> Text:
+    """The text with a code for each match, which holds the matched string."""
+    parts, end = Text(), 0
+    for found in codes.finditer(text):
+        parts += text[end : found.start()], Code(kind, found[0])
+        end = found.end()
+    return merged([*parts, text[end:]])
+
+
+def spelt(text: Text, escape: Callable[[str], str] = str) -> str:
+    """A text whose codes hold strings, as one string."""
+    return "".join(escape(part) if isinstance(part, str) else part.data for part in text)

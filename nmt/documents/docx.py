@@ -1,0 +1,294 @@
+"""Word files. A paragraph is a unit, and a run with a format of its own is a pair of codes."""
+
+import copy
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+from lxml import etree
+
+from nmt.documents.document import Code, Document, Kind, Text, Unit, is_note
+from nmt.documents.source import MAX_BYTES, Source
+from nmt.documents.xml_tree import XML_SPACE, Element, XmlFile, child, made_like, name_of
+from nmt.system.console import log
+from nmt.system.errors import UserError
+
+MAX_MEMBERS, MAX_UNPACKED_BYTES = 10_000, 500_000_000
+
+_TEXT_PART = regex.compile(r"wordprocessingml\.(?:\w+\.main|header|footer|footnotes|endnotes)\+")
+_OTHER_TEXT = {"chart+xml": "charts", "diagramData+xml": "SmartArt", "comments+xml": "comments"}
+# These hold runs.
+_CONTAINERS = {
+    "hyperlink",
+    "ins",
+    "moveTo",
+    "smartTag",
+    "customXml",
+    "sdt",
+    "sdtContent",
+    "dir",
+    "bdo",
+}
+_PROPERTIES = {"pPr", "rPr", "sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr"}
+# Word makes these again, and they would split words.
+_DROPPED = {"proofErr", "lastRenderedPageBreak", "softHyphen"}
+# Runs that differ only in these look alike.
+_INVISIBLE = {"lang", "noProof", "spacing", "kern", "webHidden"}
+_KINDS: dict[str, Kind] = dict.fromkeys(["br", "cr", "tab", "ptab"], "break")
+_KINDS |= dict.fromkeys(["footnoteReference", "endnoteReference"], "note")
+_KINDS |= dict.fromkeys(["fldSimple", "oMath", "sym", "object", "ruby"], "word")
+
+
+class _Words(NamedTuple):
+    text: str
+    properties: Element | None
+
+    @property
+    def look(self) -> tuple[object, ...]:
+        given = () if self.properties is None else self.properties
+        visible = (each for each in given if name_of(each) not in _INVISIBLE)
+        looks = (
+            (each.tag, sorted(item for item in each.items() if not item[0].endswith("hint")))
+            for each in visible
+        )
+        return tuple(str(look) for look in looks if look[1] or not look[0].endswith("rFonts"))
+
+
+class Docx(Document):
+    place = "paragraph"
+
+    def __init__(self, source: Source, target_lang: str) -> None:
+        super().__init__(source, target_lang)
+        if source.content.startswith(b"\xd0\xcf\x11\xe0"):
+            raise UserError(
+                f"{source} has a password, or is an old .doc. Save it as a plain .docx."
+            )
+        with source.file.reading(" as a Word file"):
+            self._members = self._unpacked()
+        self._parts = {name: self._parse(name) for name in self._names_of_parts()}
+        self._paragraphs: list[tuple[str, _Paragraph, Unit]] = []
+        found = ((name, p) for name, part in self._parts.items() for p in _paragraphs(part.root))
+        for number, (name, element) in enumerate(found, 1):
+            paragraph = _Paragraph(element)
+            self._paragraphs.append((name, paragraph, self.add(paragraph.text(), number)))
+
+    def _unpacked(self) -> dict[str, tuple[zipfile.ZipInfo, bytes]]:
+        """zipfile reads no more of a member than its stated size."""
+        with zipfile.ZipFile(io.BytesIO(self.source.content)) as archive:
+            members = archive.infolist()
+            xml = sum(each.file_size for each in members if each.filename.endswith(".xml"))
+            for size, limit, what in (
+                (len(members), MAX_MEMBERS, "parts"),
+                (sum(each.file_size for each in members), MAX_UNPACKED_BYTES, "unpacked bytes"),
+                (xml, MAX_BYTES, "bytes of XML"),
+            ):
+                if size > limit:
+                    raise UserError(f"{self.source} is over the limit of {limit:,} {what}.")
+            return {e.filename: (e, archive.open(e).read(e.file_size)) for e in members}
+
+    def _parse(self, name: str) -> XmlFile:
+        if name not in self._members or len(content := self._members[name][1]) > MAX_BYTES:
+            raise UserError(f"{self.source} is not a whole Word file: it lacks {name}.")
+        file = replace(self.source.file, encoding="utf-8", label=f"{name} in {self.source}")
+        return XmlFile(Source(file, content))
+
+    def _names_of_parts(self) -> list[str]:
+        """The parts with text, starting with the body."""
+        listed = self._parse("[Content_Types].xml").root.iter("{*}Override")
+        types = {e.get("PartName", "").lstrip("/"): e.get("ContentType", "") for e in listed}
+        names = [name for name, kind in types.items() if _TEXT_PART.search(kind)]
+        if not any(".main+" in types[name] for name in names):
+            raise UserError(f"{self.source} is not a Word file: it has no main document.")
+        others = {_OTHER_TEXT.get(kind.rpartition(".")[2], "") for kind in types.values()} - {""}
+        if others:
+            log.warning(f"These in {self.source} are not translated: {', '.join(sorted(others))}.")
+        return sorted(names, key=lambda name: ".main+" not in types[name])
+
+    def write(self) -> bytes:
+        changed, output = set(), io.BytesIO()
+        for name, paragraph, unit in self._paragraphs:
+            if unit.changed:
+                paragraph.fill(unit.changed)
+                changed.add(name)
+        with zipfile.ZipFile(output, "w") as archive:
+            for name, (member, content) in self._members.items():
+                archive.writestr(member, self._parts[name].write() if name in changed else content)
+        return output.getvalue()
+
+
+def _paragraphs(root: Element) -> list[Element]:
+    """Those in tables and text boxes too. Those of drawings have another namespace."""
+    return list(root.iter(f"{{{etree.QName(root).namespace}}}p"))
+
+
+class _Paragraph:
+    """Its codes hold lists of elements, the element around their text, or a run's properties."""
+
+    def __init__(self, element: Element) -> None:
+        self._element, self._atoms = element, list(self._read(element))
+        words = [atom for atom in self._atoms if isinstance(atom, _Words)]
+        sizes = Counter[tuple[object, ...]]()
+        for each in words:
+            sizes[each.look] += len(each.text)
+        usual = max(sizes, key=sizes.__getitem__, default=None)
+        self._usual = next((each for each in words if each.look == usual), _Words("", None))
+
+    def _read(self, parent: Element) -> Iterator[_Words | Code]:
+        for atom in _with_whole_fields(list(_split(parent))):
+            if isinstance(atom, _Words | Code):
+                yield atom
+            elif not isinstance(atom, _InRun) and name_of(atom) in _CONTAINERS:
+                yield Code("open", atom, "element")
+                yield from self._read(atom)
+                yield Code("close", atom, "element")
+            else:
+                yield Code(_KINDS.get(_name(atom), "mark"), [atom])
+
+    def text(self) -> Iterator[str | Code]:
+        atoms = _with_marks_outside_words(self._atoms)
+        for look, group in groupby(atoms, lambda e: e.look if isinstance(e, _Words) else e):
+            own = list(group)
+            if isinstance(own[0], Code):
+                yield own[0]
+                continue
+            text = "".join(each.text for each in own if isinstance(each, _Words))
+            if look == self._usual.look or not (core := text.strip()):
+                yield text
+            elif is_note(text) and "vertAlign" in str(look) and "baseline" not in str(look):
+                yield Code("note", own)
+            else:
+                before, _, after = text.partition(core)
+                codes = [Code(kind, own[0], "run") for kind in ("open", "close")]
+                yield from (before, codes[0], core, codes[1], after)
+
+    def fill(self, text: Text) -> None:
+        parents, formats = [_emptied(self._element)], [self._usual]
+        for part in text:
+            if isinstance(part, str):
+                parents[-1].append(self._run(part, formats[-1].properties))
+            elif isinstance(part.data, list):
+                parents[-1].extend(self._as_siblings(part.data))
+            elif part.kind == "close":
+                (formats if part.name == "run" else parents).pop()
+            elif part.name == "run":
+                formats.append(part.data)
+            else:
+                parents[-1].append(part.data)
+                parents.append(_emptied(part.data))
+
+    def _run(self, text: str, properties: Element | None) -> Element:
+        run = _run_with(self._element, properties)
+        run.append(words := made_like(run, "t", **{XML_SPACE: "preserve"}))
+        words.text = text
+        return run
+
+    def _as_siblings(self, atoms: list["_Atom"]) -> Iterator[Element]:
+        """Elements are moved, not copied, since a text box holds paragraphs that are filled too."""
+        for atom in atoms:
+            if isinstance(atom, _Words):
+                yield self._run(*atom)
+            elif isinstance(atom, _InRun):
+                run = _run_with(self._element, atom.properties)
+                run.append(atom.element)
+                yield run
+            else:
+                yield atom
+
+
+class _InRun(NamedTuple):
+    """A run's child that is not text."""
+
+    element: Element
+    properties: Element | None
+
+
+_Atom = _Words | _InRun | Element
+
+
+def _split(parent: Element) -> Iterator[_Atom]:
+    """The parent's content, with each run taken apart."""
+    for element in parent:
+        if name_of(element) == "r":
+            properties = child(element, "rPr")
+            for each in element:
+                if name_of(each) in ("t", "noBreakHyphen") and not len(each):
+                    yield _Words("‑" if name_of(each) != "t" else each.text or "", properties)
+                elif name_of(each) not in _PROPERTIES | _DROPPED:
+                    yield _InRun(each, properties)
+        elif name_of(element) not in _PROPERTIES | _DROPPED:
+            yield element
+
+
+def _name(atom: _Atom) -> str:
+    return (
+        ""
+        if isinstance(atom, _Words)
+        else name_of(atom.element if isinstance(atom, _InRun) else atom)
+    )
+
+
+def _with_whole_fields(atoms: list[_Atom]) -> Iterator[_Atom | Code]:
+    """Word computes a field's text, such as a page number. Only a link's text is translated."""
+    ends, separators, stack = {}, {}, list[int]()
+    for place, atom in enumerate(atoms):
+        if isinstance(atom, _InRun) and _name(atom) == "fldChar":
+            kind = next((v for k, v in atom.element.items() if k.endswith("fldCharType")), "")
+            if kind == "begin":
+                stack.append(place)
+            elif stack and kind == "separate":
+                separators[stack[-1]] = place
+            elif stack:
+                ends[stack.pop()] = place
+    place, closing = 0, set[int]()
+    while place < len(atoms):
+        last = ends.get(place, place)
+        head = atoms[place : separators.get(place, last) + 1] if place in ends else []
+        parts = (each.element for each in head if isinstance(each, _InRun))
+        order = "".join(each.text or "" for each in parts if name_of(each) == "instrText")
+        if order.split()[:1] == ["HYPERLINK"] and place in separators:
+            closing.add(last)
+            last = separators[place]
+            yield Code("open", head, "field")
+        elif place in closing:
+            yield Code("close", [atoms[place]], "field")
+        elif head:
+            yield Code("word" if place in separators else "lone", atoms[place : last + 1])
+        else:
+            yield atoms[place]
+        place = last + 1
+
+
+def _with_marks_outside_words(atoms: list[_Words | Code]) -> Iterator[_Words | Code]:
+    """A bookmark or a tracked deletion inside a word moves to its end."""
+    waiting, is_in_word = list[Code](), False
+    for atom in atoms:
+        if isinstance(atom, Code) and atom.kind == "mark" and is_in_word:
+            waiting.append(atom)
+            continue
+        if waiting and isinstance(atom, _Words):
+            rest = regex.sub(r"^\w+", "", atom.text)
+            if word := atom.text.removesuffix(rest):
+                yield atom._replace(text=word)
+            if not rest:
+                continue
+            atom = atom._replace(text=rest)
+        yield from waiting
+        yield atom
+        waiting, is_in_word = [], isinstance(atom, _Words) and atom.text[-1:].isalnum()
+    yield from waiting
+
+
+def _run_with(paragraph: Element, properties: Element | None) -> Element:
+    run = made_like(paragraph, "r")
+    run.extend([] if properties is None else [copy.deepcopy(properties)])
+    return run
+
+
+def _emptied(element: Element) -> Element:
+    element[:] = [each for each in element if name_of(each) in _PROPERTIES]
+    return element

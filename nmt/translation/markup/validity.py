@@ -1,0 +1,46 @@
+"""Whether a program can use a translation in place of a message."""
+
+from collections import Counter
+
+import regex
+
+from nmt.text.icu import Message, has_choices
+from nmt.text.spans import find_spans, paired_tags
+
+
+def keeps_placeholders(source: str, translation: str) -> bool:
+    """It needs the same variables and pairs of tags. Variables with numbers may move."""
+    if has_choices(source):
+        return _of_branches(source) == _of_branches(translation)
+    ours = _placeholders(source)
+    # In a format string, a stray % or brace starts a placeholder that the patterns may not know.
+    signs = "{}" + "%" * any(each.startswith("%") for each in ours)
+    has_signs = all(source.count(sign) == translation.count(sign) for sign in signs)
+    return has_signs and ours == _placeholders(translation)
+
+
+def _of_branches(text: str) -> set[str] | None:
+    """A translation may have other branches than its source, so nothing is counted."""
+    try:
+        lines = (regex.sub(r"\{#\d+\}", " ", each.line) for each in Message(text).messages())
+        return (
+            {each for line in lines for each in _placeholders(line)} if has_choices(text) else None
+        )
+    except ValueError:
+        return None
+
+
+def _placeholders(text: str) -> Counter[str]:
+    """`%s of %d` counts as `%1$s of %2$d`."""
+    spans, found, position = find_spans(text), Counter[str](), 0
+    opening = paired_tags(spans)
+    for index, span in enumerate(spans):
+        if span.is_unnumbered:
+            number = f"{position + 1}$" if span.text[0] == "%" else position
+            found[f"{span.text[0]}{number}{span.text[1:]}"] += 1
+            position += 1
+        elif span.kind == "variable":
+            found[span.text] += 1
+        elif (index in opening or span.kind == "close") and span.text[0] == "<":
+            found[f"<{span.kind} {span.name}"] += 1
+    return found

@@ -1,0 +1,66 @@
+"""Translating a document without a model: a function or a table rewrites each of its lines."""
+
+import io
+import zipfile
+
+import regex
+
+from nmt.documents import format_of, open_document
+from nmt.documents.source import Source
+from nmt.system.text_file import TextFile
+from nmt.text.spans import blanked, find_spans
+from nmt.translation.documents import DocumentJob
+from nmt.translation.result import Translation
+
+W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+
+
+def job_for(name, content, languages=("de", "en"), encoding="utf-8"):
+    content = content.encode() if isinstance(content, str) else content
+    source = Source(TextFile(name, encoding), content)
+    document = open_document(source, format_of(source.file, content), languages[1])
+    return DocumentJob(document, languages[0])
+
+
+def finished(job, rewrite):
+    """A table must have every line, and no other."""
+    if isinstance(rewrite, dict):
+        assert list(job.lines) == list(rewrite)
+        rewrite = rewrite.get
+    texts = {line: rewrite(line) for line in job.lines}
+    return job.finish(
+        {
+            line: text if isinstance(text, Translation) else Translation(text, 0, 0, 1)
+            for line, text in texts.items()
+        }
+    )
+
+
+def translated(name, content, rewrite, **how):
+    return finished(job_for(name, content, **how), rewrite).decode()
+
+
+def shifted(line):
+    """Change every small vowel outside of the spans, and nothing else."""
+    shape, vowels = blanked(line, find_spans(line)), "aeioua"
+    for found in regex.finditer("[aeiou]", shape):
+        line = line[: found.start()] + vowels[vowels.index(found[0]) + 1] + line[found.end() :]
+    return line
+
+
+def word_file(body, **more):
+    kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    main = f'<Override PartName="/word/document.xml" ContentType="{kind}"/>'
+    parts = {
+        "[Content_Types].xml": f"<Types>{main}</Types>",
+        "word/document.xml": f'<w:document xmlns:w="{W}"><w:body>{body}</w:body></w:document>',
+    }
+    with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (parts | more).items():
+            archive.writestr(name, content)
+    return output.getvalue()
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
