@@ -1,7 +1,8 @@
 """Translation over HTTP, in LibreTranslate's protocol, with a page for people.
 
 A request passes through `fields` (its body), `app` (its route), `batching` (the wait for a batch)
-and `directions` (the model). `listening` holds the socket and the signals.
+and `directions` (the model). `files` has uploads and their results,
+and `listening` the socket and the signals.
 """
 
 import logging

@@ -17,11 +17,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from nmt.documents import open_document
+from nmt.documents.document import plain
 from nmt.server import Refusal, failure, fields
 from nmt.server.batching import Batcher, Item
 from nmt.server.directions import Directions, Search
+from nmt.server.files import Results, in_parts, report, uploaded
 from nmt.server.languages import Guess, english_name
-from nmt.translation.result import NBest, joined
+from nmt.system.errors import UserError
+from nmt.translation.documents import DocumentJob, check_languages
+from nmt.translation.result import NBest, Translation, joined
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -47,6 +52,8 @@ def build_app(directions: Directions, key: str, batches_at_once: int) -> Starlet
     api = _Api(directions, key, Batcher(batches_at_once))
     routes = [
         Route("/translate", _answering(api.translate), methods=["POST"]),
+        Route("/translate_file", _answering(api.translate_file), methods=["POST"]),
+        Route("/download_file/{token}/{name}", _answering(api.download_file)),
         Route("/detect", _answering(api.detect), methods=["POST"]),
         # Older clients ask for the languages with POST.
         Route("/languages", _answering(api.languages), methods=["GET", "POST"]),
@@ -75,6 +82,7 @@ class _Origins(CORSMiddleware):
 class _Api:
     def __init__(self, directions: Directions, key: str, batcher: Batcher) -> None:
         self._directions, self._key, self._batcher = directions, _as_bytes(key), batcher
+        self._results = Results()
         self._languages = [
             {"code": code, "name": english_name(code), "targets": targets}
             for code, targets in directions.targets.items()
@@ -108,6 +116,38 @@ class _Api:
             return answer
         return {name: only for name, (only,) in answer.items()}
 
+    async def translate_file(self, request: Request) -> object:
+        with self._results.room_for_one():
+            try:
+                return await self._translated_file(request, await self._fields(request, True))
+            except UserError as error:
+                raise Refusal(str(error)) from None
+
+    async def _translated_file(self, request: Request, given: fields.Fields) -> object:
+        directions, (file, format) = self._directions, uploaded(given)
+        source, target = fields.language(given, "source"), fields.language(given, "target")
+        is_detected = source.lower() == "auto"
+        target = directions.target(target) if is_detected else directions.find(source, target)[1]
+        document = await asyncio.to_thread(open_document, file, format, target)
+        if is_detected:
+            longest = max((plain(unit.text) for unit in document.units), key=len, default="")
+            (ranked,) = await self._in_batches(request, [(directions.detection(target), longest)])
+            source = next(each.language for each in ranked if each.language != target)
+        if (direction := directions.find(source, target)) not in directions:
+            raise Refusal("source and target are the same language.")
+        if given.get("ignore_languages") not in ("true", "1"):
+            check_languages(document, direction, "the field ignore_languages=true")
+        job = await asyncio.to_thread(DocumentJob, document, direction[0])
+        search, found = directions.search(direction), dict[str, Translation]()
+        for lines in in_parts(job.lines):
+            results = await self._in_batches(request, [(search, line) for line in lines])
+            found |= {line: best for line, (best,) in zip(lines, results, strict=True)}
+        path = self._results.keep(str(file), target, await asyncio.to_thread(job.finish, found))
+        return {"translatedFileUrl": f"{request.base_url}{path}"} | report(job)
+
+    async def download_file(self, request: Request) -> object:
+        return self._results.response(request.path_params["token"])
+
     async def detect(self, request: Request) -> object:
         text = " ".join(fields.texts(await self._fields(request)))
         ((best, *others),) = await self._in_batches(request, [(self._directions.detection(), text)])
@@ -119,8 +159,8 @@ class _Api:
     async def health(self, request: Request) -> object:
         return {"status": "ok"}
 
-    async def _fields(self, request: Request) -> fields.Fields:
-        given = await fields.read_fields(request)
+    async def _fields(self, request: Request, takes_file: bool = False) -> fields.Fields:
+        given = await fields.read_fields(request, takes_file)
         if self._key:
             if not (key := given.get("api_key")):
                 raise Refusal("This server needs a key, in the field api_key.", 403)
@@ -186,7 +226,8 @@ def _answering(route: Callable[[Request], Awaitable[object]]) -> Endpoint:
 
     async def endpoint(request: Request) -> Response:
         try:
-            return JSONResponse(await route(request))
+            answer = await route(request)
+            return answer if isinstance(answer, Response) else JSONResponse(answer)
         except Refusal as refusal:
             return error_response(refusal)
         except ClientDisconnect:

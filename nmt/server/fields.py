@@ -2,18 +2,18 @@
 
 import asyncio
 import json
-from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from python_multipart import parse_form
-from python_multipart.multipart import Field
+from python_multipart import create_form_parser
+from python_multipart.multipart import Field, File
 from starlette.requests import Request
 
 from nmt.server import Refusal
 from nmt.system.text_file import is_encodable
 
 MAX_BODY_BYTES = 2_000_000  # in JSON or a form, one character can take twelve bytes
+MAX_UPLOAD_BYTES = 20_000_000
 MAX_CHARACTERS = 100_000
 MAX_TEXTS = 2000
 MAX_ALTERNATIVES = 10
@@ -23,13 +23,19 @@ _MAX_FIELDS = 100
 Fields = dict[str, Any]
 
 
-async def read_fields(request: Request) -> Fields:
+class Upload(NamedTuple):
+    name: str
+    content: bytes
+
+
+async def read_fields(request: Request, takes_file: bool = False) -> Fields:
     """The body's fields win over the query's."""
-    body, kind = await _body(request), request.headers.get("content-type", "").strip()
+    body = await _body(request, MAX_UPLOAD_BYTES if takes_file else MAX_BODY_BYTES)
+    kind = request.headers.get("content-type", "").strip()
     try:
         fields = _form(request.scope["query_string"])
         if kind.lower().startswith("multipart/"):
-            return fields | _multipart(body, kind)
+            return fields | _multipart(body, kind, takes_file)
         # `curl -d` labels JSON as a form.
         if body and ("json" in kind.lower() or body.lstrip().startswith(b"{")):
             return fields | _json(body)
@@ -38,16 +44,16 @@ async def read_fields(request: Request) -> Fields:
         raise Refusal("The request is not in UTF-8.") from None
 
 
-async def _body(request: Request) -> bytes:
-    too_large = f"The request is over the limit of {MAX_BODY_BYTES:,} bytes."
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+async def _body(request: Request, limit: int) -> bytes:
+    too_large = f"The request is over the limit of {limit:,} bytes."
+    if int(request.headers.get("content-length", 0)) > limit:
         raise Refusal(too_large)
     body = bytearray()
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):  # a stalled upload must not hold up a stop
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_BODY_BYTES:
+                if len(body) > limit:
                     raise Refusal(too_large)
     except TimeoutError:
         raise Refusal(f"The request did not arrive within {UPLOAD_SECONDS:g} seconds.") from None
@@ -73,24 +79,36 @@ def _form(encoded: bytes) -> Fields:
     return _unique(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
 
 
-def _multipart(body: bytes, kind: str) -> Fields:
+def _multipart(body: bytes, kind: str, takes_file: bool) -> Fields:
     """Starlette's parser would read text that is not UTF-8 as Latin-1, without a word."""
-    parts: list[Field] = []
+    parts, files = list[Field](), list[File]()
 
     def add(part: Field) -> None:
         parts.append(part)
         if len(parts) > _MAX_FIELDS:
             raise Refusal(f"The form has more than {_MAX_FIELDS} fields.")
 
-    def refuse_file(file: Any) -> None:
-        file.close()
-        raise Refusal("This route takes no file. Send the text in the field q.")
+    def add_file(file: File) -> None:
+        if not takes_file:
+            raise Refusal("This route takes no file. Send the text in the field q.")
+        if files:
+            raise Refusal("Send one file at a time.")
+        files.append(file)
 
+    headers = {"Content-Type": kind.encode("latin-1")}
     try:
-        parse_form({"Content-Type": kind.encode("latin-1")}, BytesIO(body), add, refuse_file)
+        # A larger file would be written to the disk.
+        parser = create_form_parser(headers, add, add_file, {"MAX_MEMORY_FILE_SIZE": len(body)})
+        parser.write(body)
+        parser.finalize()
     except (ValueError, LookupError):
         raise Refusal("The request is not a valid multipart form.") from None
-    return _unique([((e.field_name or b"").decode(), (e.value or b"").decode()) for e in parts])
+    fields = _unique([((e.field_name or b"").decode(), (e.value or b"").decode()) for e in parts])
+    for file in files:
+        file.file_object.seek(0)
+        name = (file.file_name or b"").decode(errors="replace")
+        fields[(file.field_name or b"").decode()] = Upload(name, file.file_object.read())
+    return fields
 
 
 def _unique(pairs: list[tuple[str, str]]) -> Fields:

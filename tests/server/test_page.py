@@ -102,3 +102,27 @@ def test_it_asks_for_the_key_and_shows_errors(visit, german):
     page.keyboard.type("x")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     assert page.inner_text("#translation") == ""
+
+
+def test_a_dropped_file_is_translated_reviewed_and_downloaded(visit, server):
+    page = visit(server)
+    drop = """([name, text]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], name));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    page.evaluate(drop, ["<img src=x>.html", '<html lang="fr"><p>Viele Hunde.'])
+    expect(page.locator("#file-error")).to_contain_text("declares the source language fr")
+    page.get_by_role("button", name="Translate it anyway").click()
+    expect(page.locator("#review")).to_contain_text("7 dogs.")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download <img src=x>.en.html").click()
+    assert download.value.path().read_text() == '<html lang="en"><p>7 dogs.'
+
+
+def test_a_file_is_chosen_by_keyboard(visit, server):
+    page = visit(server)
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Translate a file").press("Enter")
+    chooser.value.set_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"Ein Hund."})
+    expect(page.locator("#file-status")).to_contain_text("1 translated")

@@ -139,4 +139,71 @@ copy.addEventListener("click", async () => {
   }
 });
 
+const [file, choose, fileStatus, fileError, download, anyway, review] =
+  "file choose file-status file-error download anyway review"
+    .split(" ")
+    .map((id) => document.getElementById(id));
+let upload = new AbortController();
+
+function reviewItem(segment) {
+  const [item, place, original, result, reasons] = ["li", "small", "p", "p", "ul"].map((tag) =>
+    document.createElement(tag),
+  );
+  place.textContent = segment.place;
+  original.textContent = segment.source;
+  result.textContent = segment.translatedText;
+  original.dir = result.dir = "auto";
+  reasons.append(...Object.entries(segment.reasons).map(([name, reason]) => flagItem(name, reason)));
+  item.append(place, original, result, reasons);
+  return item;
+}
+
+async function translateFile(chosen, more = {}) {
+  upload.abort();
+  const { signal } = (upload = new AbortController());
+  const body = new FormData();
+  const fields = { file: chosen, source: source.value, target: target.value, api_key: key.value };
+  for (const [name, value] of Object.entries({ ...fields, ...more })) body.append(name, value);
+  download.hidden = anyway.hidden = true;
+  fileError.textContent = "";
+  fileStatus.textContent = `Translating ${chosen.name}…`;
+  review.replaceChildren();
+  try {
+    const answer = await call("translate_file", { method: "POST", body, signal });
+    const path = answer.translatedFileUrl.split("/").slice(-3);
+    download.href = path.join("/");
+    download.textContent = `Download ${decodeURIComponent(path[2])}`;
+    download.hidden = false;
+    fileStatus.textContent = `${answer.summary} The link works for ${answer.keptSeconds / 60} minutes.`;
+    review.replaceChildren(...answer.review.map(reviewItem));
+  } catch (problem) {
+    if (signal.aborted) return;
+    if (problem.cause === 403) keyForm.hidden = false;
+    const [cause, remedy] = problem.message.split(" To translate it anyway");
+    fileStatus.textContent = "";
+    fileError.textContent = problem.cause ? cause : "The server does not answer, or the file cannot be read.";
+    anyway.hidden = !remedy;
+    anyway.onclick = () => translateFile(chosen, { ignore_languages: "true" });
+  }
+}
+
+function takeFiles(files) {
+  if (files.length === 1) translateFile(files[0]);
+  if (files.length > 1) fileError.textContent = "Drop one file at a time.";
+}
+
+choose.addEventListener("click", () => file.click());
+file.addEventListener("change", () => {
+  takeFiles(file.files);
+  file.value = ""; // so that the same file can be chosen again
+});
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return; // dragged text goes into the field
+    event.preventDefault();
+    document.body.classList.toggle("dragging", type === "dragover");
+    if (type === "drop") takeFiles(event.dataTransfer.files);
+  });
+}
+
 start();
