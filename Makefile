@@ -37,8 +37,8 @@ $(PEERS)/.installed: scripts/bench/peers.txt constraints.txt
 	touch $@
 
 # The peers are a large download, and these benchmarks do not need them.
-WITHOUT_PEERS := checks counting engines placeholders glossary protection layers misalignment \
-	preparing readers serving
+WITHOUT_PEERS := checks counting documents engines placeholders glossary protection layers \
+	misalignment preparing readers serving
 NEEDS_NO_PEERS := $(filter $(WITHOUT_PEERS),$(firstword $(ARGS)))
 
 bench: install $(if $(NEEDS_NO_PEERS),,$(PEERS)/.installed)

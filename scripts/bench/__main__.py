@@ -16,6 +16,7 @@ from scripts.bench import (
     checks,
     counting,
     decoding,
+    documents,
     engines,
     glossary,
     layers,
@@ -34,6 +35,7 @@ DEFAULT = {"training": training, "quality": quality, "decoding": decoding}
 BENCHMARKS = DEFAULT | {
     "checks": checks,
     "counting": counting,
+    "documents": documents,
     "engines": engines,
     "placeholders": placeholders,
     "glossary": glossary,
