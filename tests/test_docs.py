@@ -56,6 +56,11 @@ def write_readers_files():
     unit = '<tu><tuv lang="de"><seg>{}</seg></tuv><tuv lang="en"><seg>{}</seg></tuv></tu>'
     units = "".join(map(unit.format, german, english))
     Path("manuals.tmx").write_bytes(f"<tmx><body>{units}</body></tmx>".encode())
+    job = f'<file><trans-unit id="1"><source>{german[0]}</source></trans-unit></file>'
+    Path("job.xlf").write_bytes(f'<xliff version="1.2">{job}</xliff>'.encode())
+    term = '<langSet xml:lang="{}"><tig><term>{}</term></tig></langSet>'
+    entry = term.format("de", "Hund") + term.format("en", "dog")
+    Path("terms.tbx").write_bytes(f"<martif><termEntry>{entry}</termEntry></martif>".encode())
 
 
 @pytest.fixture(scope="module")
