@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from nmt.cli import options
-from nmt.documents import FORMATS, check_output_name, format_of, open_document
+from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.files import real_path
@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="exit with status 3 if any line is flagged")
     add("--format", choices=list(FORMATS), help="default: by the input's name, or else lines")
     add("--memory", action="append", metavar="FILE", help="reuse exact matches; may be repeated")
+    add("--memory-encoding", default="utf-8", metavar="E", help="default: utf-8")
     overrule = "translate a document that declares other languages than the model's"
     add("--ignore-languages", action="store_true", help=overrule)
     options.add_model_arguments(parser)
@@ -109,7 +110,10 @@ def _memory(arguments: argparse.Namespace, translator: "Translator") -> "Memory"
     from nmt.system.text_file import TextFile
     from nmt.translation.memory import Memory
 
-    files = (TextFile(name, arguments.encoding) for name in arguments.memory or ())
+    files = (
+        TextFile(name, arguments.memory_encoding, "--memory-encoding")
+        for name in arguments.memory or ()
+    )
     return Memory.read(files, *translator._direction)
 
 
@@ -139,17 +143,13 @@ def _translate_document(
     flagged: "FlaggedLines",
 ) -> bytes:
     from nmt.documents.source import Source
-    from nmt.translation.documents import DocumentJob, check_languages
-    from nmt.translation.files import translate_document
+    from nmt.translation.files import FileTranslator
 
     source, translator = Source.read(file), options.load_translator(arguments)
-    document = open_document(source, format, (direction := translator._direction)[1])
-    if not arguments.ignore_languages:
-        check_languages(document, direction, "--ignore-languages")
     glossary, memory = options.read_glossary(arguments, translator), _memory(arguments, translator)
-    job = DocumentJob(document, direction[0], memory, flagged)
-    asked = translator._complete(asked, glossary)
-    content = translate_document(translator, job, asked, glossary, memory)
+    work = FileTranslator(translator, translator._complete(asked, glossary), glossary, memory)
+    overrule = None if arguments.ignore_languages else "--ignore-languages"
+    content = work.translate(job := work.job(source, format, overrule, flagged))
     log.info(job.summary())
     return content
 

@@ -34,6 +34,7 @@ class LoadOptions(Section):
 class ReadOptions(Section):
     encoding: Encoding = "utf-8"
     glossary_encoding: Encoding = "utf-8"
+    memory_encoding: Encoding = "utf-8"
 
 
 class SearchLimits(Section):

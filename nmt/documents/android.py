@@ -21,7 +21,8 @@ from nmt.system.text_file import is_encodable
 from nmt.text.icu import GUESSED_FORMS, plural_categories
 
 _LOCALE = "{http://schemas.android.com/tools}locale"
-_REFERENCE = regex.compile(r"\s*+[@?][*+]?[\w.:]++(?:/[\w.]++)?\s*+")
+# A reference, a colour or a size
+_REFERENCE = regex.compile(r"\s*+[@?][*+]?[\w.:]++(?:/[\w.]++)?\s*+|#\w++|[\d.]++[a-z]{2}")
 _SPECIAL = regex.compile(r'(?s)\\u(?P<hex>[0-9A-Fa-f]{4})|\\(?P<escaped>.)|"|[ \t\r\n]++')
 _TO_ESCAPE = regex.compile(r"""[\\'"\0-\x1f]|(?<= ) """)
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'", '"': '\\"'}
@@ -39,11 +40,16 @@ class Android(Document):
         if locale := root.get(_LOCALE):
             self.languages.append(Declared("source", locale))
             root.set(_LOCALE, target_lang)
-        for resource in children(root, "string", "string-array", "plurals"):
-            if inherited(resource, "translatable") == "false":
+        for resource in children(root, "string", "item", "string-array", "array", "plurals"):
+            is_other = name_of(resource) == "item" and resource.get("type") != "string"
+            if is_other or inherited(resource, "translatable") == "false":
                 continue
             added = self._add_plural_forms(resource) if name_of(resource) == "plurals" else []
-            for each in [resource] if name_of(resource) == "string" else children(resource, "item"):
+            for each in (
+                [resource]
+                if name_of(resource) in ("string", "item")
+                else children(resource, "item")
+            ):
                 if each.get("translatable") != "false" and not _REFERENCE.fullmatch(
                     each.text or ""
                 ):

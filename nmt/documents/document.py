@@ -15,6 +15,8 @@ from nmt.documents.source import Source
 # its word.
 Kind = Literal["open", "close", "word", "mark", "lone", "break", "note"]
 
+LINK = "a"  # the name of a link's codes
+
 _LETTER = regex.compile(r"\p{L}")
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import regex
 from lxml import etree
 
-from nmt.documents.document import Code, Document, Kind, Text, Unit, is_note
+from nmt.documents.document import LINK, Code, Document, Kind, Text, Unit, is_note
 from nmt.documents.source import MAX_BYTES, Source
 from nmt.documents.xml_tree import XML_SPACE, Element, XmlFile, child, made_like, name_of
 from nmt.system.console import log
@@ -143,9 +143,10 @@ class _Paragraph:
             if isinstance(atom, _Words | Code):
                 yield atom
             elif not isinstance(atom, _InRun) and name_of(atom) in _CONTAINERS:
-                yield Code("open", atom, "element")
+                name = LINK if name_of(atom) == "hyperlink" else "element"
+                yield Code("open", atom, name)
                 yield from self._read(atom)
-                yield Code("close", atom, "element")
+                yield Code("close", atom, name)
             else:
                 yield Code(_KINDS.get(_name(atom), "mark"), [atom])
 
@@ -157,8 +158,10 @@ class _Paragraph:
                 yield own[0]
                 continue
             text = "".join(each.text for each in own if isinstance(each, _Words))
-            if look == self._usual.look or not (core := text.strip()):
+            if look == self._usual.look or (not (core := text.strip()) and len(text) < 3):
                 yield text
+            elif not core:  # such as the underlined blank of a form
+                yield Code("lone", own)
             elif is_note(text) and "vertAlign" in str(look) and "baseline" not in str(look):
                 yield Code("note", own)
             else:
@@ -253,9 +256,9 @@ def _with_whole_fields(atoms: list[_Atom]) -> Iterator[_Atom | Code]:
         if order.split()[:1] == ["HYPERLINK"] and place in separators:
             closing.add(last)
             last = separators[place]
-            yield Code("open", head, "field")
+            yield Code("open", head, LINK)
         elif place in closing:
-            yield Code("close", [atoms[place]], "field")
+            yield Code("close", [atoms[place]], LINK)
         elif head:
             yield Code("word" if place in separators else "lone", atoms[place : last + 1])
         else:

@@ -30,8 +30,8 @@ def _names(names: str) -> frozenset[str]:
 
 
 _INLINE = _names(
-    "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q ruby s small span "
-    "strike strong sub sup time u"
+    "a abbr acronym b bdi bdo big button cite data del dfn em font i ins mark nobr q ruby s small "
+    "span strike strong sub sup time u"
 )
 _WORDS = _names("code kbd math samp tt var")  # in a sentence, and copied whole
 _LONE: dict[str, Kind] = {"br": "break", "img": "lone", "svg": "lone", "wbr": "mark", "rt": "mark"}
@@ -46,7 +46,13 @@ _DESCRIPTIONS = _names("description og:description og:title twitter:description 
 _PARTS_OF_A_NOTE = 10
 _ATTRIBUTE = regex.compile(r"""([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]++)""")
 _CHARSET = r"""(?i)<meta\s[^<>]{0,200}?charset\s*=\s*["']?([\w-]+)"""
-_TEMPLATE = regex.compile(r"(?s)\{\{.{0,500}?\}\}|\{%.{0,500}?%\}|\{#.{0,500}?#\}")
+_TEMPLATE = regex.compile(
+    "|".join(
+        rf"{start}(?:(?!</s(?:cript|tyle)).){{0,2000}}?{end}"
+        for start, end in [(r"\{\{", r"\}\}"), (r"\{[%#]", r"[%#]\}"), ("<[%?]", "[%?]>")]
+    ),
+    regex.DOTALL,
+)
 _SPACE, _ENTITY = regex.compile(r"[ \t\n\f]++"), regex.compile(r"&#?\w{1,32};")
 
 
@@ -86,7 +92,7 @@ class _Tokenizer(HTMLParser):
         super().__init__()
         self._starts = [offset, *(offset + found.end() for found in regex.finditer("\n", text))]
         self._found: list[_Token] = []
-        self.feed(text)
+        self.feed(_masked(text))
         # `close` would take quadratic time on tags that never end. Browsers show none of those.
         if self.rawdata:
             is_markup = regex.match("<[A-Za-z!/?]", self.rawdata)
@@ -115,6 +121,11 @@ class _Tokenizer(HTMLParser):
         self._add("other")
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+
+
+def _masked(text: str) -> str:
+    """A template's code may hold quotes and angle brackets, which are no HTML."""
+    return _TEMPLATE.sub(lambda found: regex.sub(".", "_", found[0]), text)
 
 
 def read_html(document: Document, file: EditedText, start: int, end: int) -> None:
@@ -228,18 +239,24 @@ def _read_attributes(document: Document, file: EditedText, token: _Token) -> Non
     given, names = token.attributes, set(_ATTRIBUTES)
     if token.name == "input" and given.get("type", "").lower() in ("button", "reset", "submit"):
         names.add("value")
+    if token.name in ("optgroup", "option", "track"):
+        names.add("label")
     if token.name == "meta" and (given.get("name") or given.get("property")) in _DESCRIPTIONS:
         names.add("content")
-    if token.kind == "whole" or token.name == "link":
+    if token.name == "link" or (token.kind == "whole" and token.name != "textarea"):
         return
-    for found in _ATTRIBUTE.finditer(file.text, token.start, token.end):
+    tag = _masked(file.text[token.start : token.end])
+    for found in _ATTRIBUTE.finditer(tag.partition(">")[0] if token.kind == "whole" else tag):
         name, is_quoted = found[1].lower(), found[2][0] in "\"'"
-        start, end = found.start(2) + is_quoted, found.end(2) - is_quoted
+        start, end = (
+            token.start + found.start(2) + is_quoted,
+            token.start + found.end(2) - is_quoted,
+        )
         value = file.text[start:end]
         if token.name == "html" and name in ("lang", "xml:lang") and regex.match(r"\w\w", value):
             document.languages.append(Declared("source", value))
             file.replace(start, end, lambda: document.target_lang)
-        elif name in names and not value.startswith("{"):
+        elif name in names and (is_quoted or not value.startswith("{")):
             around = "" if is_quoted else '"'
             _add(document, file, _text_of(value), start, end, html.escape, around)
 

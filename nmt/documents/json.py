@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from nmt.documents.document import Declared, Document, Unit, spelt, with_codes
+from nmt.documents.document import Code, Declared, Document, Unit, spelt, with_codes
 from nmt.documents.edits import EditedText
 from nmt.documents.source import MAX_DEPTH, Source
 from nmt.system.text_file import is_encodable
@@ -44,7 +44,7 @@ class Json(Document):
                 line = file.line_of(found.start())
                 if not is_encodable(text):
                     raise source.malformed(line, "JSON", "it holds half of a surrogate pair")
-                unit = self.add(with_codes(text, _REFERENCE), line, is_message=True)
+                unit = self.add(_with_codes(text), line, is_message=True)
                 file.replace(*found.span(), partial(self._written, unit))
 
     def write(self) -> bytes:
@@ -75,3 +75,9 @@ class Json(Document):
     def _written(self, unit: Unit) -> str | None:
         text = unit.changed
         return json.dumps(spelt(text), ensure_ascii=self._is_escaped) if text else None
+
+
+def _with_codes(message: str) -> Iterator[str | Code]:
+    """In Vue, a bar stands between the forms of a plural."""
+    for number, form in enumerate(regex.split(r"(?<= )\|(?= )", message)):
+        yield from [Code("break", "|")] * bool(number) + with_codes(form, _REFERENCE)

@@ -27,7 +27,7 @@ _BRACES = r"\{(?:[^{}]++|" * 4 + r"(?!)" + r")*+\}" * 4
 _JSX = rf"""</?[A-Z][\w.]*+(?:[^<>{{}}"']++|"[^"]*+"|'[^']*+'|{_BRACES}){{0,200}}+>"""
 # Lines without prose, which CommonMark would read as a paragraph.
 _COPIED_LINES = regex.compile(
-    rf"(?:{_JSX}|\[![A-Za-z]++\]|:::.*+|\{{[%{{/].*[%}}/]\}}|\$\$(?s:.){{0,5000}}?\$\$"
+    rf"(?:{_JSX}|(?:\[![A-Za-z]++\]|:::|=== \").*+|{_BRACES}|\$\$(?s:.){{0,5000}}?\$\$"
     r"|\A\+\+\+\n(?s:.)*?\n\+\+\+"
     r"""|(?:import (?:[^\n]* from )?["']|import \{|export (?:const|default|function|let) )"""
     r"(?:.++\n?)*)[ \t]*+(?<!\n)(?=\n|\Z)"
@@ -35,6 +35,7 @@ _COPIED_LINES = regex.compile(
 _COPIED_INLINE = regex.compile(
     r"(?P<mark>\A\[[ xX]\](?= )|(?:\[\[[^\[\]\s]++\]\]|\{[#:.][^{}]*+\})\Z)"
     rf"|(?P<note>\[\^[^\[\]\s]++\])|(?P<tag>{_JSX})|\[\[[^\[\]]++\]\]|\$?{_BRACES}"
+    r"|(?P<break>\n: ++)|(?<!\w):[a-z][a-z0-9_+-]{1,40}+:(?!\w)"
     r"|\$\$[^$]{1,500}+\$\$|\$(?=[^\s\d])[^$\n]{1,200}+(?<!\s)\$(?!\d)"
 )
 _SPECIAL = regex.compile(r"[\\`*_~\[\]<{|&$]")
@@ -55,7 +56,7 @@ def _copied_lines(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 def _copied_inline(state: StateInline, silent: bool) -> bool:
     if found := _COPIED_INLINE.match(state.src, state.pos, state.posMax):
         if not silent:
-            kind = next((each for each in ("mark", "note", "tag") if found[each]), "word")
+            kind = next((each for each in ("mark", "note", "break", "tag") if found[each]), "word")
             state.push("html_inline" if kind == "tag" else kind, "", 0).content = found[0]
         state.pos = found.end()
     return bool(found)
@@ -91,7 +92,7 @@ def _parser(is_mdx: bool) -> MarkdownIt:
     parser.disable(["inline", "text_join", "footnote_ref", *["code"] * is_mdx])
     ends = ["paragraph", "reference", "blockquote"]
     parser.block.ruler.before("html_block", "copied", _copied_lines, {"alt": ends})
-    parser.inline.ruler.before("link", "copied", _with_places(_copied_inline))
+    parser.inline.ruler.before("newline", "copied", _with_places(_copied_inline))
     rules = {"backticks": "backtick"}
     for name in ("newline", "escape", "backticks", "link", "image", "autolink", "html_inline"):
         parser.inline.ruler.at(name, _with_places(getattr(rules_inline, rules.get(name, name))))
@@ -210,6 +211,7 @@ class _Paragraph:
             _Paragraph(self._document, [token.content], [place.start + 2], self._is_cell)
         kinds: dict[str, Kind] = {
             "hardbreak": "break",
+            "break": "break",
             "image": "lone",
             "mark": "mark",
             "note": "note",

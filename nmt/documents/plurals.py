@@ -47,11 +47,16 @@ class PluralForms(NamedTuple):
         return numbers
 
 
+def are_guessed(numbers: dict[int, list[int]]) -> bool:
+    """Whether a singular and a plural are too few for the forms of these numbers."""
+    return sum(map(bool, numbers.values())) > 2
+
+
 def source_of(numbers: list[int], size: int, singular: str, plural: str) -> str:
     """The text to translate for the form of these numbers.
 
-    Where 21 takes the form of 1, a singular such as "One file" would be wrong, since it lacks %d.
+    Where 0 or 21 takes the form of 1, a singular without %d, as "One file", would be wrong.
     """
     variables = [{span.text for span in find_spans(each)} for each in (singular, plural)]
-    is_singular = size > 1 and 1 in numbers and (max(numbers) == 1 or variables[0] >= variables[1])
+    is_singular = size > 1 and 1 in numbers and (numbers == [1] or variables[0] >= variables[1])
     return singular if is_singular else plural

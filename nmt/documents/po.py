@@ -4,7 +4,6 @@ polib and Babel tell no places, and write each entry anew. So the entries are fo
 quotes and wraps the new strings.
 """
 
-import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,7 +13,7 @@ from babel.messages.pofile import normalize
 
 from nmt.documents.document import Declared, Document, Unit, plain
 from nmt.documents.edits import EditedText
-from nmt.documents.plurals import PluralForms, source_of
+from nmt.documents.plurals import PluralForms, are_guessed, source_of
 from nmt.documents.source import Source, is_utf_8
 from nmt.system.errors import UserError
 from nmt.text.icu import GUESSED_FORMS
@@ -34,9 +33,10 @@ _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emai
 
 
 def _unquoted(strings: str) -> str:
-    """Python's escapes are those of C."""
-    inside = (each[1:-1] for each in regex.findall(_STRING, strings))
-    return "".join(ast.literal_eval(f'"{each}"') if "\\" in each else each for each in inside)
+    """Python's escapes are those of C. A numbered one is a byte."""
+    text = "".join(each[1:-1] for each in regex.findall(_STRING, strings))
+    as_bytes = text.encode().decode("unicode_escape").encode("latin-1", "replace")
+    return as_bytes.decode(errors="replace")
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Po(Document):
         if len(sources) == 2:
             size, numbers = self._plural_numbers
             sources = [source_of(numbers[form], size, *sources) for form in range(size)]
-            doubt = GUESSED_FORMS if size > 2 else ""
+            doubt = GUESSED_FORMS if are_guessed(numbers) else ""
         return {
             form: self.add([text], entry.line, is_message=True, doubt=doubt if form else "")
             for form, text in enumerate(sources)

@@ -27,7 +27,8 @@ class Source:
 
     def text(self, declared: str | None = None) -> str:
         """The encoding that the file declares counts, unless the user named another than UTF-8."""
-        file = self.file.declaring(declared)
+        is_marked = self.content.startswith(codecs.BOM_UTF8)  # an editor left an old declaration
+        file = self.file.declaring(None if is_marked else declared)
         try:
             text = self.content.decode(file.encoding)
         except UnicodeError as error:

@@ -16,11 +16,13 @@ from nmt.documents.wrapping import split_like
 
 _TIME = r"(\d++(?:\s?:\s?\d++){1,2}(?:[.,:]\d++)?)"
 _TIMES = regex.compile(rf"[ \t]*+{_TIME}\s*+-+>\s*+{_TIME}")
-_CODE = regex.compile(r"<(?P<end>/?)(?P<name>[A-Za-z]++|\d)[^<>]*+>|\{(?:\\|[A-Za-z]:)[^{}]*+\}")
+_LIKE_TIMES = regex.compile(r"[\s\d]*+\d?:\d.*->")
+_TAG = r"<(?P<end>/?)(?P<name>(?i:[bcisuv]|font|lang|rt|ruby|span)\b|\d)[^<>]*+>"
+_CODE = regex.compile(rf"{_TAG}|\{{(?:\\|[A-Za-z]:)[^{{}}]*+\}}")
 _NEW_SPEAKER = regex.compile(r"\s*+(?:[-–—](?!\d)|>>|&gt;&gt;|♪)\s*+")
 _NAMED_SPEAKER = regex.compile(r"\p{Lu}[\p{Lu} ]++:|[(\[][^)\]]*+[)\]]$")
 _END = regex.compile(r"""(?:[\p{STerm}…♪\]]|^\(.*\))["'\p{Pi}\p{Pf}\p{Pe}]*+$""")
-_TITLE = regex.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St)\.$")
+_TITLE = regex.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|\d\d?)\.$")
 # A sentence does not run across a longer pause. Captions without punctuation are cut at a length.
 _PAUSE_SECONDS, _MOST_CHARACTERS = 2.0, 300
 
@@ -51,6 +53,8 @@ class _Line:
         has_ended = _END.search(last.words) and not _TITLE.search(last.words)
         is_soon = self.cue == last.cue or -0.1 < self.cue.start - last.cue.end <= _PAUSE_SECONDS
         is_new = self.is_new_speaker or _NAMED_SPEAKER.match(self.words)
+        if self.cue != last.cue and regex.search(r"<\d", spelt(self.text + last.text)):
+            return False  # a word's own time must stay in its cue
         return is_soon and not (has_ended or is_new) and bool(self.words and last.words)
 
 
@@ -75,7 +79,9 @@ class SubRip(Document):
         return self._file.write()
 
     def _text_lines(self) -> Iterator[_Line]:
-        timed = [n for n, line in enumerate(self._lines) if "-->" in line or _TIMES.match(line)]
+        timed = [
+            n for n, line in enumerate(self._lines) if _LIKE_TIMES.match(line) or _TIMES.match(line)
+        ]
         if not timed and self._file.text.strip().removeprefix("WEBVTT"):
             raise self.source.malformed(1, self.kind, "it has no cue with times")
         for number, following in zip_longest(timed, timed[1:], fillvalue=len(self._lines) + 1):
@@ -130,7 +136,7 @@ class SubRip(Document):
         return written
 
     def _accepts(self, text: Text) -> bool:
-        return not regex.search(r"-->|\n", words := plain(text)) and not _CODE.search(words)
+        return not regex.search(r"\d\s*-+>|\n", words := plain(text)) and not _CODE.search(words)
 
     def _unescaped(self, text: str) -> str:
         return text

@@ -1,11 +1,11 @@
 """A unit as a line for the translator, with a short tag for each code, and back again."""
 
 from collections import Counter
-from itertools import count
+from itertools import count, pairwise
 
 import regex
 
-from nmt.documents.document import Code, Kind, Text, merged, plain
+from nmt.documents.document import LINK, Code, Kind, Text, merged, plain
 from nmt.text.icu import has_choices
 from nmt.text.spans import Span, paired_tags
 
@@ -84,9 +84,39 @@ def _spaced(text: str) -> Text:
     return [part for part in (text[:start], core, text[start + len(core) :]) if part]
 
 
+def _with_items_apart(text: Text) -> Text:
+    """A row of links or buttons, as in a menu, is no sentence. Put a break between its items."""
+    pairs, items, place = partners(text), list[tuple[int, int]](), 0
+    while place < len(text):
+        if place in pairs:
+            items.append((place, pairs[place]))
+        elif any(map(str.isalpha, plain(text[place : place + 1]))):
+            return text
+        place = pairs.get(place, place) + 1
+    breaks = set()
+    for (_, end), (start, last) in pairwise(items):
+        names = {code.name for code in (text[end], text[start]) if isinstance(code, Code)}
+        gap, starts_anew = plain(text[end:start]), plain(text[start:last])[:1].isupper()
+        if (
+            names <= {LINK, "button"}
+            or regex.search("[|·•]", gap)
+            or (names == {"span"} and not gap and starts_anew)
+        ):
+            breaks |= {end + 1, start}
+    result = Text()
+    for place, part in enumerate(text):
+        result += [Code("break", None), part] if place in breaks else [part]
+    return result
+
+
+def _is_ours(part: str | Code) -> bool:
+    return isinstance(part, Code) and part.data is None
+
+
 class TaggedText:
     def __init__(self, text: Text) -> None:
         self._head, core, self._tail = trimmed(text)
+        core = _with_items_apart(core)
         words, kinds, pairs = plain(core), _kinds(core), partners(core)
         prefix = "x" * (1 + max(map(len, regex.findall(r"x++(?=\d)", words)), default=0))
         self._pattern = regex.compile(rf"(<(?:/|br |sup )?{prefix}\d+/?>|\{{{prefix}\d+\}})")
@@ -115,7 +145,25 @@ class TaggedText:
         if [code for code in dict.fromkeys(codes) if code in ordered] != self._ordered:
             return None
         core = (self._codes[part] if n % 2 else part for n, part in enumerate(parts))
-        return merged([*self._head, *core, *self._tail]) if self._is_nested(codes) else None
+        text = merged([*self._head, *(each for each in core if not _is_ours(each)), *self._tail])
+        has_links = all(self._codes[tag].name != LINK for tag in self.emptied(translation))
+        return text if has_links and self._is_nested(codes) else None
+
+    def emptied(self, translation: str) -> list[str]:
+        """The opening tags that held a word, and hold none in the translation."""
+        lost = self._holding_words(self.line) - self._holding_words(translation)
+        return [tag for tag in self._codes if tag in lost]
+
+    def _holding_words(self, line: str) -> set[str]:
+        parts, holding, opened = self._pattern.split(line), set[str](), list[str]()
+        for number, part in enumerate(parts):
+            if regex.search(r"\w", part) and (number % 2 == 0 or part[0] == "{"):
+                holding.update(opened)
+            elif number % 2 and self._codes.get(part) in self._closers:
+                opened.append(part)
+            elif number % 2 and part.startswith("</") and opened:
+                opened.pop()
+        return holding
 
     def _is_nested(self, codes: list[Code]) -> bool:
         closers, owed = set(self._closers.values()), list[Code]()

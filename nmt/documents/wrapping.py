@@ -45,12 +45,16 @@ class Unwrapped:
     """A message without the line breaks that its author put inside of sentences."""
 
     def __init__(self, message: str, language: str) -> None:
-        goes_on = regex.compile(r"\p{L}" if capitalises_nouns(language) else r"\p{Ll}")
+        # A German noun goes on a sentence after an article or an adjective, but not in a list.
+        has_nouns = capitalises_nouns(language) and regex.search(r"\p{STerm}", message)
         self._lines: list[list[str]] = []
         for line in [message] if has_choices(message) else message.split("\n"):
             last = self._lines[-1][-1].rstrip(" ") if self._lines else ""
             is_open = len(last.split()) >= _FEWEST_WORDS and (last[-1].isalnum() or last[-1] == ",")
-            if is_open and goes_on.match(line):
+            if is_open and (
+                line[:1].islower()
+                or (has_nouns and line[:1].isupper() and last.split()[-1].islower())
+            ):
                 self._lines[-1][-1] = last
                 self._lines[-1].append(line)
             else:

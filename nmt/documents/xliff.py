@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.documents.document import Code, Declared, Document, Kind, Text, Unit, merged, plain
-from nmt.documents.plurals import PluralForms, source_of
+from nmt.documents.plurals import PluralForms, are_guessed, source_of
 from nmt.documents.source import Source
 from nmt.documents.xml_tree import (
     XML_LANG,
@@ -61,9 +61,12 @@ class Segment(NamedTuple):
     @property
     def is_translated(self) -> bool:
         """Tools copy the source into a target that they mark as new."""
-        if self.target is None or not (words := plain(content_of(self.target)).strip()):
-            return self.target is not None and len(self.target) > 0
-        is_copy = words == plain(content_of(self.source)).strip()
+        if self.target is None:
+            return False
+        words, own = (plain(content_of(each)).strip() for each in (self.target, self.source))
+        if not words:
+            return len(self.target) > 0 and not own
+        is_copy = words == own
         return not (is_copy and self.state in _UNTRANSLATED)
 
 
@@ -160,7 +163,11 @@ class Xliff(Document):
         """Give a group from gettext a unit for each form. Return those that are only a guess."""
         units, plurals = children(group, "trans-unit"), PluralForms.of(self.target_lang)
         segments = list(self._file.segments(group))
-        if not plurals or len(units) != 2 or any(each.is_translated for each in segments):
+        if (
+            not plurals
+            or {len(units), len(segments)} != {2}
+            or any(each.is_translated for each in segments)
+        ):
             return []
         while len(units) < plurals.size:
             insert_after(units[-1], new := copy.deepcopy(units[1]))
@@ -172,7 +179,7 @@ class Xliff(Document):
             wanted = source_of(numbers[form], plurals.size, plain(singular), plain(plural))
             if plurals.size > 2 and form and wanted == plain(singular):  # Arabic starts with zero
                 fill(child(unit, "source"), singular)
-        return units if plurals.size > 2 else []
+        return units if are_guessed(numbers) else []
 
     def write(self) -> bytes:
         for file in self._file.files:

@@ -44,7 +44,7 @@ _GOES_ON = regex.compile(r"[\p{Ll}\p{Hiragana},，、;]|이?라고|하고")
 _AFTER_COLON = regex.compile(r"(?<=[:：]\s?)")
 _NEXT_WORD = regex.compile(r"\p{L}*+")
 _LONGEST_OPENING_WORD = 5  # articles and pronouns are short; "Internationalen" is in a name
-_LABEL = regex.compile(r"(?:\p{L}++ )?\p{L}++: ++(?=\p{Lu}\p{L}*+ \p{L})")
+_LABEL = regex.compile(r"\0*+(?:\p{L}++ )?\p{L}++\0*+:\0*+ [ \0]*+(?=\p{Lu}\p{L}*+ \p{L})")
 _CONTEXT = 30  # characters around a stop that tell an abbreviation
 
 
@@ -94,7 +94,7 @@ class Splitter:
     def _sentences(self, block: Segment) -> list[Segment]:
         spans, text = block.spans, block.blanked("X", " ")
         # A model of whole sentences would keep only one half of "Note: It rains."
-        label = _LABEL.match(text) if self.keeps_marks else None
+        label = _LABEL.match(block.blanked("X")) if self.keeps_marks else None
         if not (starts := [*([label.end()] if label else []), *self.sentence_starts(text)[1:]]):
             return [block]
         links = (pair for pair in paired_tags(spans).items() if not spans[pair[0]].name)

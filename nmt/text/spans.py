@@ -45,7 +45,9 @@ _FORMAT += r"(?:(?:ll?|hh?|[zjtL]|I32|I64)[diuoxXfg]|q[+#]?[A-Za-z]|[A-Za-z@])"
 _PERCENT = r"(?!I32|I64)[A-Z][A-Z0-9_]{2,99}+%?|L[1-9]|"
 _PERCENT = rf"{_PERCENT}[1-9]\d?(?![\d$]|[.,]\d|l{{0,2}}[sdifuxX])|{_FORMAT}"
 # Not the percent sign of "5%", nor of the German "5%ige" and "5 %ige".
-_PERCENT = rf"%[%<>]|(?<!(?<!%\d?)\d)(?!(?<=\d )%\p{{Ll}}{{2}})%(?:{_PERCENT})"
+_PERCENT = (
+    rf"%\d{{0,2}}<PRI\w{{1,12}}>|%[%<>]|(?<!(?<!%\d?)\d)(?!(?<=\d )%\p{{Ll}}{{2}})%(?:{_PERCENT})"
+)
 _DOLLAR = r"\$(?:\([A-Za-z_][\w.]{0,99}+\)|\[[A-Za-z_]\w{0,99}+\]|[A-Za-z_][A-Za-z0-9_]{0,99}+\$?)"
 
 # A tag's attributes must look like HTML's, or "p<0.05 and n>30" would hold a tag.

@@ -56,6 +56,12 @@ def glossary_of(terms: Terms | None, encoding: str | None, direction: Direction)
     return Glossary.read([file], *direction)
 
 
+def text_file(path: FilePath, encoding: str, option: str) -> TextFile:
+    """`option` is the name of the argument that gave the encoding."""
+    encoding = getattr(checked(ReadOptions, {option: encoding}), option)
+    return TextFile(checked_path(path, "a file is given by its path"), encoding, option)
+
+
 def checked_path(path: FilePath, rule: str) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise UserError(f"{rule}, not a {type(path).__name__}.")

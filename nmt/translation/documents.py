@@ -7,6 +7,7 @@ from dataclasses import replace
 import regex
 
 from nmt.config.settings import Direction
+from nmt.documents.access_keys import WithoutAccessKey
 from nmt.documents.document import Document, Text, Unit, plain
 from nmt.documents.tagging import TaggedText
 from nmt.documents.wrapping import Unwrapped
@@ -83,7 +84,8 @@ class _Pending:
     def __init__(self, unit: Unit, source_lang: str, memory: Memory | None) -> None:
         self.unit, self.tagged = unit, TaggedText(unit.text)
         self._unwrapped = Unwrapped(self.tagged.line, source_lang)
-        self.line = self._unwrapped.line
+        self._label = WithoutAccessKey(self._unwrapped.line) if unit.is_message else None
+        self.line = (self._label or self._unwrapped).line
         match = memory.get(self.tagged.line) if memory else None
         self.match = match if match and self._usable(match.text) else None
 
@@ -93,11 +95,15 @@ class _Pending:
         # No token was searched for if the memory has each of its sentences.
         unit.is_reused = bool(self.match) or not (result.tokens or result.text == self.line)
         if not self.match:
-            result = replace(result, text=self._unwrapped.wrapped(result.text))
+            text = self._label.restored(result.text) if self._label else result.text
+            result = replace(result, text=self._unwrapped.wrapped(text))
         unit.translation = self._usable(result.text)
         if unit.translation is None:
             return flagged(result, [_BROKEN])
-        return flagged(result, [Flag("unsure", unit.doubt)] if unit.doubt else [])
+        flags = [
+            Flag("missing", f"{tag} holds no word.") for tag in self.tagged.emptied(result.text)
+        ]
+        return flagged(result, flags + [Flag("unsure", unit.doubt)] * bool(unit.doubt))
 
     def _usable(self, translation: str) -> Text | None:
         unit, source = self.unit, self.tagged.line

@@ -196,9 +196,14 @@ def _promising(
 
 def _with_ending(sentence: Segment, found: Translation) -> Translation:
     """Keep a label's final colon or ellipsis, which a model of whole sentences drops."""
-    if not (ending := _LABEL_ENDING.match(sentence.blanked())):
+    text = sentence.blanked("\0", " ").rstrip()
+    if not (
+        (ending := _LABEL_ENDING.match(text))
+        and found.text.endswith(tags := sentence.text[len(text) :])
+    ):
         return found
-    return replace(found, text=_NO_ENDING.sub(ending[0].replace("：", ":"), found.text, 1))
+    words = _NO_ENDING.sub(ending[0].replace("：", ":"), found.text.removesuffix(tags), 1)
+    return replace(found, text=words + tags)
 
 
 def _is_crowded(masked: MaskedSentence) -> bool:

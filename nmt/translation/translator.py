@@ -4,6 +4,7 @@
 """
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +27,7 @@ from nmt.translation.arguments import (
     checked_lines,
     checked_path,
     glossary_of,
+    text_file,
 )
 from nmt.translation.checks import Checker
 from nmt.translation.choices import with_choices
@@ -150,6 +152,7 @@ class Translator:
         format: str | None = None,
         encoding: str = "utf-8",
         memory: FilePath | Sequence[FilePath] = (),
+        memory_encoding: str = "utf-8",
         ignore_languages: bool = False,
         **options: Unpack[TranslateOptions],
     ) -> dict[str, int]:
@@ -160,15 +163,20 @@ class Translator:
 
         Args:
             format: Such as `po`, `docx` or `lines`. By default the source's name tells it.
-            encoding: Of the source and the memories, if it is neither UTF-8 nor declared in them.
+            encoding: Of the source, if it is neither UTF-8 nor declared in it.
             memory: Files or folders of earlier translations. Their exact matches are reused.
+            memory_encoding: The same for the memories.
             ignore_languages: Translate a file that declares other languages than the model's.
         """
-        from nmt.translation.files import translate_file
+        from nmt.translation.files import FileTranslator
 
         own, asked, glossary = self._prepared(options, 1)
-        how = format, encoding, memory, ignore_languages
-        return translate_file(own, source, target, asked, glossary, *how)
+        file = text_file(source, encoding, "encoding")
+        paths = [memory] if isinstance(memory, str | os.PathLike) else memory
+        files = (text_file(each, memory_encoding, "memory_encoding") for each in paths)
+        work = FileTranslator(own, asked, glossary, Memory.read(files, *own._direction))
+        output = str(checked_path(target, "the target is a path"))
+        return work.to_file(file, output, format, ignore_languages)
 
     def _prepared(
         self, options: Mapping[str, Any], n: int

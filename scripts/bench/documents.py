@@ -25,7 +25,7 @@ from nmt.documents.source import Source
 from nmt.documents.xliff import XliffFile, content_of
 from nmt.system.text_file import TextFile
 from nmt.translation.documents import DocumentJob
-from nmt.translation.files import translate_document
+from nmt.translation.files import FileTranslator
 from scripts.bench import harness
 from scripts.bench.harness import Turn
 
@@ -93,9 +93,7 @@ def _job(translator: Translator, source: Source) -> DocumentJob:
 def _score(translator: Translator, given: Source, folder: Path) -> None:
     source, references = emptied(given)
     job, options = _job(translator, source), translator._complete(Options())
-    (folder / Path(str(given)).name).write_bytes(
-        translate_document(translator, job, options, None, None)
-    )
+    (folder / Path(str(given)).name).write_bytes(FileTranslator(translator, options).translate(job))
     units = job.document.units
     filled = sum(unit.translation is not None for unit in units)
     print(f"\n{given}: {filled:,} of {len(units):,} filled ({filled / len(units):.1%})")

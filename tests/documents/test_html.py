@@ -1,7 +1,7 @@
 import pytest
 
 from nmt import UserError
-from tests.documents.translating import job_for, translated
+from tests.documents.translating import finished, job_for, translated
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,8 @@ from tests.documents.translating import job_for, translated
         "<div><p translate=no>Hund</div>@<svg><text>Hund</text></svg>",
         '<meta name="description" content="@"><input type=submit value="@"><input value="Hund">',
         "<p>@</p><a Hund <a Hund",
+        '{% if a<b %}@ <%= Hund %> <?php $a->Hund ?><img alt="{{ a|Hund:"b" }} @">',
+        '<textarea placeholder="@">title="Hund"</textarea><optgroup label="@">',
         "<p>@ &amp; &lt;b&gt; &copy; {{ Hund && x }}</p><b><i>@</b> @</i>",
     ],
 )
@@ -52,3 +54,14 @@ def test_a_footnote_and_an_index_stay_with_their_words():
     german, english = ("Viel", "steigt", "hoch"), ("Much", "rises", "high")
     table = {line.format(*german): line.format(*english)}
     assert translated("a.html", page.format(*german), table) == page.format(*english)
+
+
+def test_a_byte_order_mark_counts_more_than_an_old_declaration():
+    assert list(job_for("a.html", '\ufeff<meta charset="windows-1252">Tür').lines) == ["Tür"]
+
+
+def test_an_emptied_pair_is_flagged_and_an_emptied_link_fails():
+    for name, failed in {"b": 0, "a": 1}.items():
+        job = job_for("a.html", f"Ein <{name}>roter</{name}> Hund")
+        finished(job, lambda _: "A <x1></x1> dog")
+        assert (job.counts["flagged"], job.counts["failed"]) == (1, failed)

@@ -21,6 +21,7 @@ def dog(line):
         'Ein <b title="@">@</b> <kbd>Hund</kbd> {Hund} <Tier art={"Hund"} />.\n',
         "<details><summary>@</summary>\n\n@\n\n</details>\n\n> <p>\n> @</p>\n",
         'import Hund from "Hund"\n\n<Tier\n  art={["Hund"]}>\n@\n</Tier>\n\n:::Hund\n@\n:::\n',
+        "{{ Hund }} @ {{ Hund }}\n\n@ :smile:\n: @\n\n> [!NOTE] Hund\n> @\n",
         '!!! Hund "Hund"\n    @\n',
     ],
 )

@@ -37,6 +37,7 @@ def test_the_flag_stands_before_a_previous_msgid():
     ("language", "forms"),
     [
         ("en", ["A dog", "%d dogs"]),
+        ("ln", ["%d dogs"] * 2),  # 0 takes the first form
         ("ja", ["%d dogs"]),
         ("pl", ["A dog", "%d dogs", "%d dogs"]),
         ("ru", ["%d dogs"] * 3),  # 21 takes the first form, which therefore needs its number
@@ -97,3 +98,23 @@ def test_a_wrong_plural_rule_is_refused():
     header = 'msgid ""\nmsgstr "Plural-Forms: nplurals=2; plural=open(n);"\n'
     with pytest.raises(UserError, match="wrong rule in its Plural-Forms"):
         job_for("a.po", header + PLURAL)
+
+
+def test_numbered_escapes_are_bytes_and_a_list_is_not_unwrapped():
+    job = job_for("a.po", 'msgid "Ein Gr\\303\\274ner rennt\\nEine Frau singt"\nmsgstr ""\n')
+    assert list(job.lines) == ["Ein Grüner rennt\nEine Frau singt"]
+
+
+@pytest.mark.parametrize(
+    ("label", "line", "translation", "wanted"),
+    [
+        ("Datei _speichern", "Datei speichern", "Save file", "_Save file"),
+        ("Sp&eichern %s", "Speichern %s", "%s save", "%s sav&e"),
+        ("_Öffnen…", "Öffnen…", "Open…", "_Open…"),
+        ("_Neu…", "Neu…", "新建…", "新建(_N)…"),
+        ("Der datei_name", "Der datei_name", "The name", "The name"),
+        ("F&E", "F&E", "R&D", "R&D"),
+    ],
+)
+def test_an_access_key_is_hidden_and_put_back(label, line, translation, wanted):
+    assert entries(f'msgid "{label}"\nmsgstr ""\n', {line: translation}).endswith(f'"{wanted}"\n')

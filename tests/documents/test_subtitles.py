@@ -74,7 +74,8 @@ def test_webvtt_keeps_all_but_the_text_of_its_cues():
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("Ein Hund.", "no cue"), ("1\nbald --> später\nJa", "line 2.*its times")]
+    ("content", "cause"),
+    [("Ein Hund.", "no cue"), ("1\n00:01:02 --> später\nJa", "line 2.*its times")],
 )
 def test_other_text_is_refused(content, cause):
     with pytest.raises(UserError, match=cause):

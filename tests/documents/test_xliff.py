@@ -39,6 +39,7 @@ def test_native_codes_are_copied_and_keep_their_order():
         ('<target state="new">Mine</target>', False),
         ('<target state="new">Hund</target>', True),
         ("<target> </target>", True),
+        ('<target><g id="1"/></target>', True),
     ],
 )
 def test_a_translation_stays_but_a_new_copy_of_the_source_does_not(content, is_filled):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import regex
 
 from nmt import UserError
 from nmt.cli import options
@@ -134,3 +135,25 @@ def test_a_term_base_is_a_glossary(names):
     Path("a.tbx").write_text(f"<{root}><body><{entry}>{content}</{entry}></body></{root}>")
     glossary = Glossary.read([TextFile("a.tbx")], "de", "en")
     assert [term.translation for term in glossary.terms_in("Köter, Töle, chien")] == ["dog"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sentences"),
+    [
+        ("a.md", "[Hund](a) [Frau](b) | [Mann](c)", ["Hund", "Frau", "Mann"]),
+        ("a.md", "**Mann:** Ein Hund bellt.", ["Mann:", "Ein Hund bellt."]),
+        ("a.json", '["Hund | Hunde", "Nummer %<PRIu64>"]', ["Hund", "Hunde", "Nummer"]),
+    ],
+)
+def test_items_and_labels_are_sentences_of_their_own(translator, name, text, sentences):
+    Path(name).write_text(text)
+    translator.translate_file(name, "out")
+    seen = (regex.sub(r"</?x\d>| %.*| \d+", "", each) for each in translator._model.engine.seen)
+    assert set(seen) == set(sentences) and Path("out").read_text() == text
+
+
+def test_a_memory_has_its_own_encoding(translator):
+    Path("a.md").write_bytes("Tür".encode("cp1252"))
+    Path("memory.tsv").write_bytes("de\ten\nTür\tcafé\n".encode())
+    translator.translate_file("a.md", "b.md", encoding="cp1252", memory="memory.tsv")
+    assert Path("b.md").read_bytes() == "café".encode()

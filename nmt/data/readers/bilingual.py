@@ -13,7 +13,7 @@ from nmt.documents.xliff import XliffFile, content_of
 from nmt.system.text_file import TextFile
 from nmt.text.languages import is_same_language
 
-_UNREVIEWED = regex.compile(r"new|initial|needs-(?:translation|review-translation)")
+_UNREVIEWED = regex.compile(r"new|initial|needs-.+")
 
 
 def po_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:

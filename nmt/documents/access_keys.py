@@ -1,0 +1,36 @@
+"""The mark of a menu's access key, as in `_Open` or `Sa&ve`, would make its word unknown."""
+
+import regex
+
+from nmt.text.spans import blanked, find_spans
+
+# Inside a word in small letters, an underscore is more likely part of a name, such as file_name.
+_KEY = regex.compile(
+    r"(?<=(?<![\w&])(?:\p{Lu}\p{Ll}*)?)[_&](?=\p{L}\p{Ll}*+(?![\w;]))(?<!\p{Lu}&(?=\p{Lu}))"
+)
+_MOST_WORDS = 8
+
+
+class WithoutAccessKey:
+    def __init__(self, label: str) -> None:
+        self.line, self._key = label, ""
+        shape = _shape(label) if "_" in label or "&" in label else ""
+        found = _KEY.search(shape)
+        if found and shape.count(found[0]) == 1 and len(label.split()) <= _MOST_WORDS:
+            self._label, self._key = label, label[found.start() : found.end() + 1]
+            self.line = label[: found.start()] + label[found.end() :]
+
+    def restored(self, translation: str) -> str:
+        """The key is the same letter if the translation has it, and otherwise its first."""
+        if not self._key or translation == self.line:
+            return self._label if self._key else translation
+        mark, letter, shape = self._key[0], self._key[1], _shape(translation)
+        for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"[\p{Lu}\p{Ll}]"):
+            if found := regex.search(pattern, shape):
+                return translation[: found.start()] + mark + translation[found.start() :]
+        end = len(translation.rstrip(".…:： "))  # as is usual in Chinese and Japanese
+        return f"{translation[:end]}({mark}{letter.upper()}){translation[end:]}"
+
+
+def _shape(text: str) -> str:
+    return blanked(text, find_spans(text))
