@@ -8,6 +8,8 @@ import weakref
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +17,7 @@ from typing import Any
 from nmt.config.options import Options
 from nmt.data.pairs import IdPair
 from nmt.engines import batches_by_size
+from nmt.engines.single_sentences import SingleSentences
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -23,6 +26,7 @@ from nmt.text.tokenizer import EOS, Tokenizer
 
 NUMBER_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+_MOST_THREADS = 4  # on one sentence
 
 
 def is_installed() -> bool:
@@ -56,6 +60,10 @@ class CTranslate2Engine:
             )
             self.translator = _open(folder, kind := "cpu", 0, precision)
         self.batch_tokens = _BATCH_TOKENS[kind]
+        threads = min(usable_cores(), _MOST_THREADS)
+        threaded = partial(_open, folder, kind, index, precision, (1, threads))
+        has_more = kind == "cpu" and threads > _usual_threads()[1]
+        self.singles = SingleSentences(self.translator, threaded) if has_more else None
         self.tokenizer, self._process = tokenizer, os.getpid()
         _keep_in_forks(self)
         space = tokenizer.space_id
@@ -85,23 +93,29 @@ class CTranslate2Engine:
         self, queries: Sequence[Query], options: Options, min_length: int
     ) -> list[list[Hypothesis]]:
         caps = [query.length_cap(options) for query in queries]
-        results = self._in_batches(
-            self.translator.translate_batch,
-            [[query.tagged_source] for query in queries],
-            options.batch_size,
-            beam_size=options.beam,
-            num_hypotheses=options.beam,
-            length_penalty=0,  # its formula is not the paper's, so we rank by ours below
-            return_scores=True,
-            suppress_sequences=self.banned,
-            no_repeat_ngram_size=options.no_repeat_ngram or 0,
-            min_decoding_length=min_length,
-            max_decoding_length=max(caps),
-        )
+        with self._translator_for(queries) as translator:
+            results = self._in_batches(
+                translator.translate_batch,
+                [[query.tagged_source] for query in queries],
+                options.batch_size,
+                beam_size=options.beam,
+                num_hypotheses=options.beam,
+                length_penalty=0,  # its formula is not the paper's, so we rank by ours below
+                return_scores=True,
+                suppress_sequences=self.banned,
+                no_repeat_ngram_size=options.no_repeat_ngram or 0,
+                min_decoding_length=min_length,
+                max_decoding_length=max(caps),
+            )
         return [
             self._ranked(query.tagged_source, result, cap, options)
             for query, result, cap in zip(queries, results, caps, strict=True)
         ]
+
+    def _translator_for(self, queries: Sequence[Query]) -> AbstractContextManager[Any]:
+        if self.singles and len(queries) == 1 and not self.is_forked:
+            return self.singles.translator(len(queries[0].source) + 1)
+        return nullcontext(self.translator)
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         results = self._in_batches(self.translator.score_batch, pairs, batch_size)
@@ -161,16 +175,22 @@ def _keep_in_forks(engine: CTranslate2Engine) -> None:
 
     def keep() -> None:
         if own := alive():
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(own.translator))
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((own.translator, own.singles)))
 
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=keep)
 
 
-def _open(folder: Path, kind: str, index: int, precision: str) -> Any:
-    ctranslate2 = import_ctranslate2()
-    # A compromise: more workers are faster on a file, and more threads on one sentence.
+def _usual_threads() -> tuple[int, int]:
+    """Workers, and threads for each. Workers are faster on a file, and threads on a sentence."""
     threads = math.isqrt(usable_cores())
+    return usable_cores() // threads, threads
+
+
+def _open(
+    folder: Path, kind: str, index: int, precision: str, split: tuple[int, int] | None = None
+) -> Any:
+    ctranslate2, (workers, threads) = import_ctranslate2(), split or _usual_threads()
     try:
         supported = ctranslate2.get_supported_compute_types(kind, index)
         if precision != "auto" and NUMBER_TYPES[precision] not in supported:
@@ -187,7 +207,7 @@ def _open(folder: Path, kind: str, index: int, precision: str) -> Any:
                 kind,
                 device_index=index,
                 compute_type=NUMBER_TYPES.get(precision, "default"),
-                inter_threads=usable_cores() // threads if kind == "cpu" else 1,
+                inter_threads=workers if kind == "cpu" else 1,
                 intra_threads=threads,
             ).result()
         if kind == "cuda":  # it loads cuBLAS only for its first product
