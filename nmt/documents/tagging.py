@@ -149,6 +149,18 @@ class TaggedText:
         has_links = all(self._codes[tag].name != LINK for tag in self.emptied(translation))
         return text if has_links and self._is_nested(codes) else None
 
+    def with_links_filled(self, translation: str) -> str:
+        """A link whose words the model has dropped gets those of the source back."""
+        for tag in (tag for tag in self.emptied(translation) if self._codes[tag].name == LINK):
+            pair = regex.compile(rf"{tag}([^<{{]*+)</{tag[1:]}")
+            if (ours := pair.search(self.line)) and (theirs := pair.search(translation)):
+                before, after = (
+                    translation[: theirs.start()] + theirs[1],
+                    translation[theirs.end() :],
+                )
+                translation = f"{before.rstrip()} {ours[0]}{' ' * after[:1].isalnum()}{after}"
+        return translation
+
     def emptied(self, translation: str) -> list[str]:
         """The opening tags that held a word, and hold none in the translation."""
         lost = self._holding_words(self.line) - self._holding_words(translation)

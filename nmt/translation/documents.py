@@ -14,7 +14,8 @@ from nmt.documents.wrapping import Unwrapped
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, too_long
-from nmt.text.languages import is_same_language
+from nmt.text.languages import is_same_language, words_of
+from nmt.text.segments import cleaned
 from nmt.translation.flagged_lines import FlaggedLines
 from nmt.translation.markup.validity import keeps_placeholders
 from nmt.translation.memory import Memory
@@ -86,23 +87,24 @@ class _Pending:
         self._unwrapped = Unwrapped(self.tagged.line, source_lang)
         self._label = WithoutAccessKey(self._unwrapped.line) if unit.is_message else None
         self.line = (self._label or self._unwrapped).line
-        match = memory.get(self.tagged.line) if memory else None
+        self._has_memory, match = bool(memory), memory.get(self.tagged.line) if memory else None
         self.match = match if match and self._usable(match.text) else None
 
     def settle(self, found: Mapping[str, Translation]) -> Translation:
         """Set the unit's translation, unless it is broken. Return it with all of its flags."""
         unit, result = self.unit, self.match or found[self.line]
         # No token was searched for if the memory has each of its sentences.
-        unit.is_reused = bool(self.match) or not (result.tokens or result.text == self.line)
+        is_copy = words_of(result.text) == words_of(cleaned(self.line))
+        unit.is_reused = bool(self.match) or (self._has_memory and not (result.tokens or is_copy))
         if not self.match:
             text = self._label.restored(result.text) if self._label else result.text
             result = replace(result, text=self._unwrapped.wrapped(text))
+        emptied = self.tagged.emptied(result.text)
+        result = replace(result, text=self.tagged.with_links_filled(result.text))
         unit.translation = self._usable(result.text)
         if unit.translation is None:
             return flagged(result, [_BROKEN])
-        flags = [
-            Flag("missing", f"{tag} holds no word.") for tag in self.tagged.emptied(result.text)
-        ]
+        flags = [Flag("missing", f"No word translates those in {tag}.") for tag in emptied]
         return flagged(result, flags + [Flag("unsure", unit.doubt)] * bool(unit.doubt))
 
     def _usable(self, translation: str) -> Text | None:

@@ -60,8 +60,8 @@ def test_a_byte_order_mark_counts_more_than_an_old_declaration():
     assert list(job_for("a.html", '\ufeff<meta charset="windows-1252">Tür').lines) == ["Tür"]
 
 
-def test_an_emptied_pair_is_flagged_and_an_emptied_link_fails():
-    for name, failed in {"b": 0, "a": 1}.items():
-        job = job_for("a.html", f"Ein <{name}>roter</{name}> Hund")
-        finished(job, lambda _: "A <x1></x1> dog")
-        assert (job.counts["flagged"], job.counts["failed"]) == (1, failed)
+@pytest.mark.parametrize(("name", "wanted"), [("b", "A <b></b> dog"), ("a", "A <a>roter</a> dog")])
+def test_an_emptied_pair_is_flagged_and_a_link_keeps_its_words(name, wanted):
+    job = job_for("a.html", f"Ein <{name}>roter</{name}> Hund")
+    assert finished(job, lambda _: "A <x1></x1> dog").decode() == wanted
+    assert (job.counts["flagged"], job.counts["failed"]) == (1, 0)
