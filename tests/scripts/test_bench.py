@@ -236,3 +236,10 @@ def test_a_base_update_stays_within_its_operations_and_bytes():
     assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding
     assert operations <= 1000
     assert 20e9 < moved <= 55e9
+
+
+def test_the_documents_benchmark_empties_fills_and_grows_a_file(trained, capsys):
+    Path("a.po").write_text('msgid ""\nmsgstr ""\n\nmsgid "Ein Hund."\nmsgstr "A dog."\n')
+    main(["documents", str(trained), "a.po", "--grow", "a.po", "--rounds=1"])
+    out = capsys.readouterr().out
+    assert "1 of 1 filled" in out and "chrF" in out and "without the model" in out
