@@ -63,6 +63,7 @@ def test_the_final_model_starts_from_the_reverse_model(nmt, command, monkeypatch
     assert [each.equal(trained) for each in first.values()] == [False, True]
 
 
+@pytest.mark.slow
 def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
     command = *command, "train.max_steps=40"
     nmt(*command, "run_dir=whole")

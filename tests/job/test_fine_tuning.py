@@ -68,6 +68,7 @@ def test_the_best_score_starts_afresh_even_if_the_parent_was_better(nmt, new_dom
 @pytest.mark.parametrize(
     "where", [(Validator, "evaluate", 1), (Updater, "update", 21)], ids=["in step 0", "later"]
 )
+@pytest.mark.slow
 def test_a_mix_resumes_exactly_even_without_the_parent(
     nmt, new_domain, tiny_run, monkeypatch, where
 ):
@@ -101,6 +102,7 @@ def test_several_processes_start_from_the_parent_too(nmt, new_domain):
     assert together == pytest.approx(alone, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_its_config_repeats_the_run(nmt, new_domain):
     nmt("train", *new_domain, "train.max_steps=3")
     nmt("train", "--config", RUN / "config.yaml", "run_dir=again")
@@ -149,6 +151,7 @@ def test_weights_count_the_pairs_that_cleaning_leaves_of_each_corpus(nmt, new_do
     assert "no pair of it is left" in nmt(*command, "data.train=[train,train]", status=2).err
 
 
+@pytest.mark.slow
 def test_the_report_says_if_the_parents_test_set_was_trained_on(nmt, new_domain, trained):
     write_sides("old", *((trained / f"test.{s}").read_text().splitlines() for s in ("src", "ref")))
     command = "train", *new_domain, "train.max_steps=1", "data.drop_misaligned=false"

@@ -106,6 +106,7 @@ def test_a_corpus_may_be_a_pipe():
     assert len(prepared("data.train=pipe").train) == 90
 
 
+@pytest.mark.slow
 def test_chinese_is_kept_beside_english(corpora):
     corpus = prepared(
         f"data.train={corpora}/tatoeba-zh-en/train.tsv",

@@ -81,6 +81,7 @@ def test_a_kill_while_a_file_is_replaced_leaves_the_folder_valid(monkeypatch, wr
     assert Path("weights").read_bytes() == (b"new" if writes == 2 else b"old")
 
 
+@pytest.mark.slow
 def test_each_damaged_file_of_the_cache_is_built_again(nmt, tiny_run):
     command = *tiny_run, "train.max_steps=2", "data.cache_dir=cache"
     nmt("train", *command, "run_dir=first")

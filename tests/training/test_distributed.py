@@ -64,9 +64,10 @@ def finish(agents):
 
 @pytest.mark.parametrize(
     "sizes",
-    [["train.piece_tokens=60"], pytest.param(["train.batch_tokens=20"], marks=pytest.mark.slow)],
+    [["train.piece_tokens=60"], ["train.batch_tokens=20"]],
     ids=["several micro-batches", "fewer pairs than processes"],
 )
+@pytest.mark.slow
 def test_two_processes_make_the_update_of_one(nmt, tiny_run, sizes):
     nmt("train", *tiny_run, *COMPARABLE, *sizes, "run_dir=one")
     nmt("train", *tiny_run, *COMPARABLE, *sizes, "run_dir=two", "train.processes=2")

@@ -69,9 +69,11 @@ def test_a_model_is_never_trained_over_when_its_checkpoints_are_gone(nmt, tiny_r
     [
         "SIGINT",
         "SIGKILL",
-        *(pytest.param(n, marks=pytest.mark.slow) for n in ("SIGHUP", "SIGUSR1")),
+        "SIGHUP",
+        "SIGUSR1",
     ],
 )
+@pytest.mark.slow
 def test_a_real_process_holds_its_lock_and_survives_a_signal(nmt, tiny_run, trained, name):
     command = ["train", *tiny_run, "train.max_steps=150", "train.save_every=5", "run_dir=run"]
     with subprocess.Popen(command_line(*command), stderr=subprocess.DEVNULL) as process:

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -28,6 +29,7 @@ def test_the_final_model_and_the_command_average_the_last_snapshots(nmt, tiny_ru
     assert "has 3 snapshots" in nmt("average", "run", "--last", 4, "-o", "more", status=2).err
 
 
+@pytest.mark.slow
 def test_a_mean_that_validates_worse_does_not_replace_the_best_weights(nmt, tiny_run):
     early = "train.max_steps=239", "train.save_every=120"
     assert "That is worse" in nmt("train", *tiny_run, *AVERAGING, *early).err

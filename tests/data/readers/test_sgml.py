@@ -50,6 +50,7 @@ def test_the_real_test_sets(corpora):
     assert sum(len(read(corpora / f"iwslt14/IWSLT14.{name}.de-en")) for name in names) == 6750
 
 
+@pytest.mark.slow
 def test_evaluate_takes_wmts_reference_as_it_is(nmt, corpora):
     folder = corpora / "newstest2014"
     files = ["--hypotheses", folder / "system.de.gz", "--reference", *folder.glob("*-ref.de.sgm")]
