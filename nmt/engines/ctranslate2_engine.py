@@ -8,7 +8,7 @@ import weakref
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -61,7 +61,7 @@ class CTranslate2Engine:
             self.translator = _open(folder, kind := "cpu", 0, precision)
         self.batch_tokens = _BATCH_TOKENS[kind]
         threads = min(usable_cores(), _MOST_THREADS)
-        threaded = partial(_open, folder, kind, index, precision, (1, threads))
+        threaded = partial(_open_again, folder, _stamp(folder), precision, threads)
         has_more = kind == "cpu" and threads > _usual_threads()[1]
         self.singles = SingleSentences(self.translator, threaded) if has_more else None
         self.tokenizer, self._process = tokenizer, os.getpid()
@@ -218,6 +218,18 @@ def _open(
             f"CTranslate2 cannot open the export in {folder} on {kind}: {error}.{needs}"
         ) from None
     return translator
+
+
+def _stamp(folder: Path) -> int:
+    return (folder / "model.bin").stat().st_mtime_ns
+
+
+def _open_again(folder: Path, stamp: int, precision: str, threads: int) -> Any:
+    """None if the model has been removed or replaced since it was first opened."""
+    with suppress(OSError, UserError):
+        if _stamp(folder) == stamp:
+            return _open(folder, "cpu", 0, precision, (1, threads))
+    return None
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

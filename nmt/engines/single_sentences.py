@@ -12,13 +12,13 @@ from time import perf_counter
 from typing import Any
 
 _TRIALS = 16  # sentences that show the usual speed
-_PATIENCE_SECONDS = (
-    0.5  # the most that the second translator may lose, and the most that it saves up
-)
+# The most that the second translator may lose, and the most that it saves up
+_PATIENCE_SECONDS = 0.5
 
 
 class SingleSentences:
     def __init__(self, usual: Any, open_threaded: Callable[[], Any]) -> None:
+        """`open_threaded` gives None if it cannot open the same model again."""
         self._usual, self._open, self._lock = usual, open_threaded, threading.Lock()
         self.threaded: Any = None
         self._count = self._tokens = 0

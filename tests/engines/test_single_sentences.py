@@ -1,3 +1,6 @@
+import shutil
+
+from nmt import Translator
 from nmt.engines import single_sentences
 from nmt.engines.single_sentences import SingleSentences
 
@@ -18,3 +21,10 @@ def test_the_threaded_translator_is_used_only_while_it_is_faster(monkeypatch):
     seconds["threaded"] = 0.3
     assert [used() for _ in range(50)] == ["threaded"] * 4 + ["usual"] * 46
     assert singles.threaded is None
+
+
+def test_a_model_whose_folder_is_gone_goes_on_translating(trained, nmt):
+    nmt("export", trained, "-o", "export")
+    translator = Translator.load("export")
+    shutil.rmtree("export")
+    assert len({translator.translate(["Der Hund schläft."])[0] for _ in range(20)}) == 1
