@@ -1,5 +1,6 @@
 """Translating a file, for the command and for `Translator.translate_file`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,12 @@ class FileTranslator:
         return job.finish(found)
 
     def to_file(
-        self, file: TextFile, output: str, format: str | None, ignore_languages: bool
+        self,
+        file: TextFile,
+        output: str,
+        protected: Sequence[str],
+        format: str | None,
+        ignore_languages: bool,
     ) -> dict[str, int]:
         """What `Translator.translate_file` does."""
         if (format := format or format_of(file)) not in FORMATS:
@@ -65,7 +71,7 @@ class FileTranslator:
             check_output_name(output, format)
             source = Source.read(file)
         job = self.job(source, format, None if ignore_languages else "ignore_languages=True")
-        with opened_output(output) as stream:
+        with opened_output(output, protected) as stream:
             stream.write(self.translate(job))
         if job.flagged.count:
             log.warning(job.flagged.summary())

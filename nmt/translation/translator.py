@@ -173,10 +173,10 @@ class Translator:
         own, asked, glossary = self._prepared(options, 1)
         file = text_file(source, encoding, "encoding")
         paths = [memory] if isinstance(memory, str | os.PathLike) else memory
-        files = (text_file(each, memory_encoding, "memory_encoding") for each in paths)
+        files = [text_file(each, memory_encoding, "memory_encoding") for each in paths]
         work = FileTranslator(own, asked, glossary, Memory.read(files, *own._direction))
         output = str(checked_path(target, "the target is a path"))
-        return work.to_file(file, output, format, ignore_languages)
+        return work.to_file(file, output, list(map(str, files)), format, ignore_languages)
 
     def _prepared(
         self, options: Mapping[str, Any], n: int

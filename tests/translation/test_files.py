@@ -116,6 +116,8 @@ def test_a_memory_serves_lines_and_sentences(translator, nmt):
     counts = translator.translate_file("a.de", "a.en", memory=["first.tsv", "memories"])
     assert Path("a.en").read_text() == out and counts["reused"] == 2
     nmt("translate", "model", "-i", "a.de", "-o", "first.tsv", *memories, status=2)
+    with pytest.raises(UserError, match="would overwrite"):
+        translator.translate_file("a.de", "first.tsv", memory="first.tsv")
 
 
 @pytest.mark.parametrize(
