@@ -1,5 +1,4 @@
 import os
-import shutil
 from typing import NamedTuple
 
 import pytest
@@ -9,6 +8,7 @@ from nmt.cli import main
 from nmt.text.tokenizer import Tokenizer
 from tests.helpers import ROOT, TINY_RUN, demo_lines, write_sides
 from tests.loopback_hub import LoopbackHub
+from tests.programs import program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -83,10 +83,10 @@ def recurrent_runs(tiny_run, tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     """It ends with its module, since asyncio cannot run in a thread that Playwright runs in."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("chromium", "chromium-browser")
+    with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium)
 
 
