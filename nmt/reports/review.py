@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable
+from pathlib import PurePath
 
 import regex
 
@@ -10,10 +11,10 @@ from nmt.reports import as_cell, render_page
 from nmt.system.console import log
 from nmt.translation.flagged_lines import FlaggedLines
 
-Row = tuple[int, str, str, str, str]
+Row = tuple[int | str, str, str, str, str]
 
-_TITLES = "line", "source", "translation", "flags", "reasons"
-_WIDTHS = 7, 60, 60, 14, 45
+_TITLES = "source", "translation", "flags", "reasons"
+_WIDTHS = 14, 60, 60, 14, 45
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767  # Excel's limits
 # A workbook cannot hold control characters. It writes them as _x0001_, so that form is escaped too.
 _ESCAPED_IN_SHEETS = regex.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -22,7 +23,7 @@ _ESCAPED_IN_SHEETS = regex.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F
 def as_tsv(lines: FlaggedLines) -> bytes:
     output = io.StringIO()
     writer = csv.writer(output, "excel-tab", lineterminator="\n")
-    writer.writerow(_TITLES)
+    writer.writerow([lines.place, *_TITLES])
     for number, *texts in _rows(lines):
         writer.writerow([number, *(as_cell(str(text)) for text in texts)])
     return output.getvalue().encode()
@@ -49,17 +50,27 @@ def as_workbook(lines: FlaggedLines) -> bytes:
             made.data_type, made.number_format = "s", "@"
         return made
 
-    sheet.append([cell(title, bold) for title in _TITLES])
+    sheet.append([cell(title, bold) for title in (lines.place, *_TITLES)])
     for row in rows[:_SHEET_ROWS]:
         sheet.append(list(map(cell, row)))
     if len(rows) > _SHEET_ROWS or any(len(str(c)) > _CELL_CHARACTERS for row in rows for c in row):
         log.warning("The review is cut to the size that a workbook holds. A .tsv has no limit.")
+    about = book.create_sheet("About")
+    about.column_dimensions["B"].width = max(_WIDTHS)
+    for title, name in _names(lines).items():
+        about.append([cell(title, bold), cell(name)])
     book.save(output)
     return output.getvalue()
 
 
 def as_page(lines: FlaggedLines) -> bytes:
-    return render_page("review.html", summary=lines.summary().split("\n")[0], rows=_rows(lines))
+    return render_page(
+        "review.html",
+        noun=lines.noun,
+        names=_names(lines),
+        summary=lines.summary().split("\n")[0],
+        lines=lines.worst_first(),
+    )
 
 
 WRITERS: dict[str, Callable[[FlaggedLines], bytes]] = {
@@ -69,9 +80,22 @@ WRITERS: dict[str, Callable[[FlaggedLines], bytes]] = {
 }
 
 
+def _names(lines: FlaggedLines) -> dict[str, str]:
+    """A review is passed on, so it holds no whole path. A model's own folder is often `model`."""
+    models = ("/".join(PurePath(model).parts[-2:]) for model in lines.models)
+    names = {"File": PurePath(lines.file).name, "Model": ", ".join(models)}
+    return {
+        title: name.encode(errors="backslashreplace").decode()
+        for title, name in names.items()
+        if name
+    }
+
+
 def _rows(lines: FlaggedLines) -> list[Row]:
-    return [
-        (line.number, line.source, found.text, ", ".join(found.flags), line.reasons)
-        for line in lines.worst_first()
-        for found in [line.translation]
-    ]
+    rows = list[Row]()
+    for line in lines.worst_first():
+        place = line.place.removeprefix(f"{lines.place} ")  # the column's title says that
+        flags = ", ".join(line.translation.flags)
+        number = int(place) if place.isdecimal() else place
+        rows.append((number, line.source, line.translation.text, flags, line.reasons))
+    return rows

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nmt.translation.result import SEVERITIES, Translation, confidence
@@ -13,6 +14,7 @@ class FlaggedLine(NamedTuple):
     number: int
     source: str
     translation: Translation
+    place: str  # such as "line 8", or "footnote 2" in a Word file
 
     @property
     def reasons(self) -> str:
@@ -20,20 +22,32 @@ class FlaggedLine(NamedTuple):
 
 
 class FlaggedLines:
-    def __init__(self, *, keeps_all: bool = False) -> None:
-        self.noun = self.place = "line"  # in a document, a segment at a line or a paragraph
-        self.total, self.count, self.by_flag = 0, 0, Counter[str]()
+    def __init__(
+        self, *, keeps_all: bool = False, file: str = "", models: Sequence[str] = ()
+    ) -> None:
+        """A review names the `file` and the `models`."""
+        self.file = file
+        self.models = models
+        self.noun = "line"  # a document has segments
+        self.place = "line"  # what a line's number counts
+        self.total = 0
+        self.count = 0
+        self.by_flag = Counter[str]()
         self._lines: list[FlaggedLine] = []
         self._room = math.inf if keeps_all else _NAMED_LINES
 
-    def add(self, source: str, translation: Translation, number: int | None = None) -> None:
+    def add(
+        self, source: str, translation: Translation, number: int | None = None, place: str = ""
+    ) -> None:
         """Take the next line of the input."""
         self.total += 1
         if translation.flags:
             self.count += 1
             self.by_flag.update(translation.flags)
             if self.count <= self._room:
-                self._lines.append(FlaggedLine(number or self.total, source, translation))
+                number = number or self.total
+                place = place or f"{self.place} {number}"
+                self._lines.append(FlaggedLine(number, source, translation, place))
 
     def worst_first(self) -> list[FlaggedLine]:
         def rank(line: FlaggedLine) -> tuple[int, float]:
@@ -47,4 +61,4 @@ class FlaggedLines:
         lines = self.noun if self.total == 1 else f"{self.noun}s"
         text = f"{self.count:,} of {self.total:,} {lines} flagged{': ' * bool(counts)}{counts}."
         named = self._lines if self.count <= _NAMED_LINES else []
-        return text + "".join(f"\n  {self.place.title()} {e.number:,}: {e.reasons}" for e in named)
+        return text + "".join(f"\n  {line.place.capitalize()}: {line.reasons}" for line in named)
