@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from nmt import __version__
 from nmt.cli import (
@@ -23,6 +24,7 @@ from nmt.cli import (
 from nmt.system.console import console_output, log
 from nmt.system.errors import RunError, Stopped, UserError
 from nmt.system.signals import stopping_at_once
+from nmt.system.threads import limited_threads
 
 _COMMANDS = {
     "train": train,
@@ -36,7 +38,29 @@ _COMMANDS = {
     "average": average,
     "export": export,
 }
+_WITHOUT_THREADS = {"report"}
 _BROKEN_PIPE_STATUS = 128 + 13
+
+
+class _StoreOnce(argparse.Action):
+    """Stores an option's value. With argparse's own action, a repeat would replace it unnoticed."""
+
+    _was_given = False
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string and self._was_given and values != getattr(namespace, self.dest):
+            raise UserError(
+                f"{'/'.join(self.option_strings)} is given twice, as "
+                f"{getattr(namespace, self.dest)} and as {values}. Give it once."
+            )
+        self._was_given = True
+        setattr(namespace, self.dest, values)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -68,10 +92,23 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: argparse.Namespace) -> int:
     if sys.stdout is None and getattr(arguments, "output", None) in (None, "-", "/dev/stdout"):
         raise UserError("standard output is closed, so the result would be lost.")
-    status = arguments.run(arguments) or 0
+    threads = getattr(arguments, "threads", None)
+    if threads is not None and threads < 1:
+        raise UserError(f"--threads={threads}: should be 1 or more.")
+    with limited_threads(threads):
+        status = arguments.run(arguments) or 0
     if sys.stdout:
         sys.stdout.flush()
     return status
+
+
+def add_command_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    for default_action in (None, "store"):
+        parser.register("action", default_action, _StoreOnce)  # type: ignore[arg-type]
+    _COMMANDS[command].add_arguments(parser)
+    if command not in _WITHOUT_THREADS:
+        most = "the most CPU threads (default: $OMP_NUM_THREADS, or the cores that it may use)"
+        parser.add_argument("--threads", type=int, metavar="N", help=most)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -89,7 +126,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # an abbreviation would break once a similar option arrives
         )
-        module.add_arguments(parsers[name])
+        add_command_arguments(parsers[name], name)
         parsers[name].set_defaults(run=module.run)
     if argv and argv[0] in parsers:
         return parsers[argv[0]].parse_intermixed_args(argv[1:])

@@ -13,6 +13,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from nmt.system.errors import RunError
+from nmt.system.threads import granted_cores, requested_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,10 +22,9 @@ _MAX_WORKERS = 16  # one process reads for all workers, and cannot keep more of 
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, which on a cluster are fewer than the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that affinity, a CPU quota, OMP_NUM_THREADS and --threads leave to this process."""
+    cores = granted_cores()
+    return min(cores, requested_threads() or cores)
 
 
 def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -34,7 +34,10 @@ def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on all cores, in order and in constant memory. A few items run in this process."""
-    remaining, workers = iter(items), min(usable_cores(), _MAX_WORKERS)
+    remaining = iter(items)
+    # torchrun asks for one thread in each of its processes, but the others wait for this work.
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    workers = min(usable_cores() * processes, granted_cores(), _MAX_WORKERS)
     first = list(islice(remaining, 4))
     if len(first) < 4 or workers == 1:
         yield from map(function, chain(first, remaining))

@@ -29,8 +29,8 @@ def surface():
     for name, method in inspect.getmembers(nmt.Translator, inspect.isroutine):
         if not name.startswith("_"):
             found[f"Translator.{name}"] = list(inspect.signature(method).parameters)
-    for name, module in cli._COMMANDS.items():
-        module.add_arguments(parser := argparse.ArgumentParser(add_help=False))
+    for name in cli._COMMANDS:
+        cli.add_command_arguments(parser := argparse.ArgumentParser(add_help=False), name)
         found[f"nmt {name}"] = [
             flag for action in parser._actions for flag in action.option_strings
         ]
