@@ -13,6 +13,7 @@ Match = re.Match[str] | regex.Match[str]
 
 _CODE = regex.compile(r"([a-z]{2,3}|[A-Z]{2,3})([-_][A-Za-z]{2,4})?")
 _ROLE_NAMES = {"src", "tgt", "trg"}  # users mean "source" and "target", not these languages
+_ARGOS_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # LibreTranslate's clients send these
 UNSPACED_LETTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A letter or digit that joins its neighbours into a word. Scripts without spaces have none.
 WORD_CHARACTER = rf"[^\W{UNSPACED_LETTER}]"
@@ -35,11 +36,62 @@ _MIXED_SCRIPTS = {
 }
 
 
-@cache
+@lru_cache(10_000)
 def base_language(code: str) -> str:
     """Reduce `zh-CN`, `zho` and `ZH` to `zh`. An unknown code stays as it is, in lower case."""
-    language = code.strip().lower().replace("_", "-").split("-")[0]
+    language = re.split("[-_@]", code.strip().lower())[0]
     return str(get_global("language_aliases").get(language, language)).split("_")[0]
+
+
+def subtags_of(code: str) -> list[str]:
+    """What follows the language, in lower case. A locale's modifier counts: `sr@latin` has latn."""
+    name, _, modifier = code.strip().lower().partition("@")
+    subtags = re.split("[-_]", name.partition(".")[0])[1:]
+    if modifier in ("", "euro"):
+        return subtags
+    return subtags + _subtags_of_modifiers().get(modifier, [modifier])
+
+
+@cache
+def _subtags_of_modifiers() -> dict[str, list[str]]:
+    scripts = {name.lower(): [code.lower()] for code, name in Locale("en").scripts.items()}
+    return scripts | {"iqtelif": ["latn"], "ijekavianlatin": ["latn", "ijekavian"]}
+
+
+def closest_languages(code: str, known: Iterable[str]) -> list[str]:
+    """The known codes that fit best. Several mean that the code is ambiguous.
+
+    For `pt-BR` the order is `pt_BR`, `pt`, `pt-PT`. A code with a subtag never fits another script.
+    """
+    fitting = (other for other in known if base_language(other) == base_language(code))
+    distances = {other: _distance(code, other) for other in fitting}
+    if subtags_of(code):
+        script = likely_script(code)
+        distances = {o: distances[o] for o in distances if likely_script(o) == script}
+    return [other for other in distances if distances[other] == min(distances.values())]
+
+
+def closest_language(code: str, known: Collection[str]) -> str | None:
+    """The one known code that fits best. Among scripts, `zh` takes the usual one."""
+    if code in known:
+        return code
+    code = _ARGOS_CODES.get(code.casefold(), code)
+    by_meaning = {_ARGOS_CODES.get(other.casefold(), other): other for other in known}
+    closest = closest_languages(code, by_meaning)
+    if len(closest) > 1:
+        closest = [other for other in closest if likely_script(other) == likely_script(code)]
+    return by_meaning[closest[0]] if len(closest) == 1 else None
+
+
+def _distance(code: str, other: str) -> tuple[int, bool]:
+    """How far the regions are apart, and whether only one of the codes spells out its script."""
+    asked, offered = set(subtags_of(code)), set(subtags_of(other))
+    if not asked:
+        return bool(offered), False
+    script = {likely_script(code).lower()}
+    regions, other_regions = asked - script, offered - script
+    relations = [other_regions == regions, other_regions < regions, other_regions > regions, True]
+    return relations.index(True), asked & script != offered & script
 
 
 def matching_language(code: str, known: Collection[str]) -> str | None:
@@ -54,7 +106,7 @@ def is_same_language(declared: str, code: str) -> bool:
     """Whether a file's name for a language fits a code. Scripts count if the code has a subtag."""
     if declared.casefold() in language_names(code, [code]):
         return True
-    is_other_script = regex.search("[-_]", code) and likely_script(declared) != likely_script(code)
+    is_other_script = subtags_of(code) and likely_script(declared) != likely_script(code)
     return base_language(declared) == base_language(code) and not is_other_script
 
 
@@ -68,7 +120,7 @@ def language_names(code: str, told_in: Iterable[str]) -> set[str]:
 
 def variant_words(code: str) -> set[str]:
     """Words that tell this variant from others. For `zh-CN` they are cn, china and simplified."""
-    subtags = code.casefold().replace("_", "-").split("-")[1:]
+    subtags = subtags_of(code)
     with suppress(ValueError, UnknownLocaleError):
         locale = Locale.parse("_".join([base_language(code), *subtags]))
         names = locale.get_script_name("en"), locale.get_territory_name("en")
@@ -86,7 +138,7 @@ def names_a_language(text: str) -> bool:
 
 def likely_script(code: str) -> str:
     """The script that the code states, or else the usual one: Hant for `zh-TW`. It may be empty."""
-    language, subtags = base_language(code), regex.split("[-_]", code)[1:]
+    language, subtags = base_language(code), subtags_of(code)
     names = [f"{language}_{each.upper()}" for each in subtags] + [language]
     subtags += "_".join(get_global("likely_subtags").get(name, "") for name in names).split("_")
     return next((each.title() for each in subtags if len(each) == 4 and each.isalpha()), "")
@@ -116,7 +168,7 @@ def writes_ordinals_with_a_stop(code: str) -> bool:
     return base_language(code) in _ORDINALS_WITH_A_STOP.split()
 
 
-@cache
+@lru_cache(10_000)
 def locale_of(code: str) -> Locale:
     """The language's conventions, such as its decimal point. An unknown code gets neutral ones."""
     for name in (code.replace("-", "_"), base_language(code)):
