@@ -16,6 +16,7 @@ from nmt.translation.result import Flag, NBest, Translate, Translation
 class Memory:
     def __init__(self, files: Iterable[Iterable[Pair]] = ()) -> None:
         """Of the files that have a text, the first counts."""
+        self._has_matched = False
         self._targets: dict[str, dict[str, None]] = {}
         for pairs in files:
             own: dict[str, dict[str, None]] = {}
@@ -30,9 +31,10 @@ class Memory:
     def read(cls, files: Iterable[TextFile], source_lang: str, target_lang: str) -> Self:
         return cls(_pairs(file, Languages(source_lang, target_lang)) for file in files)
 
-    def get(self, text: str) -> Translation | None:
+    def get(self, text: str, context: str | None = None) -> Translation | None:
         """The first translation with valid placeholders. Only the spaces may differ from `text`."""
         targets = self._targets.get(_key(text), {})
+        self._has_matched |= bool(targets)
         if "\n" not in text.strip():
             targets = {
                 " ".join(filter(None, map(str.strip, e.splitlines()))): None for e in targets
@@ -43,6 +45,14 @@ class Memory:
         flags = [Flag("unsure", f"The memory also has {others}.")] if others else []
         before, _, after = text.partition(text.strip())
         return Translation(before + valid[0] + after, 0.0, 0.0, 0, flags=flags)
+
+    def warn_if_unused(self, source_lang: str) -> None:
+        """In a table without a header, this is the only sign of swapped columns."""
+        if self and not self._has_matched:
+            log.warning(
+                "No text of the memory occurs in the input. If it has no header, its first "
+                f"column should be {source_lang}."
+            )
 
 
 def reusing(memory: Memory | None, translate: Translate) -> Translate:
