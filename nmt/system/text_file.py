@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Self
 
 import regex
+import webencodings
 from xopen import xopen
 
 from nmt.system.errors import UserError
@@ -27,6 +28,7 @@ class TextFile:
     encoding: str = "utf-8"
     encoding_option: str = "--encoding"
     label: str | None = None  # the user's name for it, where `path` is our copy
+    is_encoding_named: bool = False  # then even UTF-8 overrules what the file declares
 
     def __str__(self) -> str:
         return self.label or ("standard input" if self.path == "-" else str(self.path))
@@ -53,8 +55,14 @@ class TextFile:
             return stream.read(size)
 
     def declaring(self, encoding: str | None) -> Self:
-        """Use the encoding that the file declares, unless the user named one other than UTF-8."""
-        return replace(self, encoding=encoding) if encoding and self.encoding == "utf-8" else self
+        """Use the encoding that the file declares, unless the user named one."""
+        is_named = self.is_encoding_named or self.encoding != "utf-8"
+        return replace(self, encoding=encoding) if encoding and not is_named else self
+
+    def marked(self, start: bytes) -> Self:
+        """Use the encoding that a byte order mark in the file's first bytes declares."""
+        _, encoding = webencodings.decode(start[:3], "utf-8")
+        return self.declaring(encoding.name)
 
     @contextmanager
     def reading(self, manner: str = "") -> Iterator[None]:

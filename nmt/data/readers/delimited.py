@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
+from pathlib import Path
 
 import regex
 
@@ -19,7 +20,12 @@ _EXCEL_HINT = regex.compile(r'"?sep=(.)"?\s*', regex.IGNORECASE)
 
 
 def tsv_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:
-    return table_pairs(_whole_rows(_tsv_rows(file), skip), str(file), languages, skip)
+    return table_pairs(_whole_rows(_tsv_rows(_marked(file)), skip), str(file), languages, skip)
+
+
+def _marked(file: TextFile) -> TextFile:
+    """Excel's "Unicode Text" is UTF-16 with a byte order mark. A pipe can be read only once."""
+    return file.marked(file.head(3)) if Path(file.path).is_file() else file
 
 
 def _tsv_rows(file: TextFile) -> Iterator[Row]:
@@ -60,7 +66,7 @@ def _unquoted(cell: str, all_quoted: bool) -> str:
 
 def csv_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    lines = _csv_lines(file)
+    lines = _csv_lines(_marked(file))
     head = list(islice(lines, HEAD_ROWS))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head[0] = hint[1], "\n"

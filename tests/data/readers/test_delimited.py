@@ -211,3 +211,10 @@ def test_the_hint_for_a_table_without_a_header_fits_it():
     row = "{0}\tThe children are playing outside.\t{0}\tDie Kinder spielen heute draußen.\n"
     with pytest.raises(UserError, match=r"column_langs=\[id,en,id,de\]"):
         read_as("a.tsv", "".join(map(row.format, range(9))))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(("name", "separator"), [("a.txt", "\t"), ("a.csv", ";")])
+def test_a_byte_order_mark_declares_utf_16(name, separator, encoding):
+    text = "\ufeffen|de\r\nbear|Bär\r\n".replace("|", separator)
+    assert read_as(name, text.encode(encoding)) == [("Bär", "bear")]
