@@ -13,6 +13,10 @@ class Engine(Protocol):
     can_force_phrases: bool
     can_sample: bool
 
+    @property
+    def is_cpu(self) -> bool:
+        """Whether it computes on the CPU."""
+
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         """Each query's `n_best` hypotheses: best first, or in the order they were sampled."""
 
@@ -29,6 +33,10 @@ class TaggedEngine:
     def __init__(self, engine: Engine, tag: int) -> None:
         self.engine, self.tag = engine, tag
         self.can_force_phrases, self.can_sample = engine.can_force_phrases, engine.can_sample
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.engine.is_cpu
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         return self.engine.search([replace(each, tags=(self.tag,)) for each in queries], options)

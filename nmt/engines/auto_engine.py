@@ -16,6 +16,7 @@ class AutoEngine:
     def __init__(self, fast: CTranslate2Engine, open_torch: Callable[[], Engine]) -> None:
         """Torch takes seconds to import, so it is opened only when a search needs it."""
         self.fast, self._open_torch = fast, open_torch
+        self.is_cpu = fast.is_cpu
         self._torch: Engine | None = None
         self._opening = threading.Lock()
 

@@ -59,10 +59,11 @@ class CTranslate2Engine:
                 f"{error} So the CPU does the work. Naming the device cpu ends this warning."
             )
             self.translator = _open(folder, kind := "cpu", 0, precision)
+        self.is_cpu = kind == "cpu"
         self.batch_tokens = _BATCH_TOKENS[kind]
         threads = min(usable_cores(), _MOST_THREADS)
         threaded = partial(_open_again, folder, _stamp(folder), precision, threads)
-        has_more = kind == "cpu" and threads > _usual_threads()[1]
+        has_more = self.is_cpu and threads > _usual_threads()[1]
         self.singles = SingleSentences(self.translator, threaded) if has_more else None
         self.tokenizer, self._process = tokenizer, os.getpid()
         _keep_in_forks(self)

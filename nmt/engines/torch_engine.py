@@ -42,6 +42,7 @@ class TorchEngine:
         """Several models make an ensemble."""
         self.models = [model.to(runtime.device) for model in models]
         self.tokenizer, self.runtime = tokenizer, runtime
+        self.is_cpu = runtime.is_cpu
         banned = torch.tensor(tokenizer.banned_ids, device=runtime.device)
         self.rules = TokenRules(banned, tokenizer.space_id, tokenizer)
 
