@@ -30,6 +30,11 @@ class TextFile:
     label: str | None = None  # the user's name for it, where `path` is our copy
     is_encoding_named: bool = False  # then even UTF-8 overrules what the file declares
 
+    @classmethod
+    def given(cls, path: str | Path, encoding: str | None, option: str = "--encoding") -> Self:
+        """A file with the encoding that the user named, if any."""
+        return cls(path, encoding or "utf-8", option, is_encoding_named=encoding is not None)
+
     def __str__(self) -> str:
         return self.label or ("standard input" if self.path == "-" else str(self.path))
 

@@ -14,7 +14,8 @@ from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import normalise
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-BILINGUAL_ENDINGS = (".po", ".xlf", ".xliff")
+_XLIFF_ENDINGS = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
+BILINGUAL_ENDINGS = (".po", *_XLIFF_ENDINGS)
 SEGMENT_ENDINGS = (".sgm", ".sgml", ".xml")
 
 _TWO_FORMS = (
@@ -47,8 +48,7 @@ def _readers() -> dict[str, Callable[[TextFile, Languages, Skip], Iterator[Pair]
         ".xml": tmx_pairs,
         ".tbx": tbx_pairs,
         ".po": po_pairs,
-        ".xlf": xliff_pairs,
-        ".xliff": xliff_pairs,
+        **dict.fromkeys(_XLIFF_ENDINGS, xliff_pairs),
     }
 
 
