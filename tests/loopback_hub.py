@@ -21,7 +21,7 @@ from nmt.data.downloads.iwslt14 import xml_file_names
 from tests.helpers import demo_lines
 
 COMMIT = "b199e406369ec1b7634206d3ded5ba45de2fe696"
-PARQUET_COMMIT = "c" * 40
+PARQUET_COMMIT = "9ca48082a7aae6d0a9d18efb292c50eacd10d2e8"
 TOKEN, PAGE_ENTRIES = "hf_loopback", 3
 AWKWARD_ROWS = ['"Ja\t"Yes', "None\tnull", "007\tNA", 'Er sagt "nein".\tHe says "no".']
 SIZES = {"train": 200, "validation": 6, "test": 7}

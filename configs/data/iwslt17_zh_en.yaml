@@ -1,7 +1,7 @@
 # IWSLT17 (Cettolo and others, 2017).
 # The data set's main branch holds a loading script, so we read the Hub's Parquet conversion instead.
 hub: IWSLT/iwslt2017
-hub_revision: refs/convert/parquet
+hub_revision: 9ca48082a7aae6d0a9d18efb292c50eacd10d2e8 # on the branch refs/convert/parquet
 hub_files: iwslt2017-zh-en/{split}/*.parquet
 decode_entities: true
 source_lang: zh

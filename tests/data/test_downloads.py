@@ -1,3 +1,4 @@
+import hashlib
 import os
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from tests.loopback_hub import (
     AWKWARD_ROWS,
     COMMIT,
     FIRST_SOURCE,
+    PARQUET_COMMIT,
     SIZES,
     TOKEN,
     iwslt14_archive,
@@ -26,6 +28,7 @@ from tests.loopback_hub import (
 )
 
 DE_EN = ["data.source_lang=de", "data.target_lang=en"]
+ANY_IWSLT14 = ["data=iwslt14_de_en", "data.archive_sha256=null"]
 
 
 @pytest.fixture(autouse=True)
@@ -75,8 +78,14 @@ def test_a_partial_local_copy_needs_no_hub(hub):
 
 
 @pytest.mark.slow
-def test_iwslt17_comes_from_its_parquet_branch_with_entities_decoded(hub):
+def test_iwslt17_comes_from_its_pinned_commit_with_entities_decoded(hub):
     assert splits("data=iwslt17_de_en")["test"][0] == (FIRST_SOURCE, "He laughs & sings today.")
+    assert not [path for path in hub.requests if "convert" in path]
+
+
+@pytest.mark.parametrize("preset", ["iwslt17_de_en", "iwslt17_zh_en"])
+def test_iwslt17_is_pinned(preset):
+    assert compose_request([f"data={preset}"]).settings.data.hub_revision == PARQUET_COMMIT
 
 
 @pytest.mark.slow
@@ -177,24 +186,34 @@ def test_a_hub_that_refuses_or_never_answers_is_an_error(hub, nmt, monkeypatch, 
     assert not Path("runs").exists()
 
 
-def test_iwslt14_is_filtered_and_every_23rd_pair_is_held_out(hub, caplog):
+def test_iwslt14_is_filtered_and_every_23rd_pair_is_held_out(hub):
     good = [(f"Das ist Satz {n}.", f"This is sentence {n}.") for n in range(1, 51)]
     bad = [("Ja.", "Yes, of course it is."), ("Wort " * 176, "word " * 176), ("", "")]
     hub.archive, hub.downloads_to_break = iwslt14_archive([good[0], *bad, *good[1:]]), 2
-    found = splits("data=iwslt14_de_en", f"data.archive={hub.url}/de-en.tgz")
+    found = splits(*ANY_IWSLT14, f"data.archive={hub.url}/de-en.tgz")
     assert found["valid"] == [good[22], good[45]]
     assert found["train"] == [pair for pair in good if pair not in found["valid"]]
     assert len(found["test"]) == 5
-    assert "SHA-256" in caplog.text
     Path("copy.tgz").write_bytes(hub.archive)
-    assert splits("data=iwslt14_de_en", "data.archive=copy.tgz") == found
+    assert splits(*ANY_IWSLT14, "data.archive=copy.tgz") == found
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_an_archive_with_another_checksum_is_refused_even_after_it_was_let_in(hub, is_local):
+    Path("copy.tgz").write_bytes(hub.archive)
+    place = "data.archive=copy.tgz" if is_local else f"data.archive={hub.url}/de-en.tgz"
+    checksum = hashlib.sha256(hub.archive).hexdigest()
+    assert splits(*ANY_IWSLT14, place)["train"]
+    assert splits("data=iwslt14_de_en", place, f"data.archive_sha256={checksum}")["train"]
+    with pytest.raises(UserError, match=f"{checksum}.*data.archive_sha256=null"):
+        splits("data=iwslt14_de_en", place)
 
 
 def test_an_archive_that_is_missing_damaged_or_never_whole_is_an_error(hub):
     Path("cut.tgz").write_bytes(hub.archive[:300])
     for place in ("cut.tgz", "absent.tgz", f"{hub.url}/datasets/a/b/resolve/main/absent.tgz"):
         with pytest.raises(UserError, match=r"data\.archive"):
-            splits("data=iwslt14_de_en", f"data.archive={place}")
+            splits(*ANY_IWSLT14, f"data.archive={place}")
     hub.downloads_to_break = 99
     with pytest.raises(RunError, match="failed to download"):
         splits("data=iwslt14_de_en", f"data.archive={hub.url}/de-en.tgz")

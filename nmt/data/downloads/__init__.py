@@ -40,8 +40,8 @@ def downloaded_splits(
         if not (old := cache.find("download", old_key)):
             raise
         log.warning(
-            "The Hub cannot be reached, so an earlier nmt's download is used. It may lack a split, "
-            "or pairs of a TSV or CSV file, so check the counts below."
+            "The host cannot be reached, so an earlier nmt's download is used. It may lack a split "
+            "or some pairs, so check the counts below."
         )
         folder = old
     splits = open_splits(folder, settings)
@@ -64,4 +64,5 @@ def _cache_key(settings: DataSettings) -> list[object]:
     languages = sorted([settings.source_lang, settings.target_lang])
     reading = [{"column_langs": settings.column_langs, "encoding": settings.encoding}]
     key = [values_that(settings, "data", Is.DOWNLOAD_KEY), languages, stamps]
-    return [*key, *(reading if settings.hub else [])]
+    # An archive that was let in without a checksum must not serve a run that asks for one.
+    return [*key, *(reading if settings.hub else [{"sha256": settings.archive_sha256}])]

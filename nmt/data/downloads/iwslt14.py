@@ -132,7 +132,11 @@ def _read_tar(path: Path, place: str, sha256: str | None, names: list[str]) -> d
     try:
         with path.open("rb") as file:
             if sha256 not in (None, actual := hashlib.file_digest(file, "sha256").hexdigest()):
-                log.warning(f"{place} has SHA-256 {actual}, not {sha256}. Scores may differ.")
+                raise UserError(
+                    f"data.archive={place} has SHA-256 {actual}, not {sha256}. It is damaged, or "
+                    "is not the archive behind the published scores. To use it anyway, give "
+                    "data.archive_sha256=null."
+                )
         with tarfile.open(path) as archive:
             for member in archive:
                 name = PurePosixPath(member.name).name
