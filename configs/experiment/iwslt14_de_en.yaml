@@ -20,6 +20,7 @@ train:
   patience: null
   valid_every: 2000
   save_every: 1000
+  checkpoint_minutes: 10
   average_last: 10
 search:
   beam: 5

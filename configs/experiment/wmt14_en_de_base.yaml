@@ -15,6 +15,7 @@ train:
   valid_every: 3000
   # The paper saved a checkpoint every ten minutes, which is 1,500 steps at its 0.4 seconds a step.
   save_every: 1500
+  checkpoint_minutes: 10
   average_last: 5
 search:
   beam: 4

@@ -7,7 +7,7 @@ defaults:
 
 train:
   max_steps: 300000
-  # The paper saved a checkpoint every ten minutes, which is 600 steps at its one second a step.
+  # The paper averaged checkpoints ten minutes apart, which is 600 steps at its one second a step.
   save_every: 600
   average_last: 20
 score:

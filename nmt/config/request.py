@@ -20,7 +20,7 @@ from nmt.system.errors import UserError
 from nmt.system.files import check_format_version, user_path
 from nmt.system.text_file import TextFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # raised with each release that adds a setting, which older ones would refuse
 PUBLISHED = frozenset({"score.published_bleu", "score.published_for"})
 Values = dict[str, Any]
 

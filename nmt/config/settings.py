@@ -98,7 +98,7 @@ class DataSettings(Section):
     archive_sha256: Annotated[Text | None, Is.VERBATIM, Is.TIED_TO_CORPUS, Is.PER_COMMAND] = None
     """The archive's expected checksum. A mismatch gives a warning."""
     test_on_valid: Annotated[bool, Is.TIED_TO_CORPUS] = False
-    """Use a download's validation split as the test set too."""
+    """Use the validation set as the test set too, unless `data.test` is given."""
     source_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
     """The code of the language to translate from, or a [list](multilingual.md)."""
     target_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
@@ -117,6 +117,8 @@ class DataSettings(Section):
     """Keep only the first copy of a repeated training pair."""
     drop_misaligned: Annotated[bool, Is.CLEANING_KEY, Is.RECIPE_ONLY] = False
     """Drop training pairs that are [not translations](data.md#pairs-that-are-not-translations)."""
+    drop_overlap: Annotated[bool, Is.FROM_SCRATCH, Is.RECIPE_ONLY] = False
+    """Drop training pairs that [overlap](training.md#unseen-test-sets) a validation or test set."""
     preprocessing: Annotated[Preprocessing, Is.FROM_SCRATCH, Is.CLEANING_KEY] = "none"
     """With `lowercase-tokenized`, the model reads and writes lower-cased Moses tokens."""
     note: Annotated[str | None, Is.VERBATIM, Is.TIED_TO_CORPUS, Is.CHANGEABLE] = None
@@ -220,12 +222,16 @@ class TrainSettings(Section):
     """The share of each label's probability that is spread over the whole vocabulary."""
     augment: Annotated[bool, Is.RECIPE_ONLY] = False
     """Also train on [synthetic variants](training.md#augmentation) of the pairs."""
+    regroup: bool = False
+    """Group the varied pairs by length again, to [spare padding](gpus.md#augmentation)."""
     consistency: Annotated[float, Field(ge=0, le=100), Is.RECIPE_ONLY] = 0.0
     """The weight of [R-Drop's loss](training.md#regularisers) between two passes. 0 is off."""
     select_by: Annotated[Metric, Is.RECIPE_ONLY] = "bleu"
     """The validation score by which the best weights are chosen."""
+    valid_lowercase: bool = False
+    """Validate on lower-cased Moses tokens. The recipe does so for a model that writes them."""
     tune_search: Annotated[bool, Is.RECIPE_ONLY] = False
-    """Give a weak model [search limits](translating.md#weak-models), if they gain in validation."""
+    """Give a weak model [search limits](translating.md#weak-models), which pad its translations."""
     compile: Annotated[bool | Literal["auto"], Is.RECIPE_ONLY, Is.CHANGEABLE] = False
     """[Compile](training.md#compiling) the layers. `auto` does so if the run is long enough."""
     valid_every: Annotated[Count, Is.CHANGEABLE] = 1000
@@ -233,7 +239,9 @@ class TrainSettings(Section):
     patience: Annotated[Count | None, Is.CHANGEABLE] = 5
     """The run stops early after this many validations in a row without a gain."""
     save_every: Annotated[Count, Is.CHANGEABLE] = 1000
-    """Steps between checkpoints."""
+    """Steps between snapshots, and between checkpoints unless those go by time."""
+    checkpoint_minutes: Annotated[Positive | None, Is.CHANGEABLE] = None
+    """Minutes between checkpoints. If it is set, `train.save_every` spaces only the snapshots."""
     log_every: Annotated[Count, Is.CHANGEABLE] = 50
     """Steps between rows of metrics."""
     average_last: Annotated[int, Field(ge=0)] = 0

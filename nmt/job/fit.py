@@ -191,7 +191,14 @@ def _average_snapshots(job: Job, results: TrainingResults) -> None:
     stored = replace(StoredModel.load(job.run.model), calibration=None)
     runtime = Runtime.for_training(settings.device, settings.precision)
     metric = settings.train.select_by
-    validator = Validator(stored, job.mix.valid, runtime, ProcessGroup(), metric)
+    validator = Validator(
+        stored,
+        job.mix.valid,
+        runtime,
+        ProcessGroup(),
+        metric,
+        lowercase=settings.train.valid_lowercase,
+    )
 
     def validated() -> Validation:
         return validator.score(results.steps, list(map(validator.evaluate, validator.chunks)))[0]

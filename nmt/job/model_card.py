@@ -3,10 +3,8 @@
 Whatever comes from the user stands in a code block, where Markdown shows it as it is.
 """
 
-import json
 import shlex
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import nmt
 from nmt.config.request import keys_that, values_of
@@ -15,9 +13,11 @@ from nmt.config.settings import Settings
 from nmt.data.directions import filled, name_of
 from nmt.job.prepare import Prepared
 from nmt.job.synthetic import pairs_of
+from nmt.store.card import file_name, shareable_override
 from nmt.store.run_dir import Results, RunDir, TestScores
 
 _OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
+_ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named without folders."
 
 
 def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Results) -> list[str]:
@@ -41,9 +41,7 @@ def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Res
             *str(test).splitlines(),
             f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
         ],
-        f"## To repeat it\n\nThis includes the settings that nmt chose.{extended}": [
-            _command(run, settings)
-        ],
+        f"## To repeat it\n\n{_ABOUT_THE_COMMAND}{extended}": [_command(run, settings)],
     }
     lines = ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
     for heading, content in parts.items():
@@ -74,12 +72,12 @@ def _data(run: RunDir, settings: Settings, prepared: Prepared) -> Iterator[str]:
         origins = [filled(path, each.languages) for path in data.train]
         origins = origins or [str(data.hub or data.archive)]
         for origin, size in zip(origins, each.train.corpus_sizes, strict=True):
-            yield f"{name}: {size:,} pairs from {origin}"
+            yield f"{name}: {size:,} pairs from {file_name(origin)}"
         if count := len(pairs_of(parts, each.languages)):
             yield f"{name}: {count:,} synthetic pairs, {how}"
     if settings.train.init_from:
-        yield f"fine-tuned from {Path(settings.train.init_from)}"
-    yield from (f"distilled from {Path(each)}" for each in settings.train.teacher)
+        yield f"fine-tuned from {file_name(settings.train.init_from)}"
+    yield from (f"distilled from {file_name(each)}" for each in settings.train.teacher)
 
 
 def _command(run: RunDir, settings: Settings) -> str:
@@ -88,12 +86,8 @@ def _command(run: RunDir, settings: Settings) -> str:
     named = {*origin.named, *origin.chosen} - _OF_THIS_MACHINE - {"experiment"}
     always = {"experiment", "seed", *budget, "search.beam", "search.length_penalty"}
     overrides = [
-        f"{key}={_as_override(value)}"
+        shareable_override(key, value)
         for key, value in values_of(settings).items()
         if key in named or (key in always and value is not None)
     ]
     return shlex.join(["nmt", "train", *overrides])
-
-
-def _as_override(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

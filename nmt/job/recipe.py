@@ -21,7 +21,7 @@ DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
 GPU_STEP_SECONDS = 0.025
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 # Choices that shape the corpus, and so cannot wait for its size.
-BEFORE_PREPARING = {"data.drop_misaligned": True}
+BEFORE_PREPARING = {"data.drop_misaligned": True, "data.drop_overlap": True}
 # The shares of a time budget that back-translation takes.
 REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
 TEACHER_SHARE = 0.25  # the most of a time budget that a teacher takes to translate the corpus
@@ -38,6 +38,8 @@ BY_EPOCHS = {
 }
 # A small language's BLEU is close to 0, where it is mostly noise. Its chrF is steady.
 MULTILINGUAL = {"data.temperature": 3.0, "train.select_by": "chrf"}
+# Against cased references, a model that writes no capitals would be judged by what it cannot learn.
+LOWER_CASED = {"train.valid_lowercase": True}
 # R-Drop repays its second pass only if a run without it would make more epochs than this.
 MANY_EPOCHS = 45
 R_DROP_WEIGHT, R_DROP_SLOWDOWN = 2.0, 2.1
@@ -118,7 +120,8 @@ def complete(request: Request, facts: Facts) -> Plan:
         "train.batch_tokens": batch_tokens,
         "train.augment": True,
         "train.compile": "auto",
-        "train.tune_search": True,
+        **_for_a_gpu(given, facts),
+        **(LOWER_CASED if request.settings.data.preprocessing == "lowercase-tokenized" else {}),
         **(MULTILINGUAL if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),
@@ -185,6 +188,18 @@ def largest_batch(facts: Facts) -> int:
     """Small enough that an epoch has many updates, and never larger than the paper's."""
     tokens = max(5 * math.sqrt(facts.target_tokens), 256)
     return min(2 ** round(math.log2(tokens)), 25_000)
+
+
+def _for_a_gpu(given: Values, facts: Facts) -> Values:
+    """A GPU computes on padding, and takes a thousand steps in a minute or two."""
+    if facts.on_cpu:
+        return {}
+    choices: Values = {}
+    if given.get("train.augment", True) or given.get("tokenizer.dropout"):
+        choices["train.regroup"] = True
+    if "train.save_every" not in given:
+        choices["train.checkpoint_minutes"] = 10
+    return choices
 
 
 def _regularisers(given: Values, epochs: float) -> Values:

@@ -1,8 +1,11 @@
 """BLEU, chrF and chrF++, by sacreBLEU."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from copy import copy
+from itertools import zip_longest
 from statistics import fmean
+from typing import Any
 
 import regex
 from pydantic import BaseModel
@@ -25,6 +28,9 @@ _TOKENIZERS = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 _UNSPACED_LANGUAGES = {"bo", "dz", "km", "lo", "my", "th"}
 _UNSPACED_SCRIPT = regex.compile(rf"[{UNSPACED_LETTER}\p{{Tibetan}}]")
 
+# Each set's lines, with None where it has no reference. sacreBLEU takes that, but its types do not.
+References = list[list[Any]]
+
 
 class Scores(BaseModel):
     bleu: float
@@ -35,6 +41,9 @@ class Scores(BaseModel):
     chrfpp_signature: str | None = None
     tokenized_bleu: float | None = None
     scoring: Scoring | None = None  # how tokenized_bleu was counted
+    # The scores compare text in NFC. These are sacreBLEU's on the text as it is, where they differ.
+    unnormalized_bleu: float | None = None
+    unnormalized_chrf: float | None = None
 
     def __str__(self) -> str:
         lines = [
@@ -43,58 +52,101 @@ class Scores(BaseModel):
         ]
         if self.scoring:
             lines.append(f"BLEU {self.tokenized_bleu:6.2f}  {SCORING_LABELS[self.scoring]}")
+        if self.unnormalized_bleu is not None:
+            lines.append(
+                f"Without Unicode normalisation (NFC), as sacreBLEU's command counts: "
+                f"BLEU {self.unnormalized_bleu:.2f}, chrF {self.unnormalized_chrf:.2f}"
+            )
         return "\n".join(lines)
 
 
 def mean_scores(every: Sequence[Scores]) -> Scores:
     """The mean of each score. Signatures that differ are all given."""
-    means = every[0].model_dump(include=set(Scores.model_fields), exclude_none=True)
-    for name in means:
-        values = [getattr(each, name) for each in every]
+    means = {}
+    for name in Scores.model_fields:
+        values = [getattr(scores, name) for scores in every]
+        if all(value is None for value in values):
+            continue
+        if name.startswith("unnormalized_"):  # a set that lacks it scores the same both ways
+            usual = [getattr(scores, name.removeprefix("unnormalized_")) for scores in every]
+            values = [b if a is None else a for a, b in zip(values, usual, strict=True)]
         is_text = isinstance(values[0], str)
         means[name] = " and ".join(dict.fromkeys(values)) if is_text else fmean(values)
-    return Scores(**means)
+    return Scores.model_validate(means)
+
+
+def is_tab_separated(lines: Sequence[str]) -> bool:
+    """Most lines must have a tab, since real text has a stray one here and there."""
+    filled = [line for line in lines if line.strip()]
+    return 2 * sum("\t" in line for line in filled) > len(filled)
+
+
+def split_references(lines: Sequence[str]) -> list[list[str]]:
+    """The sets of references in one file, where tabs separate them as for sacreBLEU's command."""
+    if not is_tab_separated(lines):
+        return [list(lines)]
+    columns = zip_longest(*(line.split("\t") for line in lines), fillvalue="")
+    return [list(column) for column in columns if any(map(str.strip, column))]
 
 
 class Scorer:
-    """Scores translations against one or more sets of references."""
+    """Scores translations against one or more sets of references, both in NFC.
 
-    def __init__(self, references: Sequence[Sequence[str]], language: str | None) -> None:
-        self.references = references
-        self._language = language = base_language(language or "")
-        self._bleu, self._chrf = _bleu_for(language, references[0]), CHRF()
+    With `lowercase`, both are lower-cased and tokenised by Moses first.
+    """
+
+    def __init__(
+        self, references: Sequence[Sequence[str]], language: str | None, *, lowercase: bool = False
+    ) -> None:
+        self._language = base_language(language or "")
+        self._lowercase = lowercase
+        self._given = _without_blanks(references)
+        self.references = _converted(self._given, self.comparable)
+        self._bleu = _bleu_for(self._language, references[0])
+        if lowercase and self._bleu.tokenizer_signature == "13a":
+            self._bleu = BLEU(tokenize="none", force=True)
+        self._chrf = CHRF()
         self._chrfpp = CHRF(word_order=2)
         self.metrics: dict[str, Metric] = {"BLEU": self._bleu, "chrF": self._chrf}
+
+    def comparable(self, text: str) -> str:
+        """A translation or a reference in the form in which it is scored."""
+        text = unicodedata.normalize("NFC", text)
+        return lowercase_tokenized(text, self._language) if self._lowercase else text
 
     def of_lines(self, places: Sequence[int]) -> "Scorer":
         """A scorer for only these lines of the references."""
         part = copy(self)
+        part._given = [[lines[place] for place in places] for lines in self._given]
         part.references = [[lines[place] for place in places] for lines in self.references]
         return part
 
     def bleu(self, hypotheses: Sequence[str]) -> float:
-        # sacreBLEU would score lists of unequal length without complaint.
-        if any(len(lines) != len(hypotheses) for lines in self.references):
-            raise ValueError("hypotheses and references differ in number")
-        return self._bleu.corpus_score(hypotheses, self.references).score
+        return self._score(self._bleu, hypotheses)
 
     def chrf(self, hypotheses: Sequence[str]) -> float:
-        return self._chrf.corpus_score(hypotheses, self.references).score
+        return self._score(self._chrf, hypotheses)
 
     def chrfpp(self, hypotheses: Sequence[str]) -> float:
-        return self._chrfpp.corpus_score(hypotheses, self.references).score
+        return self._score(self._chrfpp, hypotheses)
+
+    def _score(self, metric: Metric, hypotheses: Sequence[str]) -> float:
+        # sacreBLEU would score lists of unequal length without complaint.
+        if len(self.references[0]) != len(hypotheses):
+            raise ValueError("hypotheses and references differ in number")
+        return metric.corpus_score(list(map(self.comparable, hypotheses)), self.references).score
 
     def tokenized_bleu(self, hypotheses: Sequence[str], scoring: Scoring) -> BLEUScore:
         """BLEU as older papers counted it. It compares only with scores counted the same way."""
-        tokenize = _SCORING_TOKENIZERS[scoring]
-        output, *references = (
-            [tokenize(line, self._language) for line in lines]
-            for lines in (hypotheses, *self.references)
-        )
-        return BLEU(tokenize="none", force=True).corpus_score(output, references)
+
+        def tokenize(line: str) -> str:
+            return _SCORING_TOKENIZERS[scoring](self.comparable(line), self._language)
+
+        bleu = BLEU(tokenize="none", force=True)
+        return bleu.corpus_score(list(map(tokenize, hypotheses)), _converted(self._given, tokenize))
 
     def scores(self, hypotheses: Sequence[str], scoring: Scoring | None = None) -> Scores:
-        return Scores(
+        scores = Scores(
             bleu=self.bleu(hypotheses),
             chrf=self.chrf(hypotheses),
             chrfpp=self.chrfpp(hypotheses),
@@ -104,6 +156,26 @@ class Scorer:
             tokenized_bleu=self.tokenized_bleu(hypotheses, scoring).score if scoring else None,
             scoring=scoring,
         )
+        if self.references != self._given or any(self.comparable(h) != h for h in hypotheses):
+            bleu = self._bleu.corpus_score(hypotheses, self._given).score
+            chrf = self._chrf.corpus_score(hypotheses, self._given).score
+            if (bleu, chrf) != (scores.bleu, scores.chrf):
+                scores.unnormalized_bleu = bleu
+                scores.unnormalized_chrf = chrf
+        return scores
+
+
+def _without_blanks(references: Sequence[Sequence[str]]) -> References:
+    """A blank would count as a reference of length 0. Only a line with no other keeps one."""
+    rows = []
+    for texts in zip(*references, strict=True):
+        row = [text if text.strip() else None for text in texts]
+        rows.append(row if any(row) else ["", *row[1:]])
+    return [[row[place] for row in rows] for place in range(len(references))]
+
+
+def _converted(references: References, convert: Callable[[str], str]) -> References:
+    return [[text and convert(text) for text in lines] for lines in references]
 
 
 def _bleu_for(language: str, references: Sequence[str]) -> BLEU:

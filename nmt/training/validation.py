@@ -56,7 +56,10 @@ class Validator:
         group: ProcessGroup,
         metric: Metric = "bleu",
         micro_batch_tokens: int = _BATCH_TOKENS,
+        *,
+        lowercase: bool = False,
     ) -> None:
+        """With `lowercase`, translations and references are scored as lower-cased Moses tokens."""
         self.live, self.runtime, self.group, self.metric = live, runtime, group, metric
         self.batch_tokens, loaded = (
             min(micro_batch_tokens, _BATCH_TOKENS),
@@ -70,7 +73,8 @@ class Validator:
                 pairs = pairs[:: math.ceil(len(pairs) / most)]
             places = range(len(self.pairs), len(self.pairs) + len(pairs))
             self.pairs += pairs
-            self.scorers[places] = Scorer([[reference for _, reference in pairs]], target_lang)
+            references = [reference for _, reference in pairs]
+            self.scorers[places] = Scorer([references], target_lang, lowercase=lowercase)
             translator = Translator(loaded, source_lang, target_lang)
             # Several processes take small chunks, so that all soon learn of a signal to one.
             at_once = len(pairs) if world_size == 1 else world_size * runtime.search_sentences

@@ -1,0 +1,43 @@
+import shlex
+
+import pytest
+
+from nmt.store.card import file_name, without_paths
+
+
+@pytest.mark.parametrize(
+    ("place", "name"),
+    [
+        ("/home/ada/secret client/train", "train"),
+        ("C:\\Users\\ada\\memory.tmx", "memory.tmx"),
+        ("\\\\server\\share\\ada\\train", "train"),
+        ("https://ada:key@files.example.org/ada/de-en.tgz?token=key", "de-en.tgz"),
+        ("wmt/wmt14", "wmt/wmt14"),
+        ("bundled:demo/train", "bundled:demo/train"),
+    ],
+)
+def test_a_place_is_named_without_its_folders(place, name):
+    assert file_name(place) == name
+
+
+def card(folder):
+    overrides = [
+        f'data.train=["{folder}a b", "{folder}it\'s"]',
+        f"train.init_from={folder}parent",
+        f"tokenizer.path={folder}own.model",
+        "data.hub=null",
+        "optim.betas=[0.9, 0.98]",
+    ]
+    lines = [
+        f"    de-en: 1,200 pairs from {folder}a b",
+        f"    fine-tuned from {folder}parent",
+        f"    distilled from {folder}teacher",
+        "Our own words, from /our/own/path.",
+        "    " + shlex.join(["nmt", "train", *overrides]),
+    ]
+    return "\n".join(lines).encode() + b"\n\xff"
+
+
+@pytest.mark.parametrize("folder", ["/home/ada/", "/home/o'neil/größer (1)/", ""])
+def test_an_older_card_loses_its_paths_and_nothing_else(folder):
+    assert without_paths(card(folder)) == card("")
