@@ -123,7 +123,8 @@ def read_yaml(path: Path) -> Values:
     if "format_version" not in tree:
         return flatten(tree)
     check_format_version(tree.pop("format_version"), FORMAT_VERSION, path)
-    return _with_recipe_only_off(flatten(tree))
+    # A config without this key is of a run that read every variant.
+    return {"data.merge_variants": True} | _with_recipe_only_off(flatten(tree))
 
 
 def _with_recipe_only_off(values: Values) -> Values:

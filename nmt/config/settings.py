@@ -96,7 +96,7 @@ class DataSettings(Section):
     archive: Annotated[Text | None, _DOWNLOAD_PLACE] = None
     """The URL or path of an IWSLT14 archive."""
     archive_sha256: Annotated[Text | None, Is.VERBATIM, Is.TIED_TO_CORPUS, Is.PER_COMMAND] = None
-    """The archive's expected checksum. A mismatch gives a warning."""
+    """The archive's checksum. Another archive is refused; null accepts any."""
     test_on_valid: Annotated[bool, Is.TIED_TO_CORPUS] = False
     """Use the validation set as the test set too, unless `data.test` is given."""
     source_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
@@ -117,6 +117,10 @@ class DataSettings(Section):
     """Keep only the first copy of a repeated training pair."""
     drop_misaligned: Annotated[bool, Is.CLEANING_KEY, Is.RECIPE_ONLY] = False
     """Drop training pairs that are [not translations](data.md#pairs-that-are-not-translations)."""
+    drop_noisy: Annotated[bool, Is.CLEANING_KEY, Is.RECIPE_ONLY] = False
+    """Drop [garbled and foreign](data.md#garbled-and-foreign-text) pairs and monolingual lines."""
+    merge_variants: Annotated[bool, Is.CLEANING_KEY] = False
+    """Read all [variants of a language](data.md#variants-of-a-language), not only the closest."""
     drop_overlap: Annotated[bool, Is.FROM_SCRATCH, Is.RECIPE_ONLY] = False
     """Drop training pairs that [overlap](training.md#unseen-test-sets) a validation or test set."""
     preprocessing: Annotated[Preprocessing, Is.FROM_SCRATCH, Is.CLEANING_KEY] = "none"

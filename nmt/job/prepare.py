@@ -32,6 +32,7 @@ from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
 
 _LEXICON_PAIRS = 1_000_000
 _MONOLINGUAL_LINES_PER_PAIR, _MOST_MONOLINGUAL_LINES = 20, 2_000_000  # in each direction
+_LATER_CLEANING_KEYS = {"drop_misaligned", "drop_noisy", "merge_variants"}
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,7 @@ def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]
     if any(each != Languages.of(own.settings) for each in languages):  # else the settings name them
         inputs.append({"languages": languages})
     # The first readers' entries have no such key, so only their own runs find them.
-    old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k != "drop_misaligned"}]
+    old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k not in _LATER_CLEANING_KEYS}]
     if files.is_old_run and (old := files.cache.find("text", old_inputs)):
         text = TextStore(old)  # it has no checksums, so at least its pairs are counted
         if sum(1 for _ in text.training_pairs()) == sum(text.summary.corpus_sizes):

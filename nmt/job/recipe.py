@@ -21,7 +21,11 @@ DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
 GPU_STEP_SECONDS = 0.025
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 # Choices that shape the corpus, and so cannot wait for its size.
-BEFORE_PREPARING = {"data.drop_misaligned": True, "data.drop_overlap": True}
+BEFORE_PREPARING = {
+    "data.drop_misaligned": True,
+    "data.drop_noisy": True,
+    "data.drop_overlap": True,
+}
 # The shares of a time budget that back-translation takes.
 REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
 TEACHER_SHARE = 0.25  # the most of a time budget that a teacher takes to translate the corpus
