@@ -24,10 +24,10 @@ from tests.helpers import (
     command_line,
     interrupt,
     random_sentences,
-    self_check,
     tiny_model,
     wait_for_a_checkpoint,
 )
+from tests.training.checking import self_check
 
 DEVICE = os.environ.get("NMT_TEST_DEVICE", "cuda")
 pytestmark = [
@@ -82,14 +82,14 @@ def test_the_loss_and_the_gradient_match_the_cpus(variant, precision):
 def test_the_fused_kernels_pass_the_self_check(variant, precision):
     runtime = runtime_for(precision)
     model = tiny_model(d_model=64, dropout=0.1, **variant).train().to(runtime.device)
-    assert self_check(model).mismatch(runtime) is None
+    assert self_check(model).mismatch(runtime, 1000) is None
 
 
 @cuda_only
 def test_the_compiled_layers_pass_the_self_check_and_learn():
     runtime = replace(runtime_for("auto"), kernels="compiled")
     updater = updater_on(runtime, dropout=0.1, **VARIANTS[1])
-    assert self_check(updater.model).mismatch(runtime) is None
+    assert self_check(updater.model).mismatch(runtime, 1000) is None
     for _ in range(30):
         updater.update(shard_on(runtime), 3e-3)
     first, *_, last = updater.results(wait=True)

@@ -126,7 +126,7 @@ class TorchEngine:
     def _run_or_halve(self, work: Work[Item, Result], items: list[Item]) -> list[Result]:
         """Do the work on one batch. If memory runs out, do it on each half."""
         try:
-            with self.runtime.inference(), self.runtime.autocast():
+            with self.runtime.batch(), self.runtime.inference(), self.runtime.autocast():
                 return work(items)
         except RuntimeError as error:
             if not is_out_of_memory(error):

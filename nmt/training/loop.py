@@ -110,6 +110,7 @@ class Trainer:
                 self.checkpointer.finish_writing()
                 log.info(f"Saved at step {progress.step:,}. The same command resumes the run.")
                 raise Stopped(self.stop_signal)
+        self.runtime.release_memory()  # the test may run on CTranslate2
         if progress.fraction_done < 1:
             log.info(f"Stopped early: {progress.stale_validations} validations brought no gain.")
         return progress
@@ -130,7 +131,8 @@ class Trainer:
         lr = learning_rate(self.settings.optim, progress.phase, step, progress.committed_seconds)
         # An update can take minutes on a CPU, so a single process abandons it at a stop signal.
         check_stop = self.signals.check if self.group.world_size == 1 else lambda: None
-        self.updater.update(shard, lr, check_stop)
+        with self.updater.runtime.without_compiling():  # a new graph would not have been checked
+            self.updater.update(shard, lr, check_stop)
         progress.step, progress.position, progress.learning_rate = step, position, lr
         self._synchronise()
         results = self.updater.results(wait=self._validation_is_due() or self._log_is_due())

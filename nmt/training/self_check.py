@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch, Packed
-from nmt.data.id_store import EncodedPairs
+from nmt.data.id_store import EncodedPairs, Integers
 from nmt.device import Kernels, Runtime
 from nmt.models.base import TranslationModel
 from nmt.system.console import log
@@ -21,7 +21,8 @@ from nmt.training.loss import Objective
 
 # `train.compile=auto` compiles for a run on a GPU that is expected to take at least this long.
 COMPILE_MINUTES = 10
-_PAIRS = 16
+_PAIRS, _TOKENS = 16, 512  # with fewer of either, a switched ReLU would count too much
+_LENGTH_BANDS = 3
 # A fast path may be this many times as far from fp32 as the plain path is, plus a share of the
 # value. That allows for the few ReLUs that rounding switches.
 _TIMES_PLAIN_ERROR, _SHARE_IN_FP32, _SHARE_IN_HALF = 3, 0.01, 0.05
@@ -59,7 +60,7 @@ class SelfCheck:
             fast, fitting = replace(runtime, kernels=kernels), tokens
             try:
                 fitting = self._fitting(fast, tokens)  # first, to compile for full-sized batches
-                problem = self.mismatch(fast)
+                problem = self.mismatch(fast, fitting)
             except RunError:
                 raise
             except Exception as error:
@@ -72,26 +73,44 @@ class SelfCheck:
         runtime = replace(runtime, kernels=candidates[-1])
         return runtime, self._fitting(runtime, tokens)
 
-    def mismatch(self, fast: Runtime) -> str | None:
-        """How this runtime differs from the plain path on one batch, if by more than rounding."""
+    def mismatch(self, fast: Runtime, tokens: int) -> str | None:
+        """How this runtime differs from the plain path, if by more than rounding.
+
+        The compiler chooses its kernels by size, so the fast path gets full micro-batches of
+        short, middling and long pairs. They hold copies of a few pairs, which the plain path,
+        with all its logits in memory, needs only once.
+        """
+        lengths = np.maximum(self.pairs.source.lengths, self.pairs.target.lengths)
+        tokens = min(tokens, self.settings.batch_tokens // self.group.world_size)
+        order = lengths.argsort(kind="stable")
+        for band in np.array_split(order, min(_LENGTH_BANDS, len(order))):
+            longest = int(lengths[band[-1]])
+            rows = max(2, tokens // longest)  # a single row is never compiled
+            count = min(rows, max(_PAIRS, _TOKENS // longest))
+            chosen = band[np.linspace(len(band) - 1, 0, count).astype(np.int64)]
+            if problem := self._mismatch_on(chosen, rows // count, fast):
+                return problem
+        return None
+
+    def _mismatch_on(self, chosen: Integers, copies: int, fast: Runtime) -> str | None:
         plain = replace(fast, kernels="plain")
-        exact = self._results(replace(plain, dtype=torch.float32))
-        rounded = self._results(plain) if fast.is_half else exact
-        found = self._results(fast)
+        exact = self._results(replace(plain, dtype=torch.float32), chosen)
+        rounded = self._results(plain, chosen) if fast.is_half else exact
+        tested = self._results(fast, chosen, copies)
         # Some gradients are zero but for rounding, such as that of the keys' bias.
         allowed = _SHARE_IN_HALF if fast.is_half else _SHARE_IN_FP32
         least = 0.1 * torch.stack([each.norm() for each in exact.values()]).median()
         for name, truth in exact.items():
             share = allowed * truth.norm().clamp(min=least) * (0.1 if name == "the loss" else 1)
-            error = (found.get(name, 0) - truth).norm()
+            error = (tested.get(name, 0) - truth).norm()
             if not error <= _TIMES_PLAIN_ERROR * (rounded[name] - truth).norm() + share:
                 return f"In a test, {name} was {error / truth.norm():.1%} off the plain path's."
         return None
 
-    def _results(self, runtime: Runtime) -> dict[str, Tensor]:
-        """The loss and the gradients without dropout, on pairs from all over the corpus."""
-        chosen = np.linspace(0, len(self.pairs) - 1, _PAIRS).astype(np.int64)
-        sides = (side.take(chosen) for side in (self.pairs.source, self.pairs.target))
+    def _results(self, runtime: Runtime, chosen: Integers, copies: int = 1) -> dict[str, Tensor]:
+        """The loss and the gradients without dropout, for each copy of these pairs."""
+        rows = np.tile(chosen, copies)
+        sides = (side.take(rows) for side in (self.pairs.source, self.pairs.target))
         batch = Batch(*(Packed.from_flat(*side) for side in sides)).to(runtime.device)
         model = FastModel(self.model, runtime, self.group.world_size)
         model.zero_grad()
@@ -101,8 +120,8 @@ class SelfCheck:
             loss.backward()
         finally:
             model.train()
-        return {"the loss": loss.detach()} | {
-            f"the gradient of {name}": each.grad
+        return {"the loss": loss.detach() / copies} | {
+            f"the gradient of {name}": each.grad / copies
             for name, each in self.model.named_parameters()
             if each.grad is not None
         }

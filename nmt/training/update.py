@@ -68,6 +68,7 @@ class Updater:
     ) -> None:
         self.model, self.runtime, self.group = model, runtime, group
         fast = FastModel(model, runtime, group.world_size)
+        runtime.release_memory()  # NCCL takes its buffers when DDP first sends the weights
         self.compute_loss = group.data_parallel(_ModelWithLoss(fast, objective, runtime))
         self.clip_norm = settings.clip_norm
         self.optimisers = Optimisers(model, settings, runtime)
@@ -112,7 +113,7 @@ class Updater:
         for batch in shard.micro_batches:
             is_last = batch is shard.micro_batches[-1]
             syncing = nullcontext if is_last else getattr(self.compute_loss, "no_sync", nullcontext)
-            with syncing():
+            with syncing(), self.runtime.batch():
                 losses = within_memory(partial(self._backward, scale=scale), batch, self.runtime)
             sums += shard.weight * losses
             if not is_last:

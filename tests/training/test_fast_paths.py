@@ -28,9 +28,9 @@ from tests.helpers import (
     interrupt,
     random_sentences,
     run_process,
-    self_check,
     tiny_model,
 )
+from tests.training.checking import self_check
 
 BF16 = Runtime(CPU.device, torch.bfloat16)
 BATCH = batch_of(random_sentences([3, 9, 5, 2]), random_sentences([7, 4, 1, 8], seed=1))
@@ -59,7 +59,7 @@ def test_half_precision_is_as_close_to_fp32_as_the_plain_path(
     if on_a_gpu:
         as_on_a_gpu(monkeypatch)
     model = tiny_model(dropout=0.1, **variant).train()
-    assert self_check(model).mismatch(Runtime(CPU.device, dtype)) is None
+    assert self_check(model).mismatch(Runtime(CPU.device, dtype), 1000) is None
     assert model.training
 
 
@@ -118,6 +118,25 @@ def test_a_faulty_path_gives_way_to_the_next_with_a_notice(fault, notice, monkey
     assert check.choose(CPU, 64)[0].kernels == "plain"
     assert "fused kernels are not used" in caplog.text
     assert all(each.grad is None for each in check.model.parameters())
+
+
+@pytest.mark.parametrize(
+    "is_faulty",
+    [lambda sentences, length: sentences > 16, lambda sentences, length: length < 7],
+    ids=["on many rows", "on short rows"],
+)
+def test_a_graph_that_only_some_sizes_of_batch_get_is_checked(is_faulty, monkeypatch, caplog):
+    def compiled(forward):
+        def call(x, text, *rest):
+            return forward(x, text, *rest) * (1.2 if is_faulty(*text.is_token.shape) else 1)
+
+        return call
+
+    monkeypatch.setattr(fast_paths, "compiled", compiled)
+    monkeypatch.setattr(loss, "_softmax_for", lambda *_: loss._softmax)
+    check = self_check(tiny_model(norm="pre").train(), compile=True)
+    assert check.choose(CPU, 1000) == (CPU, 1000)
+    assert "off the plain" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -4,22 +4,20 @@ import ctypes
 import functools
 import os
 import platform
-import shutil
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-import regex
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt.config.settings import Precision
-from nmt.system.console import log
-from nmt.system.errors import UserError
+from nmt.device.choice import claim_gpu as claim_gpu
+from nmt.device.choice import find_device as find_device
+from nmt.device.process_state import CUDA_ATTENTION, MPS_GRAPHS, PLAIN_ATTENTION
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,8 +26,6 @@ Kernels = Literal["plain", "fused", "compiled"]
 _MAX_WORKERS = 4  # more threads would only wait for the GIL
 _THREAD_COUNT_LOCK = threading.Lock()
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-# cuDNN is left out, because it plans anew for each shape and ours change with every batch.
-_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 # Estimated TFLOP/s of one multiprocessor in training, in half precision, from this generation on.
 _HALF_TFLOPS = {
     (7, 0): 0.5,
@@ -128,14 +124,23 @@ class Runtime:
         if self.is_half:
             stack.enter_context(torch.autocast(self.device.type, self.dtype))
         if self.kernels == "plain":
-            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+            stack.enter_context(PLAIN_ATTENTION)
         elif self.is_cuda:
-            stack.enter_context(sdpa_kernel(_ATTENTION_KERNELS))
+            stack.enter_context(CUDA_ATTENTION)
         return stack
 
     def inference(self) -> AbstractContextManager[object]:
         """No gradients. In inference mode, autocast would cast each weight at every step."""
         return torch.no_grad() if self.is_half else torch.inference_mode()
+
+    def batch(self) -> AbstractContextManager[object]:
+        """The context for the work on one batch, which bounds what the device keeps from it."""
+        return MPS_GRAPHS.batch() if self.device.type == "mps" else nullcontext()
+
+    def without_compiling(self) -> AbstractContextManager[object]:
+        """A batch that fits none of the graphs that are compiled by now runs uncompiled."""
+        is_compiled = self.kernels == "compiled"
+        return torch.compiler.set_stance("eager_on_recompile") if is_compiled else nullcontext()
 
     def wait(self) -> None:
         """Wait until the device has done all that it was given."""
@@ -161,10 +166,15 @@ class Runtime:
         if self.is_cuda:
             torch.cuda.set_device(self.device)
 
+    def release_memory(self) -> None:
+        """Give back what torch has cached. NCCL and CTranslate2 cannot allocate from that cache."""
+        if self.is_cuda:
+            torch.cuda.empty_cache()
+
     def free_bytes(self) -> int | None:
         if not self.is_cuda:
             return None
-        torch.cuda.empty_cache()
+        self.release_memory()
         return torch.cuda.mem_get_info(self.device)[0]
 
     def pinned(self, tensor: Tensor) -> Tensor:
@@ -201,71 +211,6 @@ def compiled(function: Callable[..., Result]) -> Callable[..., Result]:
             return fast(*arguments)
 
     return call
-
-
-def claim_gpu(device_name: str, local_rank: int) -> None:
-    """Make the device `cuda` mean this process's own GPU."""
-    name = _best_device() if device_name == "auto" else device_name
-    if not name.startswith("cuda") or not torch.cuda.is_available():
-        return
-    if ":" in device_name or local_rank >= torch.cuda.device_count():
-        raise UserError(
-            f"each process needs a GPU of its own, but device={device_name} has none for process "
-            f"{local_rank} of this machine. Choose the cards with CUDA_VISIBLE_DEVICES."
-        )
-    torch.cuda.set_device(local_rank)
-
-
-def find_device(name: str) -> torch.device:
-    if name == "auto":
-        name = _best_device()
-    elif name.startswith("cuda") and (obstacle := _cuda_obstacle(name)):
-        raise UserError(f"device {name} cannot be used with torch {torch.__version__}: {obstacle}")
-    try:
-        if name == "cuda":  # a test tensor here would take GPU memory away from the workers
-            return torch.device(name, torch.cuda.current_device())
-        return torch.empty(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
-        raise UserError(f"device {name} cannot be used here: {reason}. Try auto or cpu.") from None
-
-
-@functools.cache
-def _best_device() -> str:
-    """CUDA if torch can use it, else the CPU. A GPU that torch cannot use gives a warning."""
-    if not (obstacle := _cuda_obstacle("cuda")):
-        return "cuda"
-    if _shows_a_card():
-        log.warning(
-            f"This machine seems to have an NVIDIA card, but torch {torch.__version__} cannot use "
-            f"it, so the CPU does the work: {obstacle} Naming the device cpu ends this warning."
-        )
-    return "cpu"
-
-
-def _shows_a_card() -> bool:
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return torch.cuda.is_available() or (bool(shutil.which("nvidia-smi")) and not is_hidden)
-
-
-def _cuda_obstacle(name: str) -> str | None:
-    """Why torch cannot compute on this card, with the remedy. None if it can."""
-    older_build = "a build for an earlier CUDA version, such as cu126 (see pytorch.org)."
-    if torch.cuda.is_available():
-        if int(name.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
-            return f"the cards are numbered from 0, and there are {count}."
-        built_for = map(int, regex.findall(r"sm_(\d+)", str(torch.cuda.get_arch_list())))
-        major, minor = torch.cuda.get_device_capability(name)
-        is_too_old = 10 * major + minor < min(built_for, default=0)
-        return f"the card is too old for this build. Install {older_build}" if is_too_old else None
-    if not _shows_a_card():
-        return "no NVIDIA card is visible. Try auto or cpu."
-    if torch.version.cuda is None:
-        return "this build has no CUDA. Install one that has (see pytorch.org)."
-    return (
-        f"if nvidia-smi lists the card, its driver is too old for CUDA {torch.version.cuda}. "
-        f"Update the driver, or install {older_build}"
-    )
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
