@@ -8,16 +8,11 @@ from pathlib import Path
 import torch
 
 from nmt.config.architectures import ARCHITECTURES
-from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch, Packed
-from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime
 from nmt.models import build_model
 from nmt.models.attention import pad
 from nmt.training.checkpoints import load_checkpoint
-from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
-from nmt.training.self_check import SelfCheck
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "data" / "demo"
@@ -76,13 +71,6 @@ def random_sentences(lengths, vocab_size=30, seed=0):
 
 def batch_of(sources, targets):
     return Batch(Packed.from_sentences(sources), Packed.from_sentences(targets))
-
-
-def self_check(model, **settings):
-    lengths = [3, 9, 14, 2, 7, 11, 5]
-    pairs = EncodedPairs(*(Side.of(random_sentences(n)) for n in (lengths, lengths[::-1])))
-    settings = TrainSettings(batch_tokens=100, **settings)
-    return SelfCheck(model, CrossEntropy(0.1), pairs, settings, ProcessGroup())
 
 
 def as_on_a_gpu(monkeypatch):

@@ -27,6 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     import_ctranslate2()
 
     from nmt.engines.export import write_export
+    from nmt.store.card import without_paths
     from nmt.store.model_config import CARD, find_model_folder
     from nmt.store.model_dir import StoredModel
 
@@ -34,5 +35,5 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     write_export(stored, arguments.output, arguments.precision)
     if (card := find_model_folder(arguments.model) / CARD).exists():
-        write_bytes(arguments.output / CARD, card.read_bytes())
+        write_bytes(arguments.output / CARD, without_paths(card.read_bytes()))
     log.info(f"Wrote {arguments.output}.")

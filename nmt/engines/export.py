@@ -24,7 +24,7 @@ def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     with atomically(folder) as partial:
         partial.mkdir()
         write_converted(stored, partial, precision)
-        write_bytes(partial / TOKENIZER, stored.tokenizer.model)
+        write_bytes(partial / TOKENIZER, stored.tokenizer.without_paths().model)
         stored.config.write(partial / EXPORT_CONFIG)
         if stored.calibration:
             stored.calibration.write(partial)

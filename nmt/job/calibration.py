@@ -16,7 +16,7 @@ from nmt.search.query import Hypothesis, Query
 from nmt.store.calibration import Calibration, Thresholds, read_calibration
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
-from nmt.text.lexicon import Lexicon
+from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.translation.checks import length_error
 from nmt.translation.loading import LoadedModel
 
@@ -31,10 +31,11 @@ def calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
     for each in prepared.directions:
         name = name_of(each.languages)
-        lexicon: Lexicon | None = each.lexicon
+        hashed = HashedLexicon.of(each.lexicon)
+        lexicon: HashedLexicon | None = hashed
         if settings.train.init_from:  # the model also knows its parent's words
             earlier = parent and parent.directions.get(name, parent).lexicon
-            lexicon = each.lexicon.after(earlier) if earlier else None
+            lexicon = hashed.after(earlier) if earlier else None
         pairs = each.valid[:: math.ceil(len(each.valid) / most)]
         thresholds, limits = _measure(model.towards(*each.languages), pairs, settings)
         every[name] = Calibration(thresholds=thresholds, lexicon=lexicon, search_limits=limits)

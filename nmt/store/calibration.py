@@ -5,11 +5,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from nmt.config.options import SearchLimits
+from nmt.store.migrations import calibration_from_1
 from nmt.store.model_config import CALIBRATION, read_stored
 from nmt.system.checksums import write_checked
-from nmt.text.lexicon import Lexicon
+from nmt.text.hashed_lexicon import HashedLexicon
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Thresholds(BaseModel):
@@ -25,7 +26,7 @@ class Thresholds(BaseModel):
 class Calibration(BaseModel):
     format_version: int = FORMAT_VERSION
     thresholds: Thresholds | None  # none if the validation set is too small
-    lexicon: Lexicon | None  # none if the model was fine-tuned from one without a lexicon
+    lexicon: HashedLexicon | None  # none if the model was fine-tuned from one without a lexicon
     search_limits: SearchLimits | None = None  # only where they gained on the validation set
     directions: "dict[str, Calibration]" = {}  # a multilingual model has one for each
 
@@ -35,4 +36,6 @@ class Calibration(BaseModel):
 
 def read_calibration(folder: Path) -> Calibration | None:
     path = folder / CALIBRATION
-    return read_stored(path, Calibration, FORMAT_VERSION) if path.exists() else None
+    if not path.exists():
+        return None
+    return read_stored(path, Calibration, FORMAT_VERSION, from_1=calibration_from_1)

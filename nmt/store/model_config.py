@@ -1,7 +1,7 @@
 """The description of a stored model or an export, and its files' names. This needs no torch."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field, ValidationError
 from nmt.config.architectures import AnyArchitecture
 from nmt.config.section import Section, describe_problem
 from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settings
+from nmt.store.migrations import Content, model_config_from_1
 from nmt.system.checksums import seal, verify, write_checked
 from nmt.system.errors import UserError
 from nmt.system.files import as_json, atomically, check_format_version, read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
 CALIBRATION = "checks.json"  # optional
 CARD = "README.md"  # optional, and the user's to edit
@@ -56,20 +57,26 @@ class ModelConfig(Section):
 
     @classmethod
     def read(cls, path: Path) -> "ModelConfig":
-        return read_stored(path, cls, FORMAT_VERSION)
+        return read_stored(path, cls, FORMAT_VERSION, from_1=model_config_from_1)
 
     def write(self, path: Path) -> None:
         unused = set() if self.directions else {"directions"}
         write_checked(path, as_json(self.model_dump(mode="json", exclude=unused)))
 
 
-def read_stored(path: Path, kind: type[Stored], newest: int, default: int | None = None) -> Stored:
+def read_stored(
+    path: Path,
+    kind: type[Stored],
+    newest: int,
+    default: int | None = None,
+    from_1: Callable[[Content], Content] = dict,
+) -> Stored:
     """Read a typed JSON file, whose format version may be at most `newest`."""
     content = read_json(path)
     version = content.get("format_version", default) if isinstance(content, dict) else None
     check_format_version(version, newest, path)
     try:
-        return kind.model_validate(content)
+        return kind.model_validate(from_1(content) if version == 1 else content)
     except ValidationError as error:
         raise UserError(f"{path} is damaged: {describe_problem(error.errors()[0])}") from None
 

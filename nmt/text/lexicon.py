@@ -1,4 +1,7 @@
-"""What a training corpus shows about its words: which it has, and which it copies."""
+"""What a training corpus shows about its words: which it has, and which it copies.
+
+This holds the words themselves, so it is never stored. A model keeps a `HashedLexicon`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,14 +12,19 @@ from pydantic import BaseModel
 
 from nmt.system.workers import chunked, parallel_map
 from nmt.text.languages import words_of
-from nmt.text.spans import find_spans
+from nmt.text.literals import find_literals
+from nmt.text.repeats import doubled_words
+from nmt.text.spans import blanked, find_markup
 
 _MAX_WORDS, _MAX_SPANS, _LONGEST_SPAN = 200_000, 2000, 40
 _PAIRS_AT_ONCE = 20_000
 _LEAST_COUNT = 5  # of a span or a word, before its habits count
 _SHARE_OF_COPIED_SPANS = 0.9
 _SHARE_OF_PAIRS = 0.002  # a rarer span that is not copied is a slip of the corpus, not a habit
-_SHARE_OF_COPIED_NAMES = 0.25
+_SHARE_OF_TRANSLATED_LITERALS = 0.5
+_SHARE_OF_PAIRS_WITH_A_LETTER, _SHARE_OF_COPIED_LETTERS = 0.02, 0.2
+_LEAST_DOUBLED = 3
+SHARE_OF_COPIED_NAMES = 0.25
 _SHARE_BEFORE_NOUNS = 0.4
 
 Counts = dict[str, Counter[str]]
@@ -31,7 +39,10 @@ class Lexicon(BaseModel):
     # and adjectives. They tell a noun from a name.
     before_nouns: list[str]
     copied_names: float  # their share; it is low where names are transliterated or inflected
-    spans: dict[str, bool]  # whether each common span is the same on both sides
+    spans: dict[str, bool]  # whether each common span or literal is the same on both sides
+    doubled: list[str] = []  # target words that rightly come twice in a row, as "die die" does
+    # The signs of a literal that are part of this source language's spelling, as + is in Wixárika
+    letters: str = ""
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[str, str]]) -> Self:
@@ -49,22 +60,14 @@ class Lexicon(BaseModel):
                 if count > 1 and counts["before a noun"][word] >= _SHARE_BEFORE_NOUNS * count
             ],
             copied_names=max(_copied_names(counts, side) for side in ("source", "target")),
-            spans=_common_spans(counts),
+            spans=_common_spans(counts) | _common_literals(counts),
+            doubled=sorted(word for word, n in counts["doubled"].items() if n >= _LEAST_DOUBLED),
+            letters=_letters(counts),
         )
 
     @property
     def copies_names(self) -> bool:
-        return self.copied_names >= _SHARE_OF_COPIED_NAMES
-
-    def after(self, parent: "Lexicon") -> "Lexicon":
-        """The lexicon of a model that learnt from the parent's corpus, and then from this one."""
-        return Lexicon(
-            source=_commonest(Counter(parent.source) + Counter(self.source)),
-            target=_commonest(Counter(parent.target) + Counter(self.target)),
-            before_nouns=sorted({*parent.before_nouns, *self.before_nouns}),
-            copied_names=max(parent.copied_names, self.copied_names),
-            spans=parent.spans | self.spans,
-        )
+        return self.copied_names >= SHARE_OF_COPIED_NAMES
 
 
 def usual_forms(words: dict[str, int]) -> dict[str, str]:
@@ -88,10 +91,45 @@ def _count(pairs: Sequence[tuple[str, str]]) -> Counts:
             for before, word in zip(lowered, source[1:], strict=True)
             if word.istitle() and word not in names_in_both
         )
-        ours, theirs = ({span.text for span in find_spans(text)} for text in pair)
+        if doubled := doubled_words(pair[1], target):
+            counts["doubled"].update(() if doubled_words(pair[0], source) else doubled)
+        _count_spans(counts, *pair)
+    return counts
+
+
+def _count_spans(counts: Counts, source: str, target: str) -> None:
+    markup = find_markup(source)
+    ours, theirs = ({span.text for span in spans} for spans in (markup, find_markup(target)))
+    if ours or theirs:
         counts["spans"].update(span for span in ours | theirs if len(span) <= _LONGEST_SPAN)
         counts["copied spans"].update(span for span in ours & theirs if len(span) <= _LONGEST_SPAN)
-    return counts
+    for literal in find_literals(blanked(source, markup)):
+        if len(literal.text) <= _LONGEST_SPAN:
+            is_copied = literal.text in target
+            counts["literals"][literal.text] += 1
+            counts["copied literals"][literal.text] += is_copied
+            if literal.form == "code":
+                counts["signs"].update(literal.signs)
+                counts["copied signs"].update(literal.signs if is_copied else ())
+
+
+def _common_literals(counts: Counts) -> dict[str, bool]:
+    """The literals that the corpus translates, such as "and/or"."""
+    return {
+        literal: False
+        for literal, count in counts["literals"].items()
+        if count >= _LEAST_COUNT
+        if counts["copied literals"][literal] < _SHARE_OF_TRANSLATED_LITERALS * count
+    }
+
+
+def _letters(counts: Counts) -> str:
+    often = max(_LEAST_COUNT, _SHARE_OF_PAIRS_WITH_A_LETTER * counts["first source"].total())
+    return "".join(
+        sign
+        for sign, count in sorted(counts["signs"].items())
+        if count >= often and counts["copied signs"][sign] < _SHARE_OF_COPIED_LETTERS * count
+    )
 
 
 def _common_spans(counts: Counts) -> dict[str, bool]:

@@ -1,4 +1,4 @@
-"""Whether a translation has the numbers of its source, in whichever way each language writes them.
+"""How each language writes numbers, and what each number in a text may mean.
 
 Separators, words such as "million", the months and the spelling of numbers come from CLDR.
 """
@@ -11,20 +11,24 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import regex
+from babel.units import get_unit_name
 from unicode_rbnf import FormatPurpose, RbnfEngine
 
-from nmt.text.languages import WORD_CHARACTER, base_language, locale_of, month_names
+from nmt.text.languages import WORD_CHARACTER, base_language, locale_of, month_names, words_of
 
 _NUMBER = regex.compile(r"\d++(?:[.,:：'’٫٬]\d++|[ \u00a0\u2009\u202f]\d{3}(?!\d))*+")
 _DIGITS = regex.compile(r"\d+")
 _AMBIGUOUS = regex.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand times more in another language
 _CODE = regex.compile(r"00\d+")  # such as 007
-_LIKE_AN_ARTICLE = regex.compile(r"(?<![$#])1[\s-]?\p{L}")
+# A dash after a word or a number may also be a hyphen, or the middle of a range.
+_MINUS = regex.compile(r"(?<=(?<![\w%°)\]\0-]|[\d%°] )[-−–]\p{Sc}?)")
+_DASH = regex.compile(r"(?<=[-−–]\s?\p{Sc}?)")
 _SHORTEST_PREFIX = 4  # "zwei" starts "zweijährig", but "ten" does not start "tennis"
 _AFTERNOON = regex.compile(r"\s?p\.?m\b", regex.IGNORECASE)
 _JOINTS = regex.compile(r"[\s\u00ad-]+")
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}  # usual in news, but not in CLDR
-_MOST_DIGITS, _MOST_NUMBERS, _LARGEST_SPELT = 30, 100, 10**12
+_MOST_DIGITS = 30
+_LARGEST_SPELT = 10**12
 
 
 class Number(NamedTuple):
@@ -33,6 +37,7 @@ class Number(NamedTuple):
     text: str
     readings: frozenset[Hashable]  # two numbers are equal if they share one
     parts: tuple[int, ...]  # of a date, a time or a list, which a translation may take apart
+    scale: str = ""  # such as " million"
 
 
 class Conventions:
@@ -51,7 +56,18 @@ class Conventions:
         return str(self.locale.number_symbols["latn"]["group"])
 
     def numbers(self, text: str) -> list[Number]:
-        return [self._number(found, text) for found in _NUMBER.finditer(text)]
+        return [self._signed(self._number(match, text), text) for match in _NUMBER.finditer(text)]
+
+    def names_one(self, text: str) -> bool:
+        """Whether the text has 1 as a word that cannot be an article: "eins", but not "ein"."""
+        return not self._ones.isdisjoint(words_of(text.casefold()))
+
+    def says_percent(self, text: str) -> bool:
+        """Whether the text has the sign or the word. Without a known word, any text may."""
+        folded = _folded(text.casefold())
+        return not self._percent_words or any(
+            word in folded for word in ["%", "％", "٪", *self._percent_words]
+        )
 
     def spelt(self, text: str) -> Counter[int]:
         """The numbers up to a hundred that the text spells out, or names as a month."""
@@ -83,7 +99,7 @@ class Conventions:
     def localised(self, text: str, target: "Conventions") -> str:
         """With the target's separators, if the number plainly has this language's."""
         point, group = map(regex.escape, (self.point, self.group))
-        if not regex.fullmatch(rf"(?:\d+|\d{{1,3}}(?:{group}\d{{3}})+)(?:{point}\d+)?", text):
+        if not regex.fullmatch(rf"[-−–]?(?:\d+|\d{{1,3}}(?:{group}\d{{3}})+)(?:{point}\d+)?", text):
             return text
         return text.translate({ord(self.point): target.point, ord(self.group): target.group})
 
@@ -93,6 +109,34 @@ class Conventions:
         values = [*range(2, 20), *range(20, 100, 10)]
         return {word: n for n in values for word in self._spellings(n, FormatPurpose.CARDINAL)}
 
+    @cached_property
+    def _ones(self) -> set[str]:
+        ones = set(self._spellings(1, FormatPurpose.ORDINAL))
+        with suppress(Exception):
+            ones.add(self._engine.format_number(1).text.casefold())
+        ones.update(name for name, month in month_names(self.language).items() if month == 1)
+        return {word for one in ones for word in words_of(one)[-1:]}
+
+    @cached_property
+    def _percent_words(self) -> set[str]:
+        name = get_unit_name("concentr-percent", locale=self.locale) or ""
+        return {_folded(name.casefold())[:6]} - {"", "%"}
+
+    @cached_property
+    def _minus_word(self) -> regex.Pattern[str]:
+        words = {"minus", "negative", *(form.split()[0] for form in self._spellings(-1))}
+        return regex.compile(rf"(?i)(?<=(?:{'|'.join(map(regex.escape, words))})\s?)")
+
+    def _signed(self, number: Number, text: str) -> Number:
+        negative = frozenset(("-", reading) for reading in number.readings)
+        if _MINUS.match(text, number.start):
+            start = number.start - (text[number.start - 1] in "-−–")
+            signed = text[start : number.end]
+            return Number(start, number.end, signed, negative, (), number.scale)
+        if _DASH.match(text, number.start) or self._minus_word.match(text, number.start):
+            return number._replace(readings=number.readings | negative)
+        return number
+
     def _number(self, found: regex.Match[str], text: str) -> Number:
         if len(found[0]) > _MOST_DIGITS:
             return Number(*found.span(), found[0], frozenset([found[0]]), ())
@@ -100,7 +144,7 @@ class Conventions:
         runs = tuple(map(int, digits))
         # A number that is copied with its separators is unchanged. 8:00 is 8.
         written = tuple(map(len, digits[1:])), runs
-        readings: set[Hashable] = {written, value if value is not None else written}
+        readings: set[Hashable] = {found[0], written, value if value is not None else written}
         if _AMBIGUOUS.fullmatch(found[0]):
             readings = {value}
         elif _CODE.fullmatch(found[0]):
@@ -112,10 +156,13 @@ class Conventions:
             later = runs[0] + 12, *runs[1:]
             readings |= {(written[0], later), *([] if any(runs[1:]) else later[:1])}
         pattern, scales = self._scales
+        scale_word = ""
         if value is not None and (word := pattern.match(text, found.end())):
             scale, is_sure = scales[word[1].casefold()]
             readings = {value * scale} | (set() if is_sure else readings)
-        return Number(*found.span(), found[0], frozenset(readings), tuple(filter(None, parts)))
+            scale_word = word[0]
+        parts = tuple(filter(None, parts))
+        return Number(*found.span(), found[0], frozenset(readings), parts, scale_word)
 
     @cached_property
     def _scales(self) -> tuple[regex.Pattern[str], dict[str, tuple[int, bool]]]:
@@ -156,62 +203,6 @@ class Conventions:
 
 
 conventions_of = cache(Conventions)
-
-
-def unmatched_numbers(
-    source: str, translation: str, ours: Conventions, theirs: Conventions
-) -> tuple[list[Number], list[Number]]:
-    """The source's numbers that the translation lacks, and the ones that it invents."""
-    if not (_DIGITS.search(source) or _DIGITS.search(translation)):
-        return [], []
-    given, written = ours.numbers(source), theirs.numbers(translation)
-    lost, invented = _without(given, written), _without(written, given)
-    if not (lost or invented):
-        return [], []
-    lost, invented = (
-        _unexplained(lost, invented, translation, theirs),
-        _unexplained(invented, lost, source, ours),
-    )
-    return [each for each in lost if not _LIKE_AN_ARTICLE.match(source, each.start)], invented
-
-
-def _without(numbers: list[Number], others: list[Number]) -> list[Number]:
-    """The numbers that remain when each of the others has cancelled an equal one."""
-    holders: dict[Hashable, list[int]] = {}
-    for place, other in enumerate(others):
-        for reading in other.readings:
-            holders.setdefault(reading, []).append(place)
-    used, remaining = set[int](), []
-    for number in numbers:
-        for places in (holders.get(reading, []) for reading in number.readings):
-            while places and places[-1] in used:
-                places.pop()
-            if places:
-                used.add(places.pop())
-                break
-        else:
-            remaining.append(number)
-    return remaining
-
-
-def _unexplained(
-    numbers: list[Number], others: list[Number], text: str, conventions: Conventions
-) -> list[Number]:
-    """The numbers that the other text neither spells out nor has in parts."""
-    if not numbers:
-        return []
-    found: set[Hashable] = {*conventions.spelt(text)}
-    found.update(each for other in others for each in (*other.readings, *other.parts))
-
-    def is_explained(number: Number) -> bool:
-        values = (each for each in number.readings if isinstance(each, Decimal))
-        return (
-            not found.isdisjoint(number.readings)
-            or bool(number.parts and found.issuperset(number.parts))
-            or any(each == int(each) and conventions.spells(int(each), text) for each in values)
-        )
-
-    return [number for number in numbers[:_MOST_NUMBERS] if not is_explained(number)]
 
 
 def _folded(text: str) -> str:

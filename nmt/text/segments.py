@@ -13,7 +13,8 @@ from nmt.text.spans import Span, blanked, with_spans
 _LETTER = regex.compile(r"\p{L}")
 # Joiners stay in the scripts that need them, and so does the zero-width space between Thai words.
 _INVISIBLE = regex.compile(
-    r"[\0\u00ad\u2060\ufeff]|[\u200c\u200d](?<=[\p{Latin}\p{Greek}\p{Cyrillic}].)"
+    r"[\0\u00ad\u2060-\u2064\u206a-\u206f\ufeff\p{Bidi_Control}]"
+    r"|[\u200c\u200d](?<=[\p{Latin}\p{Greek}\p{Cyrillic}].)"
     r"|\u200b(?<![\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}].)"
 )
 _OTHER_LINE_BREAK = regex.compile(r"\r(?!\n)|[\v\f\x1c-\x1e\x85\u2028\u2029]")

@@ -1,6 +1,11 @@
-"""Finding the spans that a translation must keep unchanged: tags, variables, URLs and the like."""
+"""Finding the spans that a translation must keep unchanged.
+
+The patterns here are for markup: tags, variables, and whatever else may hold a space or enclose
+words. A single token such as a path, an option or an identifier needs none; see `literals.py`.
+"""
 
 import html
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,10 +14,12 @@ from typing import Literal, NamedTuple
 import regex
 
 from nmt.text.languages import UNSPACED_LETTER, WORD_CHARACTER
+from nmt.text.literals import find_literals
 
 # "text" and "variable" take the place of a word. A program fills in a variable.
 # "open" and "close" enclose words, and a "mark" stands between them, as <br> or an emoji does.
 Kind = Literal["text", "variable", "open", "close", "mark"]
+LITERAL = "literal"  # the name of a span that is a token of code
 
 # Repeats are bounded, or never tried twice, so that no line takes quadratic time.
 _BRACKETED = r"\([^\s()<>]{0,99}\)|\[[^\s\[\]<>]{0,99}\]|\{\w{0,99}\}"
@@ -21,25 +28,19 @@ _IN_URL = rf"{WORD_CHARACTER}|[-./:?#@!$&'*+,;=%~|]|{_BRACKETED}|(?<=[/=#_])[{UN
 _URL = rf"(?<![A-Za-z0-9])(?i:(?:https?|ftps?|file)://|www\.|mailto:)(?:{_IN_URL})+(?<![.,;:!?'*|])"
 _MAIL = rf"(?<!{WORD_CHARACTER}){WORD_CHARACTER}(?:{WORD_CHARACTER}|[.%+'-]){{0,63}}+@"
 _MAIL += rf"(?:{WORD_CHARACTER}|[.-]){{1,200}}\.[A-Za-z]{{2,}}"
-_IN_NAME = rf"(?:{WORD_CHARACTER}|[+*-])"
-_NAME = rf"\.?{_IN_NAME}++(?:\.{_IN_NAME}++)*+"
-_PATH = rf"(?<![A-Za-z0-9_/<.~%>)\]}}-])(?:(?:~|\.\.?)(?:/{_NAME})++|(?:/{_NAME}){{2,}}+)/?"
-_PATH = rf"(?:{_PATH}|(?<![A-Za-z0-9])[A-Z]:(?:\\{_NAME})++)"
-# Only common endings, since "spielen.eine" is a missing space, and no file or domain.
-_ENDINGS = "com|org|net|edu|gov|io|eu|de|txt|pdf|docx?|xlsx?|csv|html?|xml|json|ya?ml|md|png|jpe?g"
-_ENDINGS += "|gif|svg|zip|gz|exe|conf|cfg|log|sh|py|js|css|cpp|java"
-_FILE = (
-    rf"(?<!{_IN_NAME}|[./])(?:{_IN_NAME}{{1,99}}+[./]){{1,20}}(?<=\.)(?:{_ENDINGS})(?:/{_NAME})*+"
-)
-_FILE += rf"(?!{WORD_CHARACTER})"
-_CONSTANT = r"(?<![A-Za-z0-9_])[A-Z][A-Z0-9]++(?:_[A-Z0-9]{2,}+)++(?![A-Za-z_])"
-_OPTION = r"(?<![A-Za-z0-9_-])--[a-z][A-Za-z0-9]*+(?:-[A-Za-z0-9]++)*+(?!\p{Ll})"
-_OPTION += rf"(?:=(?=[a-z0-9]){_NAME})?"  # a value in capitals is a word to translate
-_CODE = r"`[^`\s][^`]{0,2000}+(?<!\s)`"
+_CODE = r"``[^`\s][^`]{0,2000}+(?<!\s)``|`[^`\s][^`]{0,2000}+(?<!\s)`"
+# reStructuredText puts a role before the backticks, or an underscore after them.
+_ROLE = r":[\w.+-]{1,30}+(?::[\w.+-]{1,30}+){0,2}:"
+_REST_LINK_END = r" <[^<>`]{1,2000}+>`_{0,2}+"
+_REST_LINK_START = rf"(?<![\w`])(?:{_ROLE})?`(?=[^\s`<][^`<]{{0,500}}?{_REST_LINK_END})"
+_CODE = rf"(?:(?<!\w){_ROLE})?(?:{_CODE})(?:__?(?!\w))?"
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _EMOJI = r"(?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X)++"
 
 _BRACES = r"[$%#]?\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}"
+# Templates mirror their brackets: <%= name %>, [% name %], [[name]].
+_TEMPLATE = r"<(?P<sign>[%#@$])[-=\s].{0,200}?(?P=sign)>|\[(?P<sign>[%#@$])\s.{0,200}?(?P=sign)\]"
+_TEMPLATE += r"|\[\[[^\[\]]{1,200}+\]\]"
 _FORMAT = r"(?:\d+\$|\(\w{1,99}\))?[-+#0']?(?:\*|\d{0,3})(?:\.(?:\*|\d{1,3}))?"
 _FORMAT += r"(?:(?:ll?|hh?|[zjtL]|I32|I64)[diuoxXfg]|q[+#]?[A-Za-z]|[A-Za-z@])"
 _PERCENT = r"(?!I32|I64)[A-Z][A-Z0-9_]{2,99}+%?|L[1-9]|"
@@ -72,22 +73,27 @@ _LINK_START = rf"!?\[(?={_LINK_TEXT}(?:\[{_LINK_TEXT}\]{_LINK_TEXT})?{_LINK_END}
 
 _SPAN = (
     f"(?P<mark>{_COMMENT}|{_SCRIPT}|{_EMOJI}|{_NOTE})|(?P<tag>{_TAG}|{_LINK_START}|{_LINK_END})|"
-    f"<(?:{_URL}|{_MAIL})>|{_URL}|{_MAIL}|{_CODE}|{_PATH}|{_FILE}|{_CONSTANT}|"
-    f"(?P<variable>{_BRACES}|{_PERCENT}|{_DOLLAR})|{_OPTION}|(?P<entity>{_ENTITY})"
+    f"(?P<rest_start>{_REST_LINK_START})|(?P<rest_end>{_REST_LINK_END})|"
+    f"<(?:{_URL}|{_MAIL})>|{_URL}|{_MAIL}|{_CODE}|"
+    f"(?P<variable>{_BRACES}|{_TEMPLATE}|{_PERCENT}|{_DOLLAR})|(?P<entity>{_ENTITY})"
 )
 _EMPHASIS = regex.compile(
-    r"(?<![\w*~])(\*{1,3}+(?=[^\s*])[^*]++|_{1,3}+(?=[^\s_])[^_]++|~~(?=[^\s~])[^~]++)"
+    r"(?<![\w*~])(\*{1,3}+(?=[^\s*])[^*]++|(?!__[a-z]++__)_{1,3}+(?=[^\s_])[^_]++|~~(?=[^\s~])[^~]++)"
 )
 # The whole pattern is slow, so it is tried only where these show that it may match.
 _PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
-_SIGN_OF_A_SPAN = regex.compile(rf"[<@{{%`$&/\\*_~\]{_PICTURE}]|--|\.[a-z]|[wW]\.|[oO]:")
-# A URL, an address, a file's name, a Windows path and a constant may start with a letter.
-_SIGN_AFTER_A_LETTER = regex.compile(r"[@_]|:[/\\]|\.[a-z]|[wW]\.|[oO]:")
-_FIRST_OF_OTHER_SPANS = regex.compile(rf"[-<\[\]!`~./$%#{{&{_PICTURE}]")
+_SIGN_OF_A_SPAN = regex.compile(rf"[<@{{%`$&/*_~\]{_PICTURE}]|[wW]\.|[oO]:")
+# A URL and an address start with a letter, and reStructuredText with a colon or a space.
+_SIGN_AFTER_A_LETTER = regex.compile(r"[@`]|:/|[wW]\.|[oO]:")
+_FIRST_OF_OTHER_SPANS = regex.compile(rf"[<\[\]!$%#{{&{_PICTURE}]")
+_SIGN_OF_AN_ADDRESS = re.compile(r"[@/\\]|\.[a-z]|\d{6}")
+_ADDRESS = regex.compile(r"\w@\w|(?<!<)[/\\]\w\w|\w\.[a-z]{2}")
+_LONG_NUMBER = regex.compile(r"\d{6,}")
 _UNNUMBERED = regex.compile(
     r"\{(?:[:!].*)?\}|%(?![%<>(]|\d+\$|L?\d+$|(?!I32|I64)[A-Z][A-Z0-9_]{2}).+"
 )
 _VERBATIM_ELEMENTS = {"code", "kbd", "pre", "samp", "var"}
+_READINGS = {"rt", "rp"}  # they tell how to pronounce the source's word
 _NOT_TRANSLATED = regex.compile(
     r"""\stranslate\s*=\s*["']?no\b|\bnotranslate\b""", regex.IGNORECASE
 )
@@ -115,12 +121,20 @@ class Span(NamedTuple):
 
 
 def find_spans(text: str) -> tuple[Span, ...]:
+    """The markup, and the tokens of code between it."""
+    markup = find_markup(text)
+    literals = find_literals(blanked(text, markup))
+    code = [Span(*literal[:3], name=LITERAL) for literal in literals if literal.form == "code"]
+    return tuple(sorted([*markup, *code]))
+
+
+def find_markup(text: str) -> list[Span]:
     if not _SIGN_OF_A_SPAN.search(text):
-        return ()
+        return []
     spans = list(_with_whole_elements(text, list(map(_span_of, _matches(text)))))
     if any(mark in text for mark in "*_~"):
         spans = sorted([*spans, *_emphasis(blanked(text, spans, "X", "X"))])
-    return tuple(spans)
+    return spans
 
 
 def with_spans(text: str, spans: Sequence[Span], more: Sequence[Span]) -> list[Span]:
@@ -141,6 +155,14 @@ def blanked(text: str, spans: Sequence[Span], filler: str = "\0", tag_filler: st
         parts += text[end : span.start], (tag_filler if span.is_tag else filler) * len(span.text)
         end = span.end
     return "".join(parts) + text[end:]
+
+
+def without_addresses(text: str) -> str:
+    """Blank the URLs, e-mail addresses, hosts, paths and long numbers."""
+    if not _SIGN_OF_AN_ADDRESS.search(text):
+        return text
+    addresses = [span for span in find_spans(text) if _ADDRESS.search(span.text)]
+    return _LONG_NUMBER.sub(" ", blanked(text, addresses, " ", " "))
 
 
 def count_spans(text: str) -> Counter[str]:
@@ -191,6 +213,8 @@ def _span_of(match: regex.Match[str]) -> Span:
         kind = "mark"
     elif match["tag"]:
         kind = "close" if text.startswith(("</", "]")) else "open"
+    elif match["rest_start"] or match["rest_end"]:
+        kind = "open" if match["rest_start"] else "close"
     name = "sup" if match["mark"] and text[0] == "[" else (match["name"] or "").lower()
     return Span(*match.span(), text, kind, name)  # type: ignore[arg-type]
 
@@ -202,11 +226,10 @@ def _with_whole_elements(text: str, spans: list[Span]) -> Iterator[Span]:
         first, last = spans[index], spans[pairs.get(index, index)]
         is_verbatim = first.name in _VERBATIM_ELEMENTS or _NOT_TRANSLATED.search(first.text)
         is_footnote = first.name == "sup" and _FOOTNOTE.fullmatch(text, first.end, last.start)
-        if index in pairs and (is_verbatim or is_footnote):
+        is_note = is_footnote or first.name in _READINGS
+        if index in pairs and (is_verbatim or is_note):
             whole = text[first.start : last.end]
-            first = Span(
-                first.start, last.end, whole, "mark" if is_footnote else "text", first.name
-            )
+            first = Span(first.start, last.end, whole, "mark" if is_note else "text", first.name)
             index = pairs[index]
         yield first
         index += 1

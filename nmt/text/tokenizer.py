@@ -2,9 +2,10 @@
 
 import io
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ import regex
 import sentencepiece
 
 from nmt.system.errors import UserError
+from nmt.system.workers import usable_cores
 from nmt.text.languages import is_word_character, matching_language
+from nmt.text.spans import without_addresses
 
 PAD, UNK, BOS, EOS = range(4)
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
@@ -20,8 +23,11 @@ RESERVED_PIECES = 4 + 256  # those four, and one for each byte
 SYNTHETIC_TAG = "<synthetic>"  # starts a source that back-translation wrote
 
 _LEARNT_CHARACTERS = 1000  # per sentence, because the trainer skips those over 4,192 bytes
+_LEAST_PIECE_COUNT = 5  # a name in two pairs occurs four times
 # In UTF-8, these first bytes narrow the range of the second.
 _SECOND_BYTES = {0xE0: (0xA0, 0xC0), 0xED: (0x80, 0xA0), 0xF0: (0x90, 0xC0), 0xF4: (0x80, 0x90)}
+_PRIVATE_FIELDS = {"input", "model_prefix", "normalization_rule_tsv", "seed_sentencepieces_file"}
+_PRIVATE_FIELDS |= {"num_threads", "self_test_data"}  # the last holds sentences of the corpus
 _WORD_START = "▁"
 # SentencePiece would decode a literal ▁ as a space. We encode it as U+FEFF instead, which
 # `normalise` has removed from the text.
@@ -93,7 +99,8 @@ class Tokenizer:
         spec.pad_id, spec.unk_id, spec.bos_id, spec.eos_id = PAD, UNK, BOS, EOS
         spec.byte_fallback = True
         rules = {name: getattr(proto, name) for name in ("normalizer_spec", "denormalizer_spec")}
-        return cls(type(proto)(pieces=pieces, trainer_spec=spec, **rules).SerializeToString())
+        adopted = type(proto)(pieces=pieces, trainer_spec=spec, **rules)
+        return cls(adopted.SerializeToString()).without_paths()
 
     def with_tags(self, tags: Sequence[str]) -> "Tokenizer":
         """With these pieces at the end. No text is ever split into a tag, or decoded from one."""
@@ -129,9 +136,12 @@ class Tokenizer:
 
     @classmethod
     def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":
-        """Learn at most `vocab_size` pieces. The rarest characters are spelt as bytes."""
+        """Learn at most `vocab_size` pieces. The rarest characters are spelt as bytes.
+
+        A model may be shared, so no piece comes from an address or from a rare word.
+        """
         # A list, since the trainer would swallow an exception, such as a stop signal's.
-        sample = [_escaped(sentence[:_LEARNT_CHARACTERS]) for sentence in sentences]
+        sample = [_escaped(without_addresses(text[:_LEARNT_CHARACTERS])) for text in sentences]
         model = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
@@ -149,6 +159,7 @@ class Tokenizer:
                 bos_id=BOS,
                 eos_id=EOS,
                 minloglevel=2,
+                num_threads=min(usable_cores(), 16),
             )
         except RuntimeError as error:
             needed = regex.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error))
@@ -158,7 +169,36 @@ class Tokenizer:
                 f"tokenizer.vocab_size={vocab_size} is too small for this corpus's characters. "
                 f"The minimum is {needed[1]}."
             ) from None
-        return cls(model.getvalue())
+        return cls(model.getvalue())._without_rare_pieces(sample).without_paths()
+
+    def _without_rare_pieces(self, sample: Sequence[str]) -> "Tokenizer":
+        """With room to spare, BPE goes on merging until each word of the corpus is one piece."""
+        words = Counter(word for sentence in sample for word in sentence.split())
+        uses = Counter[int]()
+        for ids, count in zip(self.encode(words), words.values(), strict=True):
+            for token in ids:
+                uses[token] += count
+        # A piece may be rare by itself, and still a step towards common ones.
+        counts = Counter[str]()
+        for text, count in zip(self.pieces_of(uses), uses.values(), strict=True):
+            for start, end in combinations(range(len(text) + 1), 2):
+                counts[text[start:end]] += count
+        proto = _parsed(self.model)
+        for token, piece in reversed(list(enumerate(proto.pieces))):
+            is_merged = piece.type == piece.NORMAL and len(piece.piece.lstrip(_WORD_START)) > 1
+            if is_merged and counts[piece.piece] < _LEAST_PIECE_COUNT:
+                del proto.pieces[token]
+        return Tokenizer(proto.SerializeToString())
+
+    def without_paths(self) -> "Tokenizer":
+        """Without the notes that SentencePiece keeps on the files and the machine that made it."""
+        proto = _parsed(self.model)
+        for message in (proto, proto.trainer_spec, proto.normalizer_spec, proto.denormalizer_spec):
+            for field, _ in message.ListFields():
+                if field.name in _PRIVATE_FIELDS:
+                    message.ClearField(field.name)
+        proto.DiscardUnknownFields()
+        return Tokenizer(proto.SerializeToString())
 
     def __len__(self) -> int:
         return self._pieces.vocab_size()

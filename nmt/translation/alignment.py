@@ -8,9 +8,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+import regex
+
 from nmt.config.settings import MAX_SEGMENT_TOKENS
-from nmt.text.languages import units_of
+from nmt.text.languages import WORD_CHARACTER, units_of
 from nmt.translation.loading import LoadedModel
+
+_JOINT = r"[-'’.,]"
+_INSIDE_A_WORD = regex.compile(
+    rf"(?<={WORD_CHARACTER}){_JOINT}{WORD_CHARACTER}|(?<={WORD_CHARACTER}{_JOINT}){WORD_CHARACTER}"
+)
 
 Evidence = list[float]  # for each word: log p(word | the part) - log p(word | the rest)
 
@@ -39,6 +46,13 @@ class SentencePair:
     def words(self) -> list[slice]:
         places = pairwise([*self.tokens_before, len(self.translation)])
         return [slice(start, len(self.translation[:end].rstrip())) for start, end in places]
+
+    @cached_property
+    def cuts(self) -> list[int]:
+        """After how many words text may be inserted. "d'une" and "T-shirt" stay whole."""
+        inner = enumerate(self.words[1:], 1)
+        allowed = (n for n, word in inner if not _INSIDE_A_WORD.match(self.translation, word.start))
+        return [0, *allowed, len(self.words)]
 
     def evidence(self, part: slice) -> Evidence:
         return word_evidence(self.model, [(self, part)])[0]

@@ -50,16 +50,15 @@ def glossary_of(terms: Terms | None, encoding: str | None, direction: Direction)
     if isinstance(terms, Mapping):
         sides = (checked_lines(side, "glossary") for side in (terms.keys(), terms.values()))
         return Glossary(zip(*sides, strict=True))
-    encoding = checked(ReadOptions, {"glossary_encoding": encoding}).glossary_encoding
     path = checked_path(terms, "a glossary is a path or a mapping")
-    file = TextFile(path, encoding, "glossary_encoding")
+    file = text_file(path, encoding, "glossary_encoding")
     return Glossary.read([file], *direction)
 
 
-def text_file(path: FilePath, encoding: str, option: str) -> TextFile:
+def text_file(path: FilePath, encoding: str | None, option: str) -> TextFile:
     """`option` is the name of the argument that gave the encoding."""
-    encoding = getattr(checked(ReadOptions, {option: encoding}), option)
-    return TextFile(checked_path(path, "a file is given by its path"), encoding, option)
+    checked(ReadOptions, {option: encoding})
+    return TextFile.given(checked_path(path, "a file is given by its path"), encoding, option)
 
 
 def checked_path(path: FilePath, rule: str) -> Path:

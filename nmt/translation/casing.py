@@ -38,7 +38,11 @@ def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> 
     is_uniform &= len(words) >= _FEWEST_TITLE_WORDS and known.lexicon is not None
     odd = [word for word in words[is_uniform:] if not known.has_seen(word) and known.knows(word)]
     if not (is_upper or is_uniform):
+        # A word that the targets have too may be a keyword, which the model copies as it is.
         odd = [word for word in odd if word.isupper() and _IN_CAPITALS.match(word)]
+        odd = [word for word in odd if not (known.lexicon and known.is_target_word(word))]
+    elif not is_upper:  # `uname` is no misspelling of `UNAME`
+        odd = [word for word in odd if not known.usual_form(word).isupper()]
     if not odd or (not is_upper and _TAG_IN_WORD.search(text)):
         return Recased(sentence)
     changed = (word for word in (words if is_upper else odd) if not (glossary and word in glossary))

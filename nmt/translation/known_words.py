@@ -1,17 +1,27 @@
 """Which words of a source the model has learnt, and which of the others are names.
 
-A model's lexicon lists the words of its corpus. For an older model, its tokenizer gives a rougher
+A model's lexicon knows the words of its corpus. For an older model, its tokenizer gives a rougher
 answer: a word that falls into many short pieces was rare or absent.
 """
 
+import operator
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import Literal, NamedTuple
 
 import regex
 
-from nmt.text.languages import Match, capitalises_nouns, find_words, usual_letters
-from nmt.text.lexicon import usual_forms
+from nmt.text.languages import (
+    Match,
+    base_language,
+    capitalises_nouns,
+    find_words,
+    usual_letters,
+    words_of,
+)
+from nmt.text.literals import Form, LiteralToken
+from nmt.text.repeats import DOUBLED_BY_GRAMMAR
 from nmt.translation.loading import LoadedModel
 from nmt.translation.terms.glossary import occurrences
 
@@ -20,8 +30,13 @@ Kind = Literal["word", "derived", "name", "perhaps a name", "name or phrase"]
 _SHORTEST_STEM, _LONGEST_ENDING, _LONGEST_WORD = 4, 2, 40
 _SHORTEST_PART, _COMMON = 3, 10  # a shorter part than a stem must have been seen more often
 _SEVERAL = 3
+_MOST_SHARP_S = 3
 _UNKNOWN_PIECES, _UNKNOWN_PIECE_LENGTH = 4, 2.2  # without a lexicon
 _SHARE_OF_EXACT_NAMES = 0.5
+_ACCESS_MARK = regex.compile(r"[_&~](?=\p{L})")
+_WORDS = regex.compile(r"\p{L}++(?:[-'’/]\p{L}++)*+")
+_A_NUMBER = "0"
+_AFTER_A_NUMBER = regex.compile(r"(?<=\d[ -])")
 _NAME_JOINT = regex.compile(r"[ '’-]")
 
 
@@ -38,9 +53,7 @@ class KnownWords:
     def __init__(self, model: LoadedModel) -> None:
         self.model, self.lexicon = model, (lexicon := model.lexicon)
         self.nouns_have_capitals = capitalises_nouns(model.config.source_lang)
-        self._usual = usual_forms(lexicon.source) if lexicon else {}
-        self._in_target = usual_forms(lexicon.target) if lexicon else {}
-        self._before_nouns = set(lexicon.before_nouns if lexicon else ())
+        self._doubled = DOUBLED_BY_GRAMMAR.get(base_language(model.config.target_lang), set())
         self._is_derived = lru_cache(100_000)(self._can_be_derived)
         self._pieces = lru_cache(100_000)(lambda word: model.encode_sources([word])[0])
         letters = map(usual_letters, (model.config.source_lang, model.config.target_lang))
@@ -49,23 +62,25 @@ class KnownWords:
     def knows(self, word: str) -> bool:
         """Whether the model has learnt the word in any letter case."""
         if self.lexicon:
-            return word.casefold() in self._usual
+            return self.lexicon.in_source(word) > 0
         ids = self._pieces(self.usual_form(word))
         is_shattered = len(ids) >= _UNKNOWN_PIECES and len(word) < _UNKNOWN_PIECE_LENGTH * len(ids)
         return not is_shattered and not any(map(self.model.tokenizer.is_byte, ids))
 
     def lists_all(self, words: Sequence[str]) -> bool:
         """Whether there is a lexicon, and it has all these words in some letter case."""
-        return bool(self.lexicon) and all(map(self._usual.__contains__, map(str.casefold, words)))
+        return self.lexicon is not None and all(map(self.lexicon.in_source, words))
 
     def has_seen(self, word: str) -> bool:
         """Whether the model has learnt the word in this letter case."""
-        return word in self.lexicon.source if self.lexicon else word == self.usual_form(word)
+        if self.lexicon:
+            return self.lexicon.exactly_in_source(word) > 0
+        return word == self.usual_form(word)
 
     def usual_form(self, word: str) -> str:
         """The word in its commonest letter case. An unknown one gets a name's."""
         if self.lexicon:
-            return self._usual.get(word.casefold()) or word.capitalize()
+            return max(_spellings(word), key=self.lexicon.exactly_in_source)
         forms = word.lower(), word.capitalize(), word
         return min(forms, key=lambda form: len(self._pieces(form)))
 
@@ -85,7 +100,41 @@ class KnownWords:
         return any(occurrences(form, text) for form in (*(name + e for e in endings), *genitive))
 
     def is_target_word(self, word: str) -> bool:
-        return not self.lexicon or word.casefold() in self._in_target
+        return not self.lexicon or self.lexicon.in_target(word) > 0
+
+    def is_made_up(self, word: str) -> bool:
+        """Whether the targets have neither the word, nor its stem, nor the end of its compound."""
+        if not self.lexicon or self.is_target_word(word) or len(word) > _LONGEST_WORD:
+            return False
+        ends = range(max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING), len(word))
+        starts = range(_SHORTEST_PART, len(word) - _SHORTEST_STEM + 1)
+        parts = [*(word[:end] for end in ends), *(word[start:] for start in starts)]
+        return not any(self.lexicon.in_target(part) >= _SEVERAL for part in parts)
+
+    def may_be_doubled(self, word: str) -> bool:
+        """Whether the target language rightly has this word twice in a row."""
+        return word in self._doubled or bool(self.lexicon and self.lexicon.is_often_doubled(word))
+
+    def is_function_word(self, word: str) -> bool:
+        """Whether the source language uses the word as often as its articles and prepositions."""
+        return self.lexicon is not None and self._count(word) >= self.lexicon.function_word_count
+
+    def form_of(self, literal: LiteralToken) -> Form | None:
+        """What a literal is in the light of the corpus. None is a word of the source language."""
+        lexicon = self.lexicon
+        if not lexicon:
+            return literal.form
+        if lexicon.copies(literal.text) is False or set() < literal.signs <= set(lexicon.letters):
+            return "access key" if literal.form == "access key" else None
+        words = words_of(literal.text)
+        is_words = all(len(word) > 1 and self.knows(word) for word in words)
+        label, marks = _ACCESS_MARK.subn("", literal.text)
+        is_label = marks == 1 and _WORDS.fullmatch(label) and not label.isupper()
+        if is_label and self.lists_all(words_of(label)) and not (is_words and label.islower()):
+            return "access key"
+        # A space is missing in "spielen.eine", since the corpus would copy no such words.
+        is_prose = is_words and literal.signs == {"."} and not any(map(self.is_target_word, words))
+        return "joined words" if is_prose and literal.text[0] != "." else literal.form
 
     def wrongly_copied(self, given: Sequence[str], written: Sequence[str]) -> list[str]:
         """The words in both texts that the corpus has several times, and always translates."""
@@ -96,9 +145,9 @@ class KnownWords:
         """Whether nearly all these words are far commoner in the corpus's targets."""
         if not self.lexicon or len(words) < 3:
             return False
-        target, others = self.lexicon.target, 0
-        for key in map(str.casefold, words):
-            others += target.get(self._in_target.get(key, ""), 0) <= 5 * self._count(key)
+        others = 0
+        for word in words:
+            others += self.lexicon.in_target(word) <= 5 * self.lexicon.in_source(word)
             if 4 * others > len(words):
                 return False
         return True
@@ -120,6 +169,8 @@ class KnownWords:
                     place += 1
             start, end = words[first].start(), words[place - 1].end()
             before = words[first - 1][0].lower() if first else None
+            if _AFTER_A_NUMBER.match(text, start):
+                before = _A_NUMBER
             kind = self._kind([word[0] for word in words[first:place]], before)
             yield Unknown(start, end, text[start:end], kind)
 
@@ -134,7 +185,9 @@ class KnownWords:
         word, lexicon = (right if side > 0 else left)[0], self.lexicon
         if not (word[0].isupper() and _NAME_JOINT.fullmatch(text, left.end(), right.start())):
             return False
-        is_known_name = lexicon and lexicon.target.get(word, 0) >= lexicon.source.get(word, 1e9) / 2
+        is_known_name = lexicon and (
+            0 < lexicon.exactly_in_source(word) <= 2 * lexicon.capitalised_in_target(word)
+        )
         return bool(is_known_name) or (side > 0 and not self.knows(word))
 
     def _kind(self, words: list[str], before: str | None) -> Kind:
@@ -142,7 +195,7 @@ class KnownWords:
             return "derived"  # a verb or an adjective, which is mostly another form of a known one
         # Long words stay out of the cache, so that its memory is bounded.
         is_derived = all(len(word) <= _LONGEST_WORD and self._is_derived(word) for word in words)
-        if not words[0][0].isupper() or before in self._before_nouns:
+        if not words[0][0].isupper() or self._stands_before_nouns(before):
             return "derived" if is_derived else "word"
         if not self.nouns_have_capitals and (before or len(words) > 1):
             return "name"
@@ -153,6 +206,11 @@ class KnownWords:
         if self._has_known_head(words[0][:_LONGEST_WORD]):
             return "derived"
         return "perhaps a name" if self.lexicon else "word"
+
+    def _stands_before_nouns(self, word: str | None) -> bool:
+        if word == _A_NUMBER:
+            return self.nouns_have_capitals
+        return bool(word and self.lexicon and self.lexicon.stands_before_nouns(word))
 
     def _can_be_derived(self, word: str, parts: int = 3) -> bool:
         """Whether the word is a known one with another ending, or a compound of known ones."""
@@ -169,7 +227,7 @@ class KnownWords:
         if len(word) < _SHORTEST_STEM:
             return self._count(word) > _COMMON
         ends = range(max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING), len(word) + 1)
-        return any(word[:end] in self._usual for end in ends)
+        return any(self._count(word[:end]) for end in ends)
 
     def _has_known_head(self, word: str) -> bool:
         """Whether the word ends in a common one, as a German compound does."""
@@ -178,5 +236,13 @@ class KnownWords:
 
     def _count(self, word: str) -> int:
         """How often the corpus's sources have the word, in its usual letter case."""
-        usual = self._usual.get(word.casefold(), "")
-        return self.lexicon.source.get(usual, 0) if self.lexicon else 0
+        return self.lexicon.in_source(word) if self.lexicon else 0
+
+
+def _spellings(word: str) -> Iterator[str]:
+    """The ways in which a corpus may have the word. In capitals, ß is written SS."""
+    first, *rest = word.lower().split("ss", _MOST_SHARP_S)
+    for joints in product(["ss", "ß"], repeat=len(rest)):
+        lower = first + "".join(map(operator.add, joints, rest))
+        yield from (lower.capitalize(), lower)
+    yield from (word, word.upper())

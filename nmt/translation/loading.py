@@ -21,8 +21,8 @@ from nmt.store.calibration import Calibration, read_calibration
 from nmt.store.model_config import TOKENIZER, ModelConfig, find_model_folder, is_export
 from nmt.store.model_files import ModelFiles
 from nmt.system.errors import UserError
+from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.languages import base_language, matching_language
-from nmt.text.lexicon import Lexicon
 from nmt.text.moses import postprocess, preprocess
 from nmt.text.tokenizer import Tokenizer, normalise
 
@@ -41,7 +41,7 @@ class LoadedModel:
     calibration: Calibration | None = None
 
     @property
-    def lexicon(self) -> Lexicon | None:
+    def lexicon(self) -> HashedLexicon | None:
         return self.calibration.lexicon if self.calibration else None
 
     @property

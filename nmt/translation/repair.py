@@ -1,32 +1,36 @@
-"""Check each translation, and repair it where that is possible. What is still wrong stays flagged.
+"""Check each translation, and put back what it has lost. What is still wrong stays flagged.
 
-1. A sentence is translated as it is, or with its spans masked if the model has not learnt them.
-   If the best hypothesis fails a check, one of the others may pass.
-2. If it has lost spans, numbers or names, it is translated again with those masked.
-3. If spans are still lost or out of order, the text between them is translated piece by piece.
-4. If it still has the same words twice in a row, they are written once.
+1. A sentence is translated as it is, or with its markup masked if the model has not learnt it.
+2. If spans, numbers or names are lost, another hypothesis may have them.
+3. If not, the sentence is translated again with those masked.
+4. If spans are still lost or out of order, the text between them is translated piece by piece.
+
+A repair must leave the other words as they were. Only a span is worth more, since a program needs
+it, and a line that is reworded for a span is flagged.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
 import regex
 
 from nmt.text.languages import words_of
+from nmt.text.literals import is_key
 from nmt.text.segments import Segment
 from nmt.text.spans import Span, blanked, find_spans
 from nmt.text.tokenizer import normalise
 from nmt.translation.casing import Recased, recased, with_capitals
-from nmt.translation.checks import without_loops
 from nmt.translation.markup.masking import MaskedSentence, wordless_ends
 from nmt.translation.markup.restoring import restore_spans
-from nmt.translation.result import Flag, NBest, Translation, flagged
+from nmt.translation.result import Flag, NBest, Translation, flagged, listed
+from nmt.translation.rewording import rewords
 from nmt.translation.sentence_search import Found, SentenceSearch
 from nmt.translation.terms.glossary import required_terms
 
 _MOST_MASKED = 24  # tags and placeholders; each pair of tags costs two passes of the model
-_LABEL_ENDING = regex.compile(r"(?r)(?:[:：…]|\.\.\.)")
+_LABEL_ENDING = regex.compile(r"(?r)(?:::|[:：…]|\.\.\.)")
+_LONE_LETTER = regex.compile(r"[\s(\[]*[A-Za-z][\s.:)\]]*")
 _NO_ENDING = regex.compile(r"(?<=\w)\.?$")
 
 Masks = dict[int, MaskedSentence | None]  # by the sentence's place; None shows it as it is
@@ -39,29 +43,38 @@ class Repairer:
 
     def translate(self, sentences: Sequence[Segment]) -> list[NBest]:
         """Each sentence's checked translations. Without protection, nothing is repaired."""
-        known, found = self.checker.known, [NBest() for _ in sentences]
+        found = [NBest() for _ in sentences]
+        firsts: dict[int, Translation] = {}
         if not self.options.protect:
-            self._try(sentences, dict(enumerate(map(self._first_mask, sentences))), found)
+            self._try(sentences, dict(enumerate(map(self._first_mask, sentences))), found, firsts)
             return found
-        cased = [recased(sentence, known, self.glossary) for sentence in sentences]
-        sentences, first = [each.sentence for each in cased], Masks()
+        cased = [recased(sentence, self.checker.known, self.glossary) for sentence in sentences]
+        sentences = [each.sentence for each in cased]
+        first_masks = Masks()
         for n, sentence in enumerate(sentences):
-            if known.are_in_target_language(words_of(sentence.blanked())):
-                flag = Flag("untranslated", "It is in the target language, so it is copied.")
-                found[n] = [flagged(each, [flag]) for each in self.search.copies(sentence)]
+            if (flags := self._flags_of_a_copy(sentence)) is not None:
+                found[n] = [flagged(each, flags) for each in self.search.copies(sentence)]
             else:
-                first[n] = self._first_mask(sentence)
-        self._try(sentences, first, found)
-        second = Masks()
-        for n, masked in first.items():
+                first_masks[n] = self._first_mask(sentence)
+        self._try(sentences, first_masks, found, firsts)
+        second_masks = Masks()
+        for n, masked in first_masks.items():
             lost = [span for each in found[n] for flag in each.flags for span in flag.lost]
             if lost or (not masked and sentences[n].spans and any(e.missing for e in found[n])):
-                second[n] = self._mask(sentences[n], lost)
-        self._try(sentences, second, found)
+                second_masks[n] = self._mask(sentences[n], lost)
+        self._try(sentences, second_masks, found, firsts)
         self._try_in_pieces(sentences, found)
-        if self.checker.thresholds and not self.options.sample:
-            self._try_without_loops(sentences, found)
         return list(map(self._as_given, cased, found))
+
+    def _flags_of_a_copy(self, sentence: Segment) -> list[Flag] | None:
+        """None unless the sentence is to be copied instead of translated."""
+        if _LONE_LETTER.fullmatch(sentence.blanked("X", " ")):
+            return []
+        if is_key(sentence.text):
+            return [Flag("untranslated", "It looks like a message's key, so it is copied.")]
+        if self.checker.known.are_in_target_language(words_of(sentence.blanked())):
+            return [Flag("untranslated", "It is in the target language, so it is copied.")]
+        return None
 
     def _as_given(self, source: Recased, found: NBest) -> NBest:
         """Restore the source's capitals and ending. That can make two translations equal."""
@@ -82,23 +95,46 @@ class Repairer:
         hidden = sentence.protecting([*more, *wordless_ends(sentence)])
         return MaskedSentence(hidden, self.placeholders(), required_terms(sentence, self.glossary))
 
-    def _try(self, sentences: Sequence[Segment], masks: Masks, found: list[NBest]) -> None:
-        """Translate some of the sentences, and keep the best of the new and the earlier results."""
+    def _try(
+        self,
+        sentences: Sequence[Segment],
+        masks: Masks,
+        found: list[NBest],
+        firsts: dict[int, Translation],
+    ) -> None:
+        """Translate some of the sentences, and keep the best of the new and the earlier results.
+
+        `firsts` collects each sentence's first translation, which its repairs are compared with.
+        """
         masks = {n: masked for n, masked in masks.items() if not (masked and _is_crowded(masked))}
         shown = [masked.segment if masked else sentences[n] for n, masked in masks.items()]
-        for (n, masked), new in zip(
-            masks.items(), self.search(shown) if shown else (), strict=True
-        ):
+        results = self.search(shown) if shown else []
+        for (n, masked), new in zip(masks.items(), results, strict=True):
             best = list(self._checked(sentences[n], masked, new.best))
+            first = firsts.setdefault(n, best[0])
             if self.options.sample or not self.options.protect:
                 draws = zip(*filter(None, (found[n], best)), strict=True)
-                found[n] = [min(draw, key=self._faults) for draw in draws]
-            elif found[n] or self.options.n_best > 1 or any(self._faults(best[0])):
-                promising = _promising(new.others, best[0], masked)
-                others = self._checked(sentences[n], masked, promising)
-                found[n] = self._best(chain(found[n], best, others))
+                found[n] = [min(draw, key=_faults) for draw in draws]
+            elif found[n] or self.options.n_best > 1 or any(_faults(first)):
+                others = self._checked(
+                    sentences[n], masked, _promising(new.others, best[0], masked)
+                )
+                found[n] = self._best(chain(found[n], self._harmless(first, chain(best, others))))
             else:
                 found[n] = best[:1]
+
+    def _harmless(
+        self, first: Translation, candidates: Iterable[Translation]
+    ) -> Iterator[Translation]:
+        """Leave out the repairs that reword the first translation. Those for a span are flagged."""
+        lost = [*first.missing, *(span.text for flag in first.flags for span in flag.lost)]
+        for candidate in candidates:
+            is_repair = _faults(candidate) < _faults(first)
+            if not (is_repair and rewords(first.text, candidate.text, lost, self.checker.known)):
+                yield candidate
+            elif len(candidate.missing) < len(first.missing) or self.options.n_best > 1:
+                reason = f"It was reworded to keep {listed(lost)}. Check that nothing else is lost."
+                yield flagged(candidate, [Flag("unsure", reason)])
 
     def _checked(
         self, sentence: Segment, masked: MaskedSentence | None, found: Iterable[Translation]
@@ -111,7 +147,11 @@ class Repairer:
                 each = restore_spans(self.search.model, masked, each, masked_terms)
                 guesses = (span.text for span in masked.spans if span.name == "perhaps a name")
                 each = flagged(
-                    each, [Flag("unknown", f"“{g}” is copied as a name.") for g in guesses]
+                    each,
+                    [
+                        Flag("unknown", f"“{g}” is copied. Translate it if it is no name.")
+                        for g in guesses
+                    ],
                 )
             is_copy = not (each.tokens or masked)
             yield (
@@ -122,21 +162,12 @@ class Repairer:
         """The first candidates with the fewest faults, in the order of their scores."""
         count, by_text, faultless = self.options.n_best, dict[str, Translation](), 0
         for each in candidates:
-            faultless += by_text.setdefault(each.text, each) is each and not any(self._faults(each))
+            faultless += by_text.setdefault(each.text, each) is each and not any(_faults(each))
             if faultless == count:
                 break
-        best, *rest = sorted(by_text.values(), key=self._faults)
-        rest = [e for e in rest if self._faults(e) == self._faults(best) or e.score <= best.score]
+        best, *rest = sorted(by_text.values(), key=_faults)
+        rest = [e for e in rest if _faults(e) == _faults(best) or e.score <= best.score]
         return sorted([best, *rest][:count], key=lambda each: -each.score)
-
-    def _faults(self, translation: Translation) -> tuple[int, int, int]:
-        """What another translation might mend, worst first."""
-        if not (flags := translation.flags):
-            return len(translation.missing), 0, 0
-        changed = sum(len(flag.lost) + (flag == "number") for flag in flags)
-        # A model without calibration keeps the translations that it had, unless they lose text.
-        is_odd = self.checker.thresholds and not {"cut", "repeats", "length"}.isdisjoint(flags)
-        return len(translation.missing), changed, bool(is_odd) + sum(len(f.left) for f in flags)
 
     def _try_in_pieces(self, sentences: Sequence[Segment], found: list[NBest]) -> None:
         pieces = {}
@@ -152,18 +183,6 @@ class Repairer:
         results = iter(self.search(list(chain(*pieces.values()))) if pieces else ())
         for n, parts in pieces.items():
             found[n] = self._joined(sentences[n], parts, [next(results) for _ in parts])
-
-    def _try_without_loops(self, sentences: Sequence[Segment], found: list[NBest]) -> None:
-        texts = {
-            n: text
-            for n, (best, *_) in enumerate(found)
-            if "repeats" in best.flags and "cut" not in best.flags
-            if not (sentences[n].spans or required_terms(sentences[n], self.glossary))
-            if (text := without_loops(best.text)) != best.text
-        }
-        scored = self.search.scored([(sentences[n], texts[n]) for n in texts]) if texts else []
-        for n, each in zip(texts, scored, strict=True):
-            found[n] = self._best(chain(found[n], self._checked(sentences[n], None, each)))
 
     def _breaks_spans(self, sentence: Segment, found: Translation) -> bool:
         faults = self.checker.protection.faults
@@ -182,6 +201,12 @@ class Repairer:
             return found
         added = self.checker.protection.checked(find_spans(found.text), found.text)
         return replace(found, text=normalise(blanked(found.text, added)))
+
+
+def _faults(translation: Translation) -> tuple[int, int]:
+    """What another translation might put back: spans and terms, and then numbers and names."""
+    changed = sum(len(flag.lost) + (flag == "number") for flag in translation.flags)
+    return len(translation.missing), changed
 
 
 def _promising(

@@ -20,6 +20,7 @@ SEVERITIES = {
     "unsure": 2,
 }
 _MOST_REASONS = 10  # for one flag
+_MOST_EXAMPLES = 5  # in a reason
 
 
 class Flag(str):
@@ -27,13 +28,11 @@ class Flag(str):
 
     reason: str
     lost: Sequence[Span]  # text that should have been copied
-    left: Sequence[str]  # words that should not have been
 
-    def __new__(
-        cls, name: str, reason: str = "", lost: Sequence[Span] = (), left: Sequence[str] = ()
-    ) -> Self:
+    def __new__(cls, name: str, reason: str = "", lost: Sequence[Span] = ()) -> Self:
         flag = super().__new__(cls, name)
-        flag.reason, flag.lost, flag.left = reason, lost, left
+        flag.reason = reason
+        flag.lost = lost
         return flag
 
 
@@ -85,13 +84,22 @@ def _merged(flags: list[Flag]) -> list[Flag]:
     return [
         Flag(
             name,
-            " ".join([*dict.fromkeys(flag.reason for flag in alike)][:_MOST_REASONS]),
+            _joined_reasons([*dict.fromkeys(flag.reason for flag in alike)]),
             [span for flag in alike for span in flag.lost],
-            [word for flag in alike for word in flag.left],
         )
         for name, alike in by_name.items()
         if alike
     ]
+
+
+def _joined_reasons(reasons: list[str]) -> str:
+    return " ".join(reasons[:_MOST_REASONS]) + " There are more." * (len(reasons) > _MOST_REASONS)
+
+
+def listed(texts: Sequence[str]) -> str:
+    """Examples for a flag's reason."""
+    examples = ", ".join(f"“{text[:60]}”" for text in texts[:_MOST_EXAMPLES])
+    return examples + ", and more" * (len(texts) > _MOST_EXAMPLES)
 
 
 def translation_of(text: str, scored: Hypothesis, missing: tuple[str, ...] = ()) -> Translation:

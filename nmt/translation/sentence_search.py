@@ -1,6 +1,5 @@
 """From sentences to their translations: cut each to fit the model, search, and place its terms."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -53,18 +52,6 @@ class SentenceSearch:
             else:
                 results.append(Found(self.copies(sentence)))
         return results
-
-    def scored(self, pairs: Sequence[tuple[Segment, str]]) -> list[NBest]:
-        """Each text as its sentence's only translation, unless the sentence is too long."""
-        sources = self.model.encode_sources(sentence.text for sentence, _ in pairs)
-        texts = {
-            n: text for n, (_, text) in enumerate(pairs) if len(sources[n]) <= MAX_SEGMENT_TOKENS
-        }
-        scores = self.model.score([sources[n] for n in texts], texts.values(), self.options)
-        found: list[NBest] = [[] for _ in pairs]
-        for n, each in zip(texts, map(translation_of, texts.values(), scores), strict=True):
-            found[n] = [flagged(each, self.checker.of_search(each, math.inf))]
-        return found
 
     def copies(self, sentence: Segment) -> NBest:
         count = self.options.n_best if self.options.sample else 1

@@ -150,9 +150,9 @@ class Translator:
         target: FilePath,
         *,
         format: str | None = None,
-        encoding: str = "utf-8",
+        encoding: str | None = None,
         memory: FilePath | Sequence[FilePath] = (),
-        memory_encoding: str = "utf-8",
+        memory_encoding: str | None = None,
         ignore_languages: bool = False,
         **options: Unpack[TranslateOptions],
     ) -> dict[str, int]:
@@ -163,7 +163,7 @@ class Translator:
 
         Args:
             format: Such as `po`, `docx` or `lines`. By default the source's name tells it.
-            encoding: Of the source, if it is neither UTF-8 nor declared in it.
+            encoding: Of the source. By default the one that it declares, or else UTF-8.
             memory: Files or folders of earlier translations. Their exact matches are reused.
             memory_encoding: The same for the memories.
             ignore_languages: Translate a file that declares other languages than the model's.
@@ -176,7 +176,10 @@ class Translator:
         files = [text_file(each, memory_encoding, "memory_encoding") for each in paths]
         work = FileTranslator(own, asked, glossary, Memory.read(files, *own._direction))
         output = str(checked_path(target, "the target is a path"))
-        return work.to_file(file, output, list(map(str, files)), format, ignore_languages)
+        reads = list(map(str, files))
+        if isinstance(terms := options.get("glossary"), str | os.PathLike):
+            reads.append(str(checked_path(terms, "a glossary is a path")))
+        return work.to_file(file, output, reads, format, ignore_languages)
 
     def _prepared(
         self, options: Mapping[str, Any], n: int
@@ -321,7 +324,8 @@ class Translator:
 
     @cached_property
     def _checker(self) -> Checker:
-        return Checker(self._model, KnownWords(self._model), Protection(self._model))
+        known = KnownWords(self._model)
+        return Checker(self._model, known, Protection(known))
 
     @cached_property
     def _placeholders(self) -> list[str]:

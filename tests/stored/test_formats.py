@@ -45,7 +45,12 @@ def test_a_stopped_run_resumes_with_its_settings_to_the_same_end(nmt, stopped_ru
     old, new = (
         flatten(yaml.safe_load(Path(run, "config.yaml").read_text())) for run in (V1 / "run", "run")
     )
-    assert {key for key in old if old[key] != new[key]} == {"data.train", "data.valid", "data.test"}
+    assert {key for key in old if old[key] != new[key]} == {
+        "format_version",
+        "data.train",
+        "data.valid",
+        "data.test",
+    }
 
 
 def test_a_runs_config_repeats_it(nmt, stopped_run):

@@ -7,6 +7,7 @@ from nmt.config.settings import Settings
 from nmt.search.query import Hypothesis, with_runners_up
 from nmt.store.calibration import Calibration, Thresholds
 from nmt.store.model_config import ModelConfig
+from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.lexicon import Lexicon
 from nmt.translation.loading import LoadedModel
 
@@ -20,7 +21,8 @@ def scripted(tokenizer, script, corpus=None, **data):
     """A German-English translator with these answers. With a corpus, it is calibrated."""
     usual = {"unsure": -1, "unsure_if_given": -4}
     thresholds = Thresholds(length_ratio=1, length_spread=1, **usual)
-    calibration = corpus and Calibration(thresholds=thresholds, lexicon=Lexicon.of(corpus))
+    lexicon = corpus and HashedLexicon.of(Lexicon.of(corpus))
+    calibration = corpus and Calibration(thresholds=thresholds, lexicon=lexicon)
     data = {"source_lang": "de", "target_lang": "en"} | data
     return Translator(opened(tokenizer, Scripted(tokenizer, script), "", calibration, **data))
 

@@ -92,16 +92,6 @@ def test_another_hypothesis_that_passes_is_taken(tokenizer):
     found = best(tokenizer, "Ein Kind hat 47 Hunde.", answers)
     assert (found.text, found.flags) == (answers[2], [])
     assert best(tokenizer, "Ein Kind hat 47 Hunde.", answers, protect=False).text == answers[0]
-    assert best(tokenizer, "Ein Hund.", ["A dog dog.", "The dog."]).text == "The dog."
-    assert best(tokenizer, "Ein Hund.", ["A Hund.", "A dog."]).text == "A dog."
-
-
-def test_words_that_still_come_twice_in_a_row_are_written_once(tokenizer):
-    found = best(
-        tokenizer, "Ein Hund spielt im Garten.", "A dog plays in the garden, in the garden."
-    )
-    assert (found.text, "repeats" in found.flags) == ("A dog plays in the garden.", False)
-    assert best(tokenizer, "Ein Hund rennt rennt.", "A dog runs runs.").text == "A dog runs runs."
 
 
 @pytest.mark.parametrize(("number", "written"), [("4711", "4711"), ("1.250,5", "1,250.5")])

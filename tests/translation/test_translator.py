@@ -56,9 +56,11 @@ def test_it_gives_the_commands_lines(nmt, trained, translator, monkeypatch, flag
 
 def test_n_best_lists_are_distinct_ranked_and_start_with_the_translation(translator):
     lists = translator.n_best(LINES, 4)
-    # A longer search can find a repair for a flagged line.
+    # A longer search can find a repair for a line that has lost something.
     alone = {
-        n: best.text for n, (best,) in enumerate(translator.n_best(LINES, 1)) if not best.flags
+        n: best.text
+        for n, (best,) in enumerate(translator.n_best(LINES, 1))
+        if not (best.missing or "number" in best.flags or any(flag.lost for flag in best.flags))
     }
     assert len(alone) > 3
     assert {n: lists[n][0].text for n in alone} == alone
@@ -159,7 +161,7 @@ from nmt import *
 assert "torch" not in sys.modules and state() == before
 import torch
 before = state()
-Translator.load(sys.argv[1]).translate(["Er lacht."])
+Translator.load(sys.argv[1]).n_best(["Er lacht."], 1)
 assert state() == before and torch.is_grad_enabled()
 """
     assert (

@@ -19,7 +19,6 @@ from nmt.translation.terms.glossary import Term
 _NUMBERS = [str(number) for number in range(13, 100) if number % 10]
 # One placeholder takes all of %02d:%02d, or of {folder}/{name}.txt.
 _JOINT = regex.compile(r"[-:/\\._]{0,3}")
-_FILE_ENDING = regex.compile(r"\.[a-z]{2,4}(?![\w@:]|\.\w)")
 # Among many spans, one placeholder also takes a whole list, which a model would reorder.
 _LIST_JOINT, _MANY_SPANS = regex.compile(r"[-:/\\._,;|\s]{0,3}"), 5
 _HEAD, _TAIL = regex.compile(r"\P{L}*:(?=\s)"), regex.compile(r"(?r)[:(\[]\P{L}*")
@@ -45,16 +44,15 @@ class MaskedSentence:
         end, last, is_glued = 0, "", False
         for span in self.spans:
             between = text[end : span.start]
-            ending = None if span.is_tag else _FILE_ENDING.match(text, span.end)
-            end = ending.end() if ending else span.end
+            end = span.end
             if last and not span.is_tag and joint.fullmatch(between):
-                self.placeholders[last] += between + span.text + text[span.end : end]
+                self.placeholders[last] += between + span.text
             else:
                 last = "" if span.is_tag else next(free)
                 self._append(between, is_glued)
                 self._append(last)
                 if last:
-                    self.placeholders[last] = span.text + text[span.end : end]
+                    self.placeholders[last] = span.text
             self.places.append(len(self.text) - len(last))
             is_glued = span.kind in ("open", "close") and span.name not in ("br", "img", "")
         self._append(text[end:], is_glued)

@@ -9,10 +9,11 @@ import regex
 
 from nmt.config.options import Options
 from nmt.text.languages import locale_of
+from nmt.text.literals import LiteralToken
 from nmt.text.numbers import conventions_of
 from nmt.text.segments import Segment, cleaned
-from nmt.text.spans import Span, blanked, count_spans, find_spans
-from nmt.translation.loading import LoadedModel
+from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans
+from nmt.translation.known_words import KnownWords
 
 # A model is shown spans as they are only within these limits. Beyond them it is slow to fail.
 _MOST_SHOWN_SPANS, _LONGEST_SHOWN_SPAN, _LONGEST_SHOWN_SENTENCE = 10, 40, 1000
@@ -30,9 +31,9 @@ _SIGNS = regex.compile(
 
 
 class Protection:
-    def __init__(self, model: LoadedModel) -> None:
-        self.model = model
-        self._is_copied = model.lexicon.spans if model.lexicon else {}
+    def __init__(self, known: KnownWords) -> None:
+        self.known = known
+        self.model = known.model
 
     def segments(self, lines: Iterable[str], options: Options, first: int = 1) -> list[Segment]:
         """Number and clean the lines. Their spans stay byte for byte."""
@@ -103,21 +104,24 @@ class Protection:
             return text
         codes = [
             span
-            for span in find_spans(text)
+            for span in find_markup(text)
             if span.text[0] in "<&" and not self._protects(span, "", text)
         ]
         return blanked(text, codes, " ", " ")
 
     def _protects(self, span: Span, language: str, text: str) -> bool:
+        if span.name == LITERAL:
+            return self.known.form_of(LiteralToken(*span[:3], "code")) == "code"
+        is_copied = self._is_copied(span.text)
         if _LANGUAGE_TAG.fullmatch(span.text):
-            return self._is_copied.get(span.text, False)
-        if _PERCENTAGE.fullmatch(span.text) and not self._is_copied.get(span.text):
+            return bool(is_copied)
+        if _PERCENTAGE.fullmatch(span.text) and not is_copied:
             # Turkish writes %5.
             return not locale_of(language).percent_formats[None].pattern.startswith("%")
-        if _ENTITY.fullmatch(span.text) and span.text not in self._is_copied:
+        if _ENTITY.fullmatch(span.text) and is_copied is None:
             return not (self._is_piece(span.text) or _is_letter(span, text))
         # A variable is kept although translators often reword it, since a program needs it.
-        return self._is_copied.get(span.text, True) or span.kind == "variable"
+        return is_copied is not False or span.kind == "variable"
 
     def _unknown_signs(self, line: Segment) -> Iterator[Span]:
         """A model makes up words for a sign that its vocabulary lacks."""
@@ -131,8 +135,12 @@ class Protection:
                 is_word = found["number"] or _AS_A_WORD.match(line.text, found.start())
                 yield Span(*found.span(), text, "text" if is_word else "mark")
 
+    def _is_copied(self, span: str) -> bool | None:
+        return self.model.lexicon.copies(span) if self.model.lexicon else None
+
     def _is_learnt(self, span: Span) -> bool:
-        return span.text in self._is_copied
+        """A model can often copy a token that it has not seen, but seldom new markup."""
+        return span.name == LITERAL or self._is_copied(span.text) is not None
 
     def _is_piece(self, entity: str) -> bool:
         """Without a lexicon, a piece for an entity's name shows that the corpus is full of it."""
@@ -144,7 +152,7 @@ class Protection:
         """An entity that is part of a word becomes its letter, unless the model has learnt it."""
 
         def decoded(entity: regex.Match[str]) -> str:
-            is_learnt = entity[0] in self._is_copied or self._is_piece(entity[0])
+            is_learnt = self._is_copied(entity[0]) is not None or self._is_piece(entity[0])
             return entity[0] if is_learnt else html.unescape(entity[0])
 
         return cleaned(_ENTITY.sub(decoded, text) if "&" in text else text)

@@ -11,11 +11,12 @@ from nmt.text.tokenizer import normalise
 from nmt.translation.alignment import Evidence, SentencePair, best_cut, best_run
 from nmt.translation.loading import LoadedModel
 from nmt.translation.markup.masking import MaskedSentence
-from nmt.translation.result import Translation
+from nmt.translation.result import Flag, Translation, flagged
 from nmt.translation.terms.glossary import Term, occurrences
 
 _CERTAIN = 100.0  # evidence, in nats
 _WORD_BEFORE = regex.compile(r"(?r)\w+")
+_NUMBER = regex.compile(r"(?:[,;] ?)?(\d+)")  # with the comma of a list
 Insertion = tuple[int, str]  # a place in the translation, and what goes there
 
 
@@ -38,7 +39,12 @@ def restore_spans(
     if "&nbsp; " not in masked.original.text:
         text = text.replace("&nbsp; ", "&nbsp;")
     missing = tuple(term for term in found.missing if term not in masked.placeholders)
-    return replace(found, text=text, missing=missing)
+    restored = replace(found, text=text, missing=missing)
+    if translation == normalise(found.text):
+        return restored
+    return flagged(
+        restored, [Flag("repeats", "The model repeated protected text. Check the words around it.")]
+    )
 
 
 def _without_repeats(translation: str, masked: MaskedSentence) -> str:
@@ -46,11 +52,12 @@ def _without_repeats(translation: str, masked: MaskedSentence) -> str:
     unused = Counter(regex.findall(r"\d+", masked.text))
 
     def unless_extra(number: regex.Match[str]) -> str:
-        unused[number[0]] -= 1
-        is_extra = unused[number[0]] < 0 and any(each in number[0] for each in masked.placeholders)
+        digits = number[1]
+        unused[digits] -= 1
+        is_extra = unused[digits] < 0 and any(each in digits for each in masked.placeholders)
         return "" if is_extra else number[0]
 
-    return normalise(regex.sub(r"\d+", unless_extra, translation))
+    return normalise(_NUMBER.sub(unless_extra, translation))
 
 
 class _Tags:

@@ -230,7 +230,7 @@ def _rewritten(
             taken.update(run)
         else:
             before = pair.evidence(slice(0, term.place.start))
-            cut = best_cut(before, [n for n in range(len(words) + 1) if not {n - 1, n} <= taken])
+            cut = best_cut(before, [n for n in pair.cuts if not {n - 1, n} <= taken])
             place = words[cut - 1].stop if cut else 0
             edits.append((place, place, term.translation))
     result, end = "", 0

@@ -1,10 +1,10 @@
 import pytest
 
-from nmt.text.numbers import conventions_of, unmatched_numbers
+from nmt.translation.number_check import NumberCheck
 
 
 def unmatched(source, translation, languages="de en"):
-    found = unmatched_numbers(source, translation, *map(conventions_of, languages.split()))
+    found = NumberCheck(*languages.split()).unmatched(source, translation)
     return [[number.text for number in side] for side in found]
 
 
