@@ -130,6 +130,12 @@ class TaggedText:
                 self._codes[tag := _TAGS[kinds[part]].format(f"{prefix}{number}")] = part
             parts.append(tag if isinstance(part, Code) else part)
         self._ordered = [code for code, kind in kinds.items() if code.is_fixed or kind == "mark"]
+        self._halves = {
+            code
+            for code, kind in kinds.items()
+            if kind == "mark" and code.kind in ("open", "close")
+        }
+        self._nesting = self._nesting_of([part for part in core if isinstance(part, Code)])
         self.line = "".join(parts)
 
     def restored(self, translation: str) -> Text | None:
@@ -147,7 +153,7 @@ class TaggedText:
         core = (self._codes[part] if n % 2 else part for n, part in enumerate(parts))
         text = merged([*self._head, *(each for each in core if not _is_ours(each)), *self._tail])
         has_links = all(self._codes[tag].name != LINK for tag in self.emptied(translation))
-        return text if has_links and self._is_nested(codes) else None
+        return text if has_links and self._nesting_of(codes) == self._nesting else None
 
     def with_links_filled(self, translation: str) -> str:
         """A link whose words the model has dropped gets those of the source back."""
@@ -177,11 +183,25 @@ class TaggedText:
                 opened.pop()
         return holding
 
-    def _is_nested(self, codes: list[Code]) -> bool:
-        closers, owed = set(self._closers.values()), list[Code]()
+    def _nesting_of(self, codes: list[Code]) -> set[tuple[Code, Code]] | None:
+        """The nesting that a translation must keep, or None if its pairs cross.
+
+        A pair may move, but not around half of another pair, and a link not into a link.
+        """
+        closers = set(self._closers.values())
+        opened, links = list[Code](), list[Code]()
+        nesting = set[tuple[Code, Code]]()
         for code in codes:
             if code in self._closers:
-                owed.append(self._closers[code])
-            elif code in closers and (not owed or owed.pop() is not code):
-                return False
-        return not owed
+                opened.append(code)
+                if code.name == LINK:
+                    nesting.update((outer, code) for outer in links[-1:])
+                    links.append(code)
+            elif code in closers:
+                if not opened or self._closers[opened.pop()] is not code:
+                    return None
+                if code.name == LINK:
+                    links.pop()
+            elif code in self._halves:
+                nesting.update((outer, code) for outer in opened[-1:])
+        return None if opened else nesting
