@@ -8,11 +8,12 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
-from nmt.data.pairs import Languages, Note, Pair, Skip
+from nmt.data.pairs import Codes, Languages, Note, Pair, Skip
 from nmt.data.readers import (
     BILINGUAL_ENDINGS,
     COMPRESSIONS,
@@ -22,6 +23,7 @@ from nmt.data.readers import (
     read_table,
 )
 from nmt.data.readers.headings import OtherLanguages
+from nmt.data.readers.variants import closest_pairs, codes_of
 from nmt.system.checksums import checksum_of
 from nmt.system.errors import UserError
 from nmt.system.files import bundled
@@ -70,7 +72,8 @@ class LocalCorpus:
     def pairs(self, skip: Skip) -> Iterator[Pair]:
         if len(self.files) == 2:
             return read_sides(self.files[0], self.files[1], skip)
-        return read_table(self.files[0], self.languages, skip)
+        pairs = read_table(self.files[0], self.languages, skip)
+        return closest_pairs(pairs, str(self), self.languages, skip, joins_regions=True)
 
 
 @dataclass(frozen=True)
@@ -87,15 +90,28 @@ class FolderCorpus(LocalCorpus):
         return True
 
     def pairs(self, skip: Skip) -> Iterator[Pair]:
-        def skip_in_file(reason: str, place: str, cells: Sequence[str]) -> None:
-            skip(reason, place and f"{file}, {place}", cells)
-
+        skipped: list[tuple[TextFile, str, str, Sequence[str]]] = []
+        codes: dict[TextFile, Codes] = {}
         others = []
-        for file in self.files:
-            try:
-                yield from read_table(file, self.languages, skip_in_file)
-            except OtherLanguages as error:
-                others.append(error.cause)
+
+        def skip_in_file(file: TextFile, reason: str, place: str, cells: Sequence[str]) -> None:
+            skipped.append((file, reason, place and f"{file}, {place}", cells))
+
+        def every_pair() -> Iterator[Pair]:
+            for file in self.files:
+                try:
+                    for pair in read_table(file, self.languages, partial(skip_in_file, file)):
+                        codes[file] = codes_of(pair, self.languages)
+                        yield pair
+                except OtherLanguages as error:
+                    others.append(error.cause)
+
+        left_out = yield from closest_pairs(
+            every_pair(), str(self), self.languages, skip, joins_regions=False
+        )
+        for file, reason, place, cells in skipped:
+            if codes.get(file) not in left_out:
+                skip(reason, place, cells)
         if len(others) == len(self.files):
             raise UserError(f"no file in {self} has the languages. For example, {others[0]}")
         if others:

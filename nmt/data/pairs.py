@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from nmt.config.settings import DataSettings
 
 Pair = tuple[str, str]
+Codes = tuple[str, str]  # of the source's language, and of the target's
 IdPair = tuple[list[int], list[int]]
 Skip = Callable[[str, str, Sequence[str]], None]  # reports a row: the reason, its place, its cells
 
@@ -27,18 +28,34 @@ class Correction(Note):
     """Format 1 read this place differently, so its runs cannot resume on these pairs."""
 
 
+class AnnotatedPair(tuple[str, str]):
+    """A pair with what its file says about it."""
+
+    codes: Codes  # the variants of the two languages
+    context: str | None = None  # such as a PO entry's msgctxt
+    versions: Sequence[tuple[str, str]] = ()  # a TMX unit's targets, each after its date
+
+    @classmethod
+    def of(cls, pair: Pair, codes: Codes, context: str | None = None) -> Self:
+        annotated = cls(pair)
+        annotated.codes = codes
+        annotated.context = context
+        return annotated
+
+
 class Languages(NamedTuple):
     """The languages of one corpus."""
 
     source: str
     target: str
     columns: list[str] | None = None  # those of a headerless table's first columns
+    merge_variants: bool = False
 
     @classmethod
     def of(cls, settings: DataSettings) -> Self:
         """The settings must be those of one direction."""
         ((source, target),) = settings.directions
-        return cls(source, target, settings.column_langs)
+        return cls(source, target, settings.column_langs, settings.merge_variants)
 
     @property
     def both(self) -> tuple[str, str]:

@@ -144,6 +144,21 @@ def likely_script(code: str) -> str:
     return next((each.title() for each in subtags if len(each) == 4 and each.isalpha()), "")
 
 
+def spelt_out(code: str) -> frozenset[str]:
+    """The subtags, with the usual script and region filled in. `de` and `de-DE` give the same."""
+    language = base_language(code)
+    script = likely_script(code)
+    subtags = {*subtags_of(code), script.lower()}
+    if any(len(subtag) == 2 or subtag.isdigit() for subtag in subtags):
+        return frozenset(subtags)
+    # In locales, plain `pt` is Portugal's, although CLDR's likeliest region is Brazil.
+    if localedata.exists(f"{language}_{language.upper()}"):
+        return frozenset(subtags | {language})
+    likely = get_global("likely_subtags")
+    usual = likely.get(f"{language}_{script}") or likely.get(language, "")
+    return frozenset(subtags | {usual.rpartition("_")[2].lower()})
+
+
 def usual_letters(code: str) -> regex.Pattern[str] | None:
     """A pattern for a letter of the script that the code states, or else of its usual script."""
     if code in _ROLE_NAMES or not (script := likely_script(code)):

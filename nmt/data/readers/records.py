@@ -9,7 +9,7 @@ from typing import Any
 
 import regex
 
-from nmt.data.pairs import Correction, Languages, Note, Pair, Skip
+from nmt.data.pairs import AnnotatedPair, Codes, Correction, Languages, Pair, Skip
 from nmt.data.readers.headings import (
     BY_LABELS,
     DirectionCheck,
@@ -20,6 +20,7 @@ from nmt.data.readers.headings import (
     language_columns,
     several_fit,
 )
+from nmt.data.readers.variants import variants_of
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
 from nmt.text.languages import likely_script
@@ -39,6 +40,15 @@ def record_pairs(
     records: Iterable[Record], name: str, languages: Languages, skip: Skip
 ) -> Iterator[Pair]:
     """Yield each record's pair. The languages are its fields, or those of its `translation`."""
+    for pair, keys, _ in keyed_pairs(records, name, languages, skip):
+        codes = variants_of(keys, languages.both)
+        yield pair if codes == languages.both else AnnotatedPair.of(pair, codes)
+
+
+def keyed_pairs(
+    records: Iterable[Record], name: str, languages: Languages, skip: Skip
+) -> Iterator[tuple[Pair, Codes, Mapping[str, Any]]]:
+    """Yield each pair with the keys of its two sides, and its record."""
     seen, has_pairs = set[str](), False
     regional_keys: list[dict[str, str]] = [{}, {}]  # of the source, and of the target
 
@@ -79,9 +89,7 @@ def record_pairs(
             if _INVALID_CHARACTER.search(source) or _INVALID_CHARACTER.search(target):
                 skip("holds an invalid character", place, [source, target])
             else:
-                yield source, target
-    for variants in (each for each in regional_keys if len(each) > 1):
-        skip(Note(f"{' and '.join(variants.values())} are read as one language"), "", [])
+                yield (source, target), (keys[0], keys[1]), record
     for language, codes in zip(languages.both, used, strict=True):
         if len(codes) > 1 and any(map(_LONG_SUBTAG.search, map(fold, [language, *codes]))):
             skip(Correction(f"all of {', '.join(sorted(codes))} are read as {language}"), "", [])

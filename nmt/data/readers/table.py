@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import regex
 
-from nmt.data.pairs import NOT_IN_TABLE, Correction, Languages, Pair, Skip
+from nmt.data.pairs import NOT_IN_TABLE, AnnotatedPair, Correction, Languages, Pair, Skip
 from nmt.data.readers.headings import (
     BY_LABELS,
     Columns,
@@ -18,6 +18,7 @@ from nmt.data.readers.headings import (
     language_columns,
     stated_columns,
 )
+from nmt.data.readers.variants import variants_of
 from nmt.system.errors import UserError
 from nmt.text.identification import look_swapped
 from nmt.text.languages import (
@@ -80,8 +81,11 @@ def table_pairs(
             order = order_of(*codes) if any(codes) else (0, 1)
             if order != (0, 1):
                 skip(BY_LABELS, f"{unit} {number}", [])
-            if order:
-                yield pair[order[0]], pair[order[1]]
+            if order and any(codes):
+                variants = variants_of((codes[order[0]], codes[order[1]]), languages.both)
+                yield AnnotatedPair.of((pair[order[0]], pair[order[1]]), variants)
+            elif order:
+                yield pair
             else:
                 skip("lacks a language", f"{unit} {number}", cells)
 

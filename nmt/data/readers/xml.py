@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import regex
 from lxml import etree
 
-from nmt.data.pairs import Correction, Languages, Pair, Skip
-from nmt.data.readers.records import FORBIDDEN, Record, record_pairs
+from nmt.data.pairs import AnnotatedPair, Correction, Languages, Note, Pair, Skip
+from nmt.data.readers.records import FORBIDDEN, Record, keyed_pairs
+from nmt.data.readers.variants import variants_of
 from nmt.documents.xml_tree import XML_LANG, declared_encoding
 from nmt.system.errors import UserError
 from nmt.system.text_file import MAX_LINE_CHARACTERS, TextFile, too_long
@@ -30,14 +31,30 @@ _CLOSING_MARK = r"[^\w\s\p{Ps}\p{Pd}'’/\u3000-\u303f\uff00-\uffef]"
 _GAP_BETWEEN_WORDS = regex.compile(rf"(?V1)\0(?={_LETTER})(?<={_LETTER}{_CLOSING_MARK}*\0)")
 
 
+class _Unit(dict[str, str]):
+    """Each language's first text."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, list[tuple[str, str]]] = {}  # each language's dates and texts
+
+
 def tmx_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:
-    return record_pairs(_units(file, skip), str(file), languages, skip)
+    for pair, keys, unit in keyed_pairs(_units(file, skip), str(file), languages, skip):
+        assert isinstance(unit, _Unit)
+        annotated = AnnotatedPair.of(pair, variants_of(keys, languages.both))
+        versions = unit.versions[keys[1]]
+        annotated.versions = [
+            (date, text) for date, text in versions if text.strip() and FORBIDDEN not in text
+        ]
+        if any(len(unit.versions[key]) > 1 for key in keys):
+            skip(Note("some units have a language twice, and give only one pair"), "", [])
+        yield annotated
 
 
 def _units(file: TextFile, skip: Skip) -> Iterator[Record]:
     number = 0
     for number, unit in enumerate(_elements(file, "tu"), 1):
-        texts: dict[str, str] = {}
+        texts = _Unit()
         for variant in (child for child in unit if _name_of(child) == "tuv"):
             language = variant.get(XML_LANG) or variant.get("lang") or "(no language)"
             marked = " ".join("".join(_parts(each)) for each in variant if _name_of(each) == "seg")
@@ -46,12 +63,20 @@ def _units(file: TextFile, skip: Skip) -> Iterator[Record]:
                 skip(Correction("a code inside a word adds no space"), f"unit {number}", [])
             text = text or _without_codes(marked)
             texts.setdefault(language, text)
+            texts.versions.setdefault(language, []).append((_date_of(variant, unit), text))
         yield f"unit {number}", texts
     if not number:
         raise UserError(
             f"{file} holds no TMX units. For a pair of WMT or IWSLT files, such as talks.de.xml "
             "and talks.en.xml, give their prefix, talks."
         )
+
+
+def _date_of(variant: Any, unit: Any) -> str:
+    """When the text was last changed, in a form that sorts by time. It may be empty."""
+    changed = variant.get("changedate") or unit.get("changedate")
+    date = changed or variant.get("creationdate") or unit.get("creationdate") or ""
+    return date.replace("-", "").replace(":", "")
 
 
 def _without_codes(text: str) -> str:

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.data.pairs import NOT_IN_TABLE, Languages, Note, Pair
-from nmt.data.readers import read_table
+from nmt.data.corpus import LocalCorpus
+from nmt.data.pairs import Languages, Pair
 from nmt.data.readers.headings import UnclearTable
+from nmt.data.readers.variants import AmbiguousLanguage
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.text.languages import WORD_CHARACTER, is_word_character, units_of
 from nmt.text.segments import Segment, cleaned
 from nmt.text.tokenizer import normalise
+from nmt.translation.pair_files import read_with_warnings
 
 Words = tuple[str, ...]
 
@@ -96,23 +98,15 @@ def required_terms(segment: Segment, glossary: Glossary | None) -> list[Term]:
 
 def _entries(file: TextFile, source: str, target: str) -> list[Pair]:
     """Read a glossary, in any format that holds a corpus in one file."""
-
-    def skip(reason: str, place: str, cells: Sequence[str]) -> None:
-        is_a_title = reason == NOT_IN_TABLE and sum(bool(cell.strip()) for cell in cells) < 2
-        if not (is_a_title or isinstance(reason, Note)):
-            skipped.setdefault(reason, []).append(place)
-
-    skipped = dict[str, list[str]]()
     try:
-        with file.reading():
-            entries = list(read_table(file, Languages(source, target), skip))
+        entries = read_with_warnings(file, LocalCorpus((file,), Languages(source, target)).pairs)
+    except AmbiguousLanguage as error:
+        raise UserError(f"{error.cause} Keep only the one that you want.") from None
     except UnclearTable as error:
         raise UserError(
             f"{error.cause} A glossary for this model has the languages {source} and {target}: "
             "two columns under those headings, in a .tsv, .csv or .xlsx file."
         ) from None
-    for reason, places in skipped.items():
-        log.warning(f"Skipped {len(places):,} in {file}, the first at {places[0]}: {reason}.")
     if not any(all(map(normalise, entry)) for entry in entries):
         raise UserError(f"the glossary {file} holds no terms.")
     return entries

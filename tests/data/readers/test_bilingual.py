@@ -5,6 +5,7 @@ import pytest
 from nmt import UserError
 from nmt.data.corpus import find_corpus
 from nmt.data.pairs import Languages
+from tests.data.reading import read_as
 from tests.documents.test_xliff import ONE, TWO, UNIT
 
 PO = (
@@ -55,3 +56,12 @@ def test_a_folder_gives_the_files_in_the_two_languages():
     with pytest.raises(UserError, match="no file in po has the languages"):
         pairs_of("po", {}, ("en", "it"))
     assert pairs_of("po", {"po.en": "a\n", "po.de": "b\n"}) == [("a", "b")]
+
+
+def test_a_plural_with_three_forms_is_counted():
+    plural = 'msgid "%d cow"\nmsgid_plural "%d cows"\n' + 'msgstr[0] "{0}"\nmsgstr[1] "{0}"\n'
+    plural += 'msgstr[2] "{0}"\n'
+    text = f'msgid ""\nmsgstr "Language: pl\\n"\n{plural.format("%d krów")}{plural.format("")}'
+    skipped = []
+    assert read_as("a.po", text, skipped, source_lang="en", target_lang="pl") == []
+    assert skipped == [("is a plural with more than two forms", "line 3")]
