@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _warn_of_odd_text(
     names: list[str], references: list[list[str]], others: dict[str, list[str]]
 ) -> None:
-    from nmt.data.report import subword_marks
+    from nmt.data.corpus_warnings import subword_marks
 
     for name, lines in (dict(zip(names, references, strict=True)) | others).items():
         for marks in subword_marks(lines):

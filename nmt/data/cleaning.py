@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from nmt.config.settings import DataSettings
 from nmt.data.misalignment import COPIED, MISALIGNED, OTHER_LANGUAGE
+from nmt.data.noise import GARBLED, OTHER_SCRIPT
 from nmt.data.pairs import DROPPED_FILE, Pair
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -30,6 +31,8 @@ DUPLICATE = "duplicate"
 TOO_LONG = "too long"
 HELD_OUT_ELSEWHERE = "its source is held out from another corpus"
 HELD_OUT_IN_A_DIRECTION = "one side is a validation or test sentence in some direction"
+SCORED = "one side is a validation or test sentence"
+SCORED_BEFORE = "a parent or teacher is scored on one side"
 _SETTING_BEHIND = {
     HELD_OUT_IN_A_DIRECTION: "that data.valid and data.test are not part of data.train",
     EMPTY: "data.train and data.column_langs",
@@ -37,6 +40,10 @@ _SETTING_BEHIND = {
     DUPLICATE: "data.drop_duplicates",
     TOO_LONG: "data.max_tokens",
     **dict.fromkeys([COPIED, MISALIGNED, OTHER_LANGUAGE], "the files, or data.drop_misaligned"),
+    GARBLED: "data.encoding and how the files were saved, or data.drop_noisy",
+    OTHER_SCRIPT: "that each language's code names its script, as sr-Latn does, or data.drop_noisy",
+    SCORED: "that data.valid and data.test are not part of data.train",
+    SCORED_BEFORE: "data.drop_overlap",
 }
 
 MAX_HELD_OUT_PAIRS, _MAX_HELD_OUT_SHARE = 2000, 0.05

@@ -8,7 +8,7 @@ nothing, so a corpus from which little can be learnt loses little.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import NamedTuple
 
@@ -28,7 +28,8 @@ SAMPLE_PAIRS = 50_000
 _LEAST_EVIDENCE = -3.0
 _SURE_EVIDENCE = 3.0  # above this, the language identifier is not asked
 _SHIFT_COST, _SHORTEST_STRETCH = 12.0, 10  # nats to enter or leave a stretch, and pairs in it
-_LEAST_DOUBT, _FEWEST_IDENTIFIED_CHARACTERS = 12.0, 20
+LEAST_DOUBT = 12.0
+FEWEST_IDENTIFIED_CHARACTERS = 20
 _FEWEST_PAIRS, _MOST_WORD_PAIRS, _MOST_WORDS = 200, 15_000_000, 150
 _PARTNERS, _PRIOR_COUNT = 4, 3
 _ENOUGH_PAIRS, _LEAST_LIKELY_SHARE = 2000, 0.2
@@ -65,14 +66,22 @@ class Judge:
         # A language that fills part of the corpus would enter the dictionary.
         if sum(map(judge._is_in_another_language, trial)) > 0.02 * len(trial):
             sample = [pair for pair in sample if not judge._is_in_another_language(pair)]
+        return replace(cls.of_words(sample), languages=known, drops_copies=drops_copies)
+
+    @classmethod
+    def of_words(cls, sample: Sequence[Pair]) -> "Judge":
+        """A judge that has only the dictionaries."""
+        untaught = cls(({}, {}), (None, None), drops_copies=False)
+        if not sample:
+            return untaught
         stems = [(_stems(source), _stems(target)) for source, target in sample]
         sizes = np.cumsum([len(source) * len(target) for source, target in stems])
         stems = stems[:: math.ceil(max(1, sizes[-1]) / _MOST_WORD_PAIRS)]
         partners = _partners(stems)
         # Bad pairs hide how often a translation is present, so weigh again without the worst.
-        first = cls(_weighed(partners, stems, stems), known, drops_copies)
+        first = replace(untaught, dictionaries=_weighed(partners, stems, stems))
         likely = [pair for pair in stems if first._evidence(*pair) > _LEAST_EVIDENCE / 2]
-        return cls(_weighed(partners, likely, stems), known, drops_copies)
+        return replace(untaught, dictionaries=_weighed(partners, likely, stems))
 
     def __call__(self, pairs: Sequence[Pair]) -> Verdicts:
         evidence = [self._evidence(_stems(source), _stems(target)) for source, target in pairs]
@@ -94,8 +103,8 @@ class Judge:
     def _is_in_another_language(self, pair: Pair) -> bool:
         return any(
             language
-            and len(text) >= _FEWEST_IDENTIFIED_CHARACTERS
-            and doubt(text, language) > _LEAST_DOUBT
+            and len(text) >= FEWEST_IDENTIFIED_CHARACTERS
+            and doubt(text, language) > LEAST_DOUBT
             for text, language in zip(pair, self.languages, strict=True)
         )
 

@@ -1,6 +1,6 @@
 """Which language a text is in, by py3langid. It knows about 140 languages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -17,26 +17,34 @@ def _identifier() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE)
 
 
-def _name(language: str) -> str:
+def identifier_name(language: str) -> str:
     return _NAMES.get(base_language(language), base_language(language))
 
 
 def is_identifiable(language: str) -> bool:
-    return _name(language) in _identifier().labels
+    return identifier_name(language) in _identifier().labels
 
 
 def doubt(text: str, language: str) -> float:
     """By how many nats another language fits the text better. It is 0 if none does."""
-    text = text[:_ENOUGH_CHARACTERS]
-    if _identifier().classify(text)[0] == _name(language):
+    return doubt_of_all(text, [identifier_name(language)])
+
+
+def likeliest_language(text: str) -> str:
+    return str(_identifier().classify(text[:_ENOUGH_CHARACTERS])[0])
+
+
+def doubt_of_all(text: str, languages: Collection[str]) -> float:
+    """`doubt` of the best of these languages, which are named as by `likeliest_language`."""
+    if likeliest_language(text) in languages:
         return 0.0
-    scores = dict(_identifier().rank(text))
-    return max(scores.values()) - scores[_name(language)]
+    scores = dict(_identifier().rank(text[:_ENOUGH_CHARACTERS]))
+    return max(scores.values()) - max(scores[language] for language in languages)
 
 
 def look_swapped(pairs: Sequence[tuple[str, str]], source: str, target: str) -> bool:
     """Whether most pairs have a side in the other side's language. One known language will do."""
-    if _name(source) == _name(target) or not pairs:
+    if identifier_name(source) == identifier_name(target) or not pairs:
         return False
 
     def share(side: int, language: str) -> float:

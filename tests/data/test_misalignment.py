@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,16 @@ def test_it_is_off_in_a_preset_and_on_request(nmt, setting):
     write_sides("train", SOURCES, [*SOURCES[:99], *TARGETS[99:]])
     nmt(*COMMAND, *LANGUAGES, setting)
     assert not dropped()
+
+
+def test_a_shifted_stretch_of_a_given_set_is_named_and_kept_in_a_preset_too(nmt):
+    write_sides("train", SOURCES, TARGETS)
+    sources, targets = demo_lines("test.de", 100), demo_lines("test.en", 101)
+    write_sides("clean", sources, targets[:100])
+    write_sides("valid", sources, [*targets[:30], *targets[31:60], "Extra.", *targets[60:100]])
+    write_sides("test", sources, targets[1:])
+    sets = "data.valid=[clean,valid]", "data.test=test"
+    report = nmt(*COMMAND, *LANGUAGES, "experiment=demo", *sets).err
+    pattern = r"(\w+)\.en\) is misaligned from pair (\d+) to (\d+)\. Those pairs are kept"
+    assert re.findall(pattern, report) == [("valid", "31", "60"), ("test", "1", "100")]
+    assert "of 200 valid sentences" in report
