@@ -37,6 +37,23 @@ def test_pointing_at_a_word_shows_its_steps(nmt, open_page, trained):
     assert likeliest == [each["token"] for each in data["predictions"][1]["likeliest"]]
 
 
+def test_a_chosen_word_stays_until_escape(nmt, open_page, trained):
+    page, _ = opened(nmt, open_page, trained, SENTENCE, "--target", "The dog sees the cat.")
+    words = page.locator("#queries button")
+    chosen = page.locator("#queries [aria-pressed=true]")
+    heat_map = page.locator("#maps canvas").first
+    for choose in words.nth(3).click, lambda: words.first.press("End"), heat_map.click:
+        choose()
+        word = chosen.inner_text()
+        heat_map.hover(position={"x": 1, "y": 1})
+        words.first.hover()
+        page.check("input[name=head][value='2']")
+        assert chosen.inner_text() == word != words.first.inner_text()
+        page.keyboard.press("Escape")
+        words.first.hover()
+        assert chosen.inner_text() == words.first.inner_text()
+
+
 def test_the_keyboard_reaches_every_choice(nmt, open_page, trained):
     page, data = opened(nmt, open_page, trained, SENTENCE, "--target", "The dog sees the cat.")
     for key in ("Tab", "ArrowLeft", "Tab", "Tab", "ArrowRight", "Tab", "ArrowDown", "ArrowDown"):

@@ -9,6 +9,7 @@ const MEANINGS = {
 };
 const ALL = "all";
 const chosen = { kind: "cross", layer: null, head: null, query: 0 };
+let isPinned = false; // a word that was clicked or reached by keys does not follow the pointer
 
 const tokens = () => data.tokens[chosen.kind];
 const headsOfKind = () => data.heads.filter((each) => each.kind === chosen.kind);
@@ -41,6 +42,19 @@ function choose(name, value) {
   show();
 }
 
+function pin(query) {
+  isPinned = true;
+  choose("query", query);
+}
+
+function point(query) {
+  if (!isPinned) choose("query", query);
+}
+
+document.onkeydown = (event) => {
+  if (event.key === "Escape") isPinned = false;
+};
+
 function layOutKind() {
   const heads = headsOfKind().map((each) => each.head);
   offer("layer", headsOfKind().map((each) => each.layer));
@@ -48,8 +62,7 @@ function layOutKind() {
   byId("meaning").textContent = MEANINGS[chosen.kind];
   chosen.query = Math.min(chosen.query, tokens().queries.length - 1);
   const buttons = tokens().queries.map((token, place) => {
-    const pick = () => choose("query", place);
-    const events = { onpointermove: pick, onfocus: pick, onclick: pick };
+    const events = { onpointermove: () => point(place), onfocus: () => pin(place), onclick: () => pin(place) };
     return element("button", events, element("bdi", {}, token));
   });
   byId("queries").replaceChildren(...buttons);
@@ -166,9 +179,9 @@ function heatMap(head) {
   }
 
   const queryAt = (event) => Math.min(Math.max(0, Math.floor((event.offsetY - top) / side)), queries.length - 1);
-  canvas.onpointermove = (event) => choose("query", queryAt(event));
+  canvas.onpointermove = (event) => point(queryAt(event));
   canvas.onclick = (event) => {
-    chosen.query = queryAt(event);
+    pin(queryAt(event));
     byId("head").querySelector(`input[value="${head.head}"]`).checked = true;
     choose("head", head.head);
   };
