@@ -23,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("models", type=Path, nargs="+", metavar="MODEL", help=each)
     add("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in (default: 127.0.0.1)")
     add("--port", type=int, default=5000, help="0 takes any free one (default: 5000)")
+    allowed = "the name of a reverse proxy, or of a web site that may use it; may be repeated"
+    add("--allow-host", action="append", metavar="NAME", help=allowed)
     options.add_engine_arguments(parser.add_argument_group("the model").add_argument)
     add = parser.add_argument_group("search").add_argument
     add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
@@ -38,6 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     from nmt.config.options import LoadOptions
     from nmt.server.directions import Directions
+    from nmt.server.hosts import Hosts
     from nmt.server.listening import listen, serve
     from nmt.system.text_file import TextFile
     from nmt.translation.loading import load_models
@@ -48,7 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
         TextFile(name, arguments.glossary_encoding, "--glossary-encoding")
         for name in arguments.glossary or ()
     ]
+    key = os.environ.get("NMT_API_KEY", "")
     # The port is taken first, so that a wrong one is refused before the models are read.
     with listen(arguments.host, arguments.port) as listener:
+        address = listener.getsockname()[0]
+        hosts = Hosts(address, arguments.allow_host or (), bool(key), name=arguments.host)
         models = ((str(path), load_models([path], how, tunes=True)) for path in arguments.models)
-        serve(listener, Directions(models, asked, glossaries), os.environ.get("NMT_API_KEY", ""))
+        serve(listener, Directions(models, asked, glossaries), key, hosts)

@@ -1,8 +1,8 @@
 """Translation over HTTP, in LibreTranslate's protocol, with a page for people.
 
-A request passes through `fields` (its body), `app` (its route), `batching` (the wait for a batch)
-and `directions` (the model). `files` has uploads and their results,
-and `listening` the socket and the signals.
+A request passes through `hosts` (who may ask), `app` and `api` (its route), `fields` (its body),
+`batching` (the wait for a batch) and `directions` (the model). `uploads` opens documents, `files`
+keeps their translations, and `listening` has the socket and the signals.
 """
 
 import logging
@@ -15,9 +15,11 @@ log = logging.getLogger("nmt.server")
 class Refusal(Exception):
     """A request gets this message and status in place of an answer."""
 
-    def __init__(self, message: str, status: int = 400) -> None:
+    def __init__(self, message: str, status: int = 400, field: str = "") -> None:
+        """`field` is one with which the same request could succeed."""
         super().__init__(message)
         self.status = status
+        self.field = field
 
 
 def failure(error: Exception) -> Refusal:

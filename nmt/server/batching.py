@@ -9,27 +9,54 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from nmt.server import Refusal, failure
+from nmt.system.workers import usable_cores
 
 Work = Callable[[list[str]], Sequence[Any]]  # lines with equal work can share a batch
 Item = tuple[Work, str]
 
 SMALL_CHARACTERS = 1000  # a larger request waits in the other queue
-MAX_WAITING_REQUESTS, MAX_WAITING_CHARACTERS = 1000, 500_000  # in each queue
-_BATCH_LINES, _BATCH_CHARACTERS = 128, 8000
-# The engine takes batches in order. So after a small request, those of large ones are short.
-_SHORT_BATCH_LINES, _SHORT_BATCH_SECONDS = 16, 10
-# A smaller batch than this may wait to be filled, for a part of the time that the last one took.
-_EFFICIENT_LINES, _PATIENCE, _MAX_PATIENCE_SECONDS = 32, 0.25, 0.02
+MAX_WAITING_REQUESTS = 1000  # in each queue
+MAX_WAITING_CHARACTERS = 500_000
+_MAX_BATCHES_AT_ONCE = 16  # Python's share of the work cannot feed more
+_SHORT_BATCH_SECONDS = 10
+# A batch may wait to be filled, for a part of the time that the last one took.
+_PATIENCE = 0.25
+_MAX_PATIENCE_SECONDS = 0.02
+
+
+class BatchSizes(NamedTuple):
+    lines: int
+    characters: int
+    efficient_lines: int  # a smaller batch may wait to be filled
+    # The engine takes batches in order. So after a small request, those of large ones are short.
+    short_lines: int
+    file_characters: int  # of one file wait for a batch at once
+
+
+CPU_BATCHES = BatchSizes(128, 8000, efficient_lines=32, short_lines=16, file_characters=20_000)
+GPU_BATCHES = BatchSizes(1024, 64_000, efficient_lines=256, short_lines=256, file_characters=64_000)
+
+
+def batching_for(is_cpu: bool) -> tuple[int, BatchSizes]:
+    """How many batches of a queue run at once, and their sizes.
+
+    A GPU takes little longer for a large batch than for a small one, and runs them in turn.
+    """
+    if is_cpu:
+        return min(usable_cores(), _MAX_BATCHES_AT_ONCE), CPU_BATCHES
+    return 1, GPU_BATCHES
 
 
 class Batcher:
     """Small and large requests have a queue and threads each, so neither blocks the other."""
 
-    def __init__(self, batches_at_once: int) -> None:
-        self._small, self._large = _Queue(batches_at_once), _Queue(batches_at_once)
+    def __init__(self, batches_at_once: int, sizes: BatchSizes = CPU_BATCHES) -> None:
+        self.sizes = sizes
+        self._small = _Queue(batches_at_once, sizes)
+        self._large = _Queue(batches_at_once, sizes)
 
     def submit(self, items: Sequence[Item]) -> asyncio.Future[list[Any]]:
         """Each item's result, in order. Cancelling the future drops the items that still wait."""
@@ -76,14 +103,21 @@ _Batch = list[tuple[_Job, int]]
 
 
 class _Queue:
-    def __init__(self, batches_at_once: int) -> None:
-        self._slots, self._threads = batches_at_once, ThreadPoolExecutor(batches_at_once)
+    def __init__(self, batches_at_once: int, sizes: BatchSizes) -> None:
+        self._slots = batches_at_once
+        self._sizes = sizes
+        self._threads = ThreadPoolExecutor(batches_at_once)
         self._jobs = deque[_Job]()  # those with lines that wait, in the order of their turns
-        self._requests = self._characters = 0  # not yet answered
-        self._batches = self._lines_in_batches = self._lines_waiting = 0
-        self._lines_expected, self._patient_until = 0, 0.0
+        self._requests = 0  # not yet answered
+        self._characters = 0  # of those requests
+        self._batches = 0
+        self._lines_in_batches = 0
+        self._lines_waiting = 0
+        self._lines_expected = 0
+        self._patient_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
-        self._timer_due = self.short_until = 0.0
+        self._timer_due = 0.0
+        self.short_until = 0.0
 
     def add(self, job: _Job) -> None:
         is_full = self._characters + job.characters > MAX_WAITING_CHARACTERS
@@ -111,16 +145,20 @@ class _Queue:
         """Clients that were just answered tend to ask again, so the next batch waits for them."""
         if not (self._jobs and self._batches < self._slots):
             return
-        loop, is_full = asyncio.get_running_loop(), self._lines_waiting >= self._lines_expected
+        loop = asyncio.get_running_loop()
+        is_full = self._lines_waiting >= self._lines_expected
         when = 0.0 if is_full else self._patient_until
         if not self._timer or when < self._timer_due:
             if self._timer:
                 self._timer.cancel()
-            self._timer, self._timer_due = loop.call_at(when, self._start), when
+            self._timer = loop.call_at(when, self._start)
+            self._timer_due = when
 
     def _start(self) -> None:
-        self._timer, now = None, asyncio.get_running_loop().time()
-        most = min(self._share(), _SHORT_BATCH_LINES if now < self.short_until else _BATCH_LINES)
+        self._timer = None
+        now = asyncio.get_running_loop().time()
+        limit = self._sizes.short_lines if now < self.short_until else self._sizes.lines
+        most = min(self._share(), limit)
         while self._jobs and self._batches < self._slots:
             work = next(iter(self._jobs[0].waiting))
             batch = self._take(work, most)
@@ -133,8 +171,10 @@ class _Queue:
 
     def _take(self, work: Work, most: int) -> _Batch:
         """The jobs give a line each in turn, so that a short one ends before a long one."""
-        batch, characters, passed_over = _Batch(), 0, list[_Job]()
-        while self._jobs and len(batch) < most and characters < _BATCH_CHARACTERS:
+        batch = _Batch()
+        characters = 0
+        passed_over: list[_Job] = []
+        while self._jobs and len(batch) < most and characters < self._sizes.characters:
             job = self._jobs.popleft()
             if work not in job.waiting:
                 passed_over.append(job)
@@ -147,8 +187,9 @@ class _Queue:
         return batch
 
     def _finish(self, batch: _Batch, began: float, running: asyncio.Future[Sequence[Any]]) -> None:
-        now, requests = running.get_loop().time(), len({job for job, _ in batch})
-        self._lines_expected = min(self._share(), self._lines_waiting + requests, _EFFICIENT_LINES)
+        now = running.get_loop().time()
+        expected = self._lines_waiting + len({job for job, _ in batch})
+        self._lines_expected = min(self._share(), expected, self._sizes.efficient_lines)
         self._patient_until = now + min((now - began) * _PATIENCE, _MAX_PATIENCE_SECONDS)
         self._batches -= 1
         self._lines_in_batches -= len(batch)

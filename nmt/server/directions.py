@@ -9,6 +9,7 @@ from nmt.config.settings import Direction
 from nmt.data.directions import name_of
 from nmt.data.pairs import Languages, Pair
 from nmt.data.readers import read_table
+from nmt.engines import Engine
 from nmt.server import Refusal, markup
 from nmt.server.languages import Detection, identity, matching
 from nmt.system.errors import UserError
@@ -50,10 +51,14 @@ class Directions:
         glossaries: Sequence[TextFile] = (),
     ) -> None:
         """Each model comes with its name, for messages."""
-        self._options, self._translators = options, dict[Direction, Translator]()
+        self._options = options
+        self._translators: dict[Direction, Translator] = {}
+        self._engines: list[Engine] = []
         self._searches: dict[tuple[Direction, int, bool], Search] = {}
-        spellings, owners = dict[tuple[str, ...], str](), dict[Direction, str]()
+        spellings: dict[tuple[str, ...], str] = {}
+        owners: dict[Direction, str] = {}
         for name, model in models:
+            self._engines.append(model.engine)
             for own in model.config.all_directions:
                 source, target = (spellings.setdefault(identity(code), code) for code in own)
                 if (source, target) in owners:
@@ -74,6 +79,11 @@ class Directions:
 
     def __contains__(self, direction: Direction) -> bool:
         return direction in self._translators
+
+    @property
+    def is_cpu(self) -> bool:
+        """Whether every model runs on the CPU."""
+        return all(engine.is_cpu for engine in self._engines)
 
     def warm_up(self) -> None:
         """Load what the first request would wait for, and refuse what an engine cannot do."""
@@ -105,7 +115,8 @@ class Directions:
     def search(self, direction: Direction, count: int = 1, is_html: bool = False) -> Search:
         """Equal arguments give the same object, so that their lines can share a batch."""
         if (key := (direction, count, is_html)) not in self._searches:
-            translator, glossary = self._translators[direction], self._glossaries.get(direction)
+            translator = self._translators[direction]
+            glossary = self._glossaries.get(direction)
             given = self._options.model_dump(exclude_unset=True) | {"n_best": count}
             if "beam" in given:
                 given["beam"] = max(given["beam"], count)

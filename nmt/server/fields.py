@@ -19,6 +19,7 @@ MAX_TEXTS = 2000
 MAX_ALTERNATIVES = 10
 UPLOAD_SECONDS = 30.0
 _MAX_FIELDS = 100
+_FORM_BYTES = 10_000  # what a form adds to its file
 
 Fields = dict[str, Any]
 
@@ -30,7 +31,15 @@ class Upload(NamedTuple):
 
 async def read_fields(request: Request, takes_file: bool = False) -> Fields:
     """The body's fields win over the query's."""
-    body = await _body(request, MAX_UPLOAD_BYTES if takes_file else MAX_BODY_BYTES)
+    if takes_file:
+        too_large = (
+            f"The file is larger than the limit of {MAX_UPLOAD_BYTES / 1e6:g} MB. "
+            "Remove its pictures, or split it into smaller files."
+        )
+        body = await _body(request, MAX_UPLOAD_BYTES + _FORM_BYTES, too_large)
+    else:
+        too_large = f"The request is over the limit of {MAX_BODY_BYTES:,} bytes."
+        body = await _body(request, MAX_BODY_BYTES, too_large)
     kind = request.headers.get("content-type", "").strip()
     try:
         fields = _form(request.scope["query_string"])
@@ -44,8 +53,7 @@ async def read_fields(request: Request, takes_file: bool = False) -> Fields:
         raise Refusal("The request is not in UTF-8.") from None
 
 
-async def _body(request: Request, limit: int) -> bytes:
-    too_large = f"The request is over the limit of {limit:,} bytes."
+async def _body(request: Request, limit: int, too_large: str) -> bytes:
     if int(request.headers.get("content-length", 0)) > limit:
         raise Refusal(too_large)
     body = bytearray()
@@ -81,7 +89,8 @@ def _form(encoded: bytes) -> Fields:
 
 def _multipart(body: bytes, kind: str, takes_file: bool) -> Fields:
     """Starlette's parser would read text that is not UTF-8 as Latin-1, without a word."""
-    parts, files = list[Field](), list[File]()
+    parts: list[Field] = []
+    files: list[File] = []
 
     def add(part: Field) -> None:
         parts.append(part)
@@ -145,6 +154,13 @@ def is_html(fields: Fields) -> bool:
     if (name := fields.get("format")) not in (None, "", "text", "html"):
         raise Refusal("format should be text or html.")
     return name == "html"
+
+
+def is_set(fields: Fields, name: str) -> bool:
+    value = str(fields.get(name) or "").lower()
+    if value not in ("", "false", "0", "true", "1"):
+        raise Refusal(f"{name} should be true or false.")
+    return value in ("true", "1")
 
 
 def alternatives(fields: Fields) -> int:

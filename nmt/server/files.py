@@ -1,74 +1,57 @@
-"""Uploaded documents and their translations. Both are held in memory alone."""
+"""The translations of uploaded documents, which are held in memory alone."""
 
 import asyncio
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import quote
 
 from starlette.responses import Response
 
-from nmt.config.options import ReadOptions, checked
-from nmt.documents import FORMATS, format_of
-from nmt.documents.source import Source
 from nmt.server import Refusal
-from nmt.server.fields import Fields, Upload
-from nmt.system.text_file import TextFile
 from nmt.translation.documents import COUNTS, DocumentJob
 
 KEPT_SECONDS = 600.0
-MAX_FILES_AT_ONCE, MAX_KEPT_BYTES, MAX_KEPT_FILES = 4, 200_000_000, 1000
-MAX_FILE_CHARACTERS = 2_000_000
-_PART_CHARACTERS = 20_000  # of a file's text wait for a batch at once
+MAX_FILES_AT_ONCE = 4
+MAX_KEPT_BYTES = 200_000_000
+MAX_KEPT_FILES = 1000
 _LISTED_SEGMENTS = 100
-ENDINGS = [".txt", ".xml", *(ending for each in FORMATS.values() for ending in each.endings)]
 
 
-def uploaded(fields: Fields) -> tuple[Source, str]:
-    """The file, and its format. Its name is only ever shown, and never opened."""
-    if not isinstance(upload := fields.get("file"), Upload):
-        raise Refusal("The field file is missing. Send it in a multipart form.")
-    name = "".join(filter(str.isprintable, PureWindowsPath(upload.name).name))[-200:]
-    encoding = checked(ReadOptions, {"encoding": fields.get("encoding") or None}).encoding
-    file = TextFile(name, encoding, "the field encoding")
-    if (format := format_of(file, upload.content)) == "lines" and not name.lower().endswith(".txt"):
-        raise Refusal(f"The file's name should end in {', '.join(ENDINGS)}. XML must be Android's.")
-    return Source(file, upload.content), format
-
-
-def in_parts(lines: Mapping[str, int]) -> Iterator[list[str]]:
+def in_parts(lines: Iterable[str], characters: int) -> Iterator[list[str]]:
     """A file enters the queue bit by bit, so that it never fills it."""
-    if (size := sum(map(len, lines))) > MAX_FILE_CHARACTERS:
-        raise Refusal(
-            f"The file has {size:,} characters, over the limit of {MAX_FILE_CHARACTERS:,}."
-        )
-    part, size = list[str](), 0
+    part: list[str] = []
+    size = 0
     for line in lines:
-        if part and size + len(line) > _PART_CHARACTERS:
+        if part and size + len(line) > characters:
             yield part
-            part, size = [], 0
+            part = []
+            size = 0
         part.append(line)
         size += len(line)
     yield part
 
 
-def report(job: DocumentJob) -> dict[str, object]:
-    worst = job.flagged.worst_first()[:_LISTED_SEGMENTS]
+def report(job: DocumentJob, warnings: list[str], is_whole: bool) -> dict[str, object]:
+    worst = job.flagged.worst_first()[: None if is_whole else _LISTED_SEGMENTS]
+    if job.counts["translated"] and not any(unit.changed for unit in job.document.units):
+        warnings = [*warnings, "The translation is the same as the original."]
     return {
         "keptSeconds": KEPT_SECONDS,
         "counts": {name: job.counts[name] for name in COUNTS},
         "summary": job.summary(),
+        "warnings": warnings,
         "review": [
             {
-                "place": f"{job.document.place} {each.number}",
-                "source": each.source,
-                "translatedText": each.translation.text,
-                "reasons": {flag: flag.reason for flag in each.translation.flags},
+                "place": line.place,
+                "source": line.source,
+                "translatedText": line.translation.text,
+                "reasons": {flag: flag.reason for flag in line.translation.flags},
             }
-            for each in worst
+            for line in worst
         ],
+        "reviewOmitted": job.flagged.count - len(worst),
     }
 
 
@@ -79,7 +62,8 @@ class _Result(NamedTuple):
 
 class Results:
     def __init__(self) -> None:
-        self._kept, self._in_hand = dict[str, _Result](), 0
+        self._kept: dict[str, _Result] = {}
+        self._in_hand = 0
 
     @contextmanager
     def room_for_one(self) -> Iterator[None]:
@@ -104,7 +88,11 @@ class Results:
     def response(self, token: str) -> Response:
         """A page that was uploaded must never be shown as one of the server's own."""
         if not (result := self._kept.get(token)):
-            raise Refusal(f"There is no such file. Each is kept for {KEPT_SECONDS:g} seconds.", 404)
+            raise Refusal(
+                f"This link has expired. A translation is kept for {KEPT_SECONDS / 60:g} minutes, "
+                "or until the server stops. Translate the file again.",
+                404,
+            )
         headers = {
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(result.name, safe='')}",
             "Content-Security-Policy": "sandbox",

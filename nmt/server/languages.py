@@ -9,10 +9,9 @@ import regex
 from babel import Locale
 
 from nmt.text.identification import doubt, is_identifiable
-from nmt.text.languages import base_language, locale_of, matching_language
+from nmt.text.languages import base_language, closest_language, locale_of
 from nmt.text.spans import blanked, find_spans
 
-_FIRST_SUBTAG = regex.compile(r"[a-z]{2,3}(?![^-_])")
 _LETTER = regex.compile(r"\p{L}")
 # In nats. A language that the identifier lacks wins if the others fit worse than this.
 _DOUBT_IF_UNKNOWN = 10.0
@@ -25,14 +24,9 @@ def identity(code: str) -> tuple[str, ...]:
 
 
 def matching(code: str, known: Collection[str]) -> str | None:
-    """As `matching_language`, whose cache would keep every code that a client makes up."""
-    if code in known:
-        return code
-    folded = code.casefold().replace("_", "-")
-    if same := [each for each in known if each.casefold().replace("_", "-") == folded]:
-        return same[0]
-    language = _FIRST_SUBTAG.match(folded)
-    return matching_language(language[0], known) if language else None
+    """In LibreTranslate's protocol, a bare `zh` means the simplified script."""
+    is_simplified = code.casefold() == "zh" and code not in known
+    return closest_language("zh-Hans" if is_simplified else code, known)
 
 
 def english_name(code: str) -> str:

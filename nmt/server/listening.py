@@ -3,11 +3,9 @@
 import asyncio
 import errno
 import ipaddress
-import logging
 import re
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from types import FrameType
 
 import uvicorn
@@ -16,17 +14,16 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.server import Refusal, log
 from nmt.server.app import build_app, error_response
+from nmt.server.batching import batching_for
 from nmt.server.directions import Directions
+from nmt.server.hosts import Hosts
+from nmt.server.logs import without_quoting_logs
 from nmt.system.errors import UserError
 from nmt.system.signals import StopSignals
-from nmt.system.workers import usable_cores
 
 MAX_HEAD_BYTES = 60_000  # the URL and the headers
-_MAX_BATCHES_AT_ONCE = 16  # Python's share of the work cannot feed more
 _LINGER_SECONDS = 5
 _UPGRADE = re.compile(rb"\nupgrade:", re.IGNORECASE)
-# These loggers quote what they are given: a text, a query or a form's bytes.
-_QUOTING = ("nmt", "uvicorn.access", "uvicorn.error", "python_multipart.multipart")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -46,13 +43,14 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve(listener: socket.socket, directions: Directions, key: str) -> None:
+def serve(listener: socket.socket, directions: Directions, key: str, hosts: Hosts) -> None:
     """Answer requests until a stop signal comes. Then finish those in hand, and raise `Stopped`."""
+    host, port, *_ = listener.getsockname()
+    batches_at_once, sizes = batching_for(directions.is_cpu)
     with without_quoting_logs():
         directions.warm_up()
-        server = server_for(build_app(directions, key, min(usable_cores(), _MAX_BATCHES_AT_ONCE)))
+        server = server_for(build_app(directions, key, batches_at_once, sizes, hosts))
         with _Signals(server) as signals:
-            host, port, *_ = listener.getsockname()
             announce(host, port, directions, key)
             server.run([listener])
         signals.check()
@@ -112,20 +110,6 @@ def _lingering(app: ASGIApp) -> ASGIApp:
 def _has_body(scope: Scope) -> bool:
     headers = dict(scope["headers"])
     return b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > 0
-
-
-@contextmanager
-def without_quoting_logs() -> Iterator[None]:
-    """A logger's filter does not apply to its children, so `nmt.server` is still heard."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    with ExitStack() as stack:
-        for logger in map(logging.getLogger, _QUOTING):
-            logger.addFilter(drop)
-            stack.callback(logger.removeFilter, drop)
-        yield
 
 
 class _Signals(StopSignals):

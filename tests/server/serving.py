@@ -13,6 +13,8 @@ from nmt.server.directions import Directions
 from nmt.server.listening import listen, server_for, without_quoting_logs
 from tests.translation.engines import Scripted, opened
 
+GERMAN = "Der kleine Hund läuft heute über die große Wiese."
+ENGLISH = "The little dog is running across the big meadow today."
 DE_EN = {"source": "de", "target": "en"}
 PATIENCE = 60  # seconds; only a failing test waits so long
 
@@ -88,6 +90,14 @@ class Address(NamedTuple):
             return answer_on(connection)
 
 
+def upload(server, name, content, headers=(), **given):
+    head = '--edge\r\nContent-Disposition: form-data; name="{}"{}\r\n\r\n'
+    parts = [f"{head.format(key, '')}{value}".encode() for key, value in (DE_EN | given).items()]
+    parts += head.format("file", f'; filename="{name}"').encode() + content, b"--edge--\r\n"
+    headers = {"Content_Type": "multipart/form-data; boundary=edge", **dict(headers)}
+    return server.ask("POST", "/translate_file", b"\r\n".join(parts), **headers)
+
+
 def answer_on(connection):
     with HTTPResponse(connection) as response:
         response.begin()
@@ -95,9 +105,9 @@ def answer_on(connection):
 
 
 @contextmanager
-def running(*models, key=""):
-    server = server_for(build_app(directions_of(*models), key, batches_at_once=2))
-    with listen("127.0.0.1", 0) as listener, without_quoting_logs():
+def running(*models, key="", port=0, hosts=None):
+    server = server_for(build_app(directions_of(*models), key, batches_at_once=2, hosts=hosts))
+    with listen("127.0.0.1", port) as listener, without_quoting_logs():
         address = Address(listener.getsockname()[1])
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

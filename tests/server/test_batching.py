@@ -4,8 +4,8 @@ import threading
 import pytest
 
 from nmt.server import Refusal, batching
-from nmt.server.batching import Batcher
-from tests.server.serving import PATIENCE
+from nmt.server.batching import CPU_BATCHES, Batcher, batching_for
+from tests.server.serving import PATIENCE, directions_of, model
 
 
 class Upper:
@@ -23,9 +23,9 @@ class Upper:
         return [line.upper() for line in lines]
 
 
-def together(requests, batches_at_once=1):
+def together(requests, batches_at_once=1, sizes=CPU_BATCHES):
     async def submit():
-        batcher = Batcher(batches_at_once)
+        batcher = Batcher(batches_at_once, sizes)
         return await asyncio.gather(*map(batcher.submit, requests), return_exceptions=True)
 
     return asyncio.run(submit())
@@ -35,6 +35,18 @@ def test_requests_that_arrive_together_share_batches_of_equal_size():
     work = Upper()
     assert together([[(work, line)] for line in "abcdef"], 2) == [[line] for line in "ABCDEF"]
     assert sorted(work.batches) == [list("abc"), list("def")]
+
+
+@pytest.mark.parametrize(("is_cpu", "sizes"), [(True, [40] * 16), (False, [640])])
+@pytest.mark.parametrize("requests", [1, 640])
+def test_a_gpu_gets_few_and_large_batches(tokenizer, monkeypatch, is_cpu, sizes, requests):
+    monkeypatch.setattr(batching, "usable_cores", lambda: 64)
+    stand_in = model(tokenizer, {})
+    stand_in.engine.is_cpu = is_cpu
+    work = Upper()
+    lines = [(work, "A sentence of the usual length, or nearly so.")] * (640 // requests)
+    together([lines] * requests, *batching_for(directions_of(stand_in).is_cpu))
+    assert list(map(len, work.batches)) == sizes
 
 
 def test_a_batch_holds_one_kind_of_work():

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from nmt.server import Refusal
 from nmt.server.languages import Detection, english_name, matching
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -51,11 +52,37 @@ def test_a_glossary_serves_the_directions_that_it_names(tokenizer):
         directions_of(*models, glossaries=headless)
 
 
-def test_made_up_codes_do_not_fill_a_cache():
-    before = base_language.cache_info().currsize
+@pytest.mark.parametrize(
+    ("code", "served", "expected"),
+    [
+        ("zt", "zh zh-TW", "zh-TW"),
+        ("zh-HK", "zh zh-Hant", "zh-Hant"),
+        ("zh", "zh-CN zh-TW", "zh-CN"),
+        ("zh-Hans", "zh", "zh"),
+        ("pb", "pt pt_BR", "pt_BR"),
+        ("pb", "pt", "pt"),
+        ("zh-Hant", "zh", None),
+        ("zh_TW", "zh-CN", None),
+        ("zt", "zh", None),
+        ("zh", "zh-Hant", None),
+        ("sr-Latn", "sr-Cyrl", None),
+    ],
+)
+def test_a_code_finds_the_closest_variant_but_never_another_script(code, served, expected):
+    assert matching(code, served.split()) == expected
+
+
+def test_another_script_is_neither_translated_nor_copied(tokenizer):
+    directions = directions_of(model(tokenizer, {}, "en", "zh"), model(tokenizer, {}, "zh", "en"))
+    for source, target in ("en", "zh-Hant"), ("zt", "en"), ("zh", "zt"):
+        with pytest.raises(Refusal, match="is not served"):
+            directions.find(source, target)
+
+
+def test_made_up_codes_cannot_fill_the_memory():
     assert {matching(f"de-{n}", ["de"]) or matching(f"x{n}", ["de"]) for n in range(99)} == {"de"}
     assert matching("x1", ["de"]) is None
-    assert base_language.cache_info().currsize <= before + 1
+    assert base_language.cache_info().maxsize
 
 
 def test_a_language_that_the_identifier_lacks_is_chosen_when_the_others_fit_badly():

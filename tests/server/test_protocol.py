@@ -6,10 +6,8 @@ from libretranslatepy import LibreTranslateAPI
 
 from nmt.server import batching, fields
 from scripts.bench.serving_clients import post, post_json, wrong_requests
-from tests.server.serving import DE_EN, PATIENCE, answer_on, model, running
+from tests.server.serving import DE_EN, ENGLISH, GERMAN, PATIENCE, answer_on, model, running
 
-GERMAN = "Der kleine Hund läuft heute über die große Wiese."
-ENGLISH = "The little dog is running across the big meadow today."
 SCRIPT = {
     "Ein Hund.": ["A dog.", "One dog.", "A hound."],
     "Eine Katze.": ["A cat.", "One cat."],
@@ -52,6 +50,25 @@ def test_libretranslates_client_works(server):
         {"code": "en", "name": "English", "targets": ["pt-BR"]},
         {"code": "pt-BR", "name": "Portuguese (Brazil)", "targets": []},
     ]
+
+
+def test_clients_learn_the_protocol_the_limits_and_the_need_for_a_key(server, locked):
+    settings = server.ask("GET", "/frontend/settings").json
+    assert settings["language"]["source"] == {"code": "de", "name": "German"}
+    assert (settings["charLimit"], settings["keyRequired"]) == (100_000, False)
+    assert ".docx" in settings["supportedFilesFormat"]
+    assert locked.ask("GET", "/frontend/settings").json["keyRequired"]
+    spec = locked.ask("GET", "/spec").json
+    assert spec["info"]["title"] == "LibreTranslate"
+    for path, (method,) in spec["paths"].items():
+        assert server.ask(method.upper(), path).status == {"get": 200, "post": 400}[method]
+
+
+def test_each_flagged_line_is_named_on_request(server):
+    text = "\nEin Hund.\r\n\n" + "Viele Hunde.\n" * 31
+    flagged = server.translate(text, flagged_lines=True)["flaggedLines"]
+    assert [line["line"] for line in flagged] == list(range(4, 35))
+    assert all("7" in line["reasons"]["number"] for line in flagged)
 
 
 def test_fields_come_as_json_a_form_a_query_or_parts(server):
