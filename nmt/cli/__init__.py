@@ -104,7 +104,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def add_command_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     for default_action in (None, "store"):
-        parser.register("action", default_action, _StoreOnce)  # type: ignore[arg-type]
+        parser.register("action", default_action, _StoreOnce)
     _COMMANDS[command].add_arguments(parser)
     if command not in _WITHOUT_THREADS:
         most = "the most CPU threads (default: $OMP_NUM_THREADS, or the cores that it may use)"

@@ -38,7 +38,7 @@ def estimates(scorer: Scorer, systems: Sequence[Sequence[str]]) -> list[tuple[Es
     if len(systems[0]) > MAX_LINES:
         log.warning(f"Over the limit of {MAX_LINES:,} lines, there is no test of significance.")
         return [(Estimate(each.bleu), Estimate(each.chrf)) for each in map(scorer.scores, systems)]
-    named = [
+    named: list[tuple[str, Sequence[str]]] = [
         (str(place), list(map(scorer.comparable, lines))) for place, lines in enumerate(systems)
     ]
     _, columns = PairedTest(named, scorer.metrics, scorer.references, test_type="bs")()

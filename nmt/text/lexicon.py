@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from nmt.system.workers import chunked, parallel_map
 from nmt.text.languages import words_of
 from nmt.text.literals import find_literals
-from nmt.text.repeats import doubled_words
+from nmt.text.repeats import repeated_words
 from nmt.text.spans import blanked, find_markup
 
 _MAX_WORDS, _MAX_SPANS, _LONGEST_SPAN = 200_000, 2000, 40
@@ -40,7 +40,7 @@ class Lexicon(BaseModel):
     before_nouns: list[str]
     copied_names: float  # their share; it is low where names are transliterated or inflected
     spans: dict[str, bool]  # whether each common span or literal is the same on both sides
-    doubled: list[str] = []  # target words that rightly come twice in a row, as "die die" does
+    doubled: list[str] = []  # target words and phrases that rightly come twice, as "die die" does
     # The signs of a literal that are part of this source language's spelling, as + is in Wixárika
     letters: str = ""
 
@@ -91,8 +91,7 @@ def _count(pairs: Sequence[tuple[str, str]]) -> Counts:
             for before, word in zip(lowered, source[1:], strict=True)
             if word.istitle() and word not in names_in_both
         )
-        if doubled := doubled_words(pair[1], target):
-            counts["doubled"].update(() if doubled_words(pair[0], source) else doubled)
+        counts["doubled"].update(set(repeated_words(source, pair[1], target)))
         _count_spans(counts, *pair)
     return counts
 

@@ -58,7 +58,7 @@ _JOINT = r"-++|['’·]|\.-|\.{2,}+|(?<=\d)[.,:/](?=\d)|(?<=\d)%-?"
 _ENDING = r"\((?:i?e?[nrs]|e|innen)\)|[*:_/]-?in(?:nen)?"  # file(s), Lehrer*innen
 _ORDINARY = regex.compile(
     rf"(?!-)(?:{_WORD}|\d++|{_JOINT})++(?:{_ENDING})?"
-    rf"|(?:\p{{L}}\.|\p{{Lu}}\p{{Ll}}\.)++\p{{L}}\p{{Ll}}?+(?:\.?-{_WORD})*+"  # z.B., U.S.-made
+    rf"|(?:\p{{L}}\.|\p{{Lu}}\p{{Ll}}\.)+\p{{L}}\p{{Ll}}?+(?:\.?-{_WORD})*+"  # z.B., U.S.-made
     rf"|(?:[-+~<>=]?\d++[.,]?)++%?(?:-?{_WORD})*+"  # -5km
 )
 _CODE_IN_A_WORD = regex.compile(
@@ -105,7 +105,7 @@ def find_literals(text: str) -> list[LiteralToken]:
     if not (patterns := [match for match in _PATTERN.finditer(text) if match["run"]]):
         return literals
     return _longest(
-        [*literals, *(LiteralToken(*match.span(), match[0], "code") for match in patterns)]
+        [*(LiteralToken(*match.span(), match[0], "code") for match in patterns), *literals]
     )
 
 

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from nmt.text.languages import find_words
@@ -21,14 +21,37 @@ _STUTTER = re.compile(r"(?=[^ ]{4})([^\W\d_]{1,4}?)\1\1\1")
 _LOOPS = [(2, 1), (3, 2), (5, 8)]
 
 
-def doubled_words(text: str, words: Sequence[str]) -> list[str]:
-    """The words that come twice with only a space between, in lower case. `words` are the text's.
+def stutter(source: str, translation: str) -> str | None:
+    """Letters that the translation repeats, as in "dooooog", although its source has none."""
+    letters = _STUTTER.search(translation)
+    return letters[1] if letters and not _STUTTER.search(source) else None
 
-    A comma makes it right, as in "very, very", and so does a change of case, as in "Sie sie".
+
+def repeated_words(
+    source_words: Sequence[str], translation: str, target_words: Sequence[str]
+) -> list[str]:
+    """The words and phrases that a translation repeats although its source does not.
+
+    They are in lower case. A phrase ends in " …" if other words come before its repeat, so that
+    "de la position de la" differs from "de la de la".
     """
-    lowered = list(map(str.lower, words))
-    if not any(map(operator.eq, lowered, lowered[1:])):
+    written = list(map(str.lower, target_words))
+    has_double = any(map(operator.eq, written, written[1:]))
+    if not has_double and len(set(pairwise(written))) >= len(written) - 1:
         return []
+    given = list(map(str.lower, source_words))
+    repeated = []
+    if has_double and not any(_loops(given, 1, 2)):
+        repeated += _doubled_words(translation)
+    for size, gap in _LOOPS:
+        loops = list(_loops(written, size, gap))
+        if loops and not any(_loops(given, max(1, size // 2), gap + 2)):
+            repeated += loops
+    return repeated
+
+
+def _doubled_words(text: str) -> list[str]:
+    """A comma makes a double right, as in "very, very". So does its case, as in "Sie sie"."""
     return [
         second[0].lower()
         for place, (first, second) in enumerate(pairwise(find_words(text)))
@@ -37,35 +60,10 @@ def doubled_words(text: str, words: Sequence[str]) -> list[str]:
     ]
 
 
-def repeated_text(
-    source: str,
-    translation: str,
-    source_words: Sequence[str],
-    target_words: Sequence[str],
-    may_be_doubled: Callable[[str], bool],
-) -> str | None:
-    """What the translation repeats although its source does not."""
-    if (stutter := _STUTTER.search(translation)) and not _STUTTER.search(source):
-        return stutter[1]
-    written = list(map(str.lower, target_words))
-    doubled = [w for w in doubled_words(translation, target_words) if not may_be_doubled(w)]
-    if not doubled and len(set(pairwise(written))) >= len(written) - 1:
-        return None
-    given = list(map(str.lower, source_words))
-    if doubled and not _repeated(given, 1, 2):
-        return doubled[0]
-    for size, gap in _LOOPS:
-        run = _repeated(written, size, gap)
-        if run and not _repeated(given, max(1, size // 2), gap + 2):
-            return " ".join(run)
-    return None
-
-
-def _repeated(words: Sequence[str], size: int, gap: int) -> tuple[str, ...]:
-    """A run of `size` words that comes again within `gap` words."""
+def _loops(words: Sequence[str], size: int, gap: int) -> Iterator[str]:
+    """The runs of `size` words that come again within `gap` words."""
     seen: dict[tuple[str, ...], int] = {}
     for place, run in enumerate(zip(*(words[n:] for n in range(size)), strict=False)):
-        if run in seen and place - seen[run] - size <= gap:
-            return run
+        if run in seen and (between := place - seen[run] - size) <= gap:
+            yield " ".join(run) + " …" * (between > 0)
         seen[run] = place
-    return ()

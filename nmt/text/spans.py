@@ -63,7 +63,7 @@ _ONLY_FLAGS = rf"(?<=<(?i:{_ELEMENTS}))(?:{_FLAG}){{1,9}}+"
 _ONLY_FLAGS += rf"|(?:{_FLAG}){{1,9}}+(?=\s*+(?:/>|>.{{0,500}}?</(?P=name)>))"
 _TAG = r"</?(?P<name>[A-Za-z][\w:.-]{0,99}+|\d{1,3}[A-Za-z_-]{0,20}+)"
 _TAG += rf"(?:{_WITH_VALUES}|{_ONLY_FLAGS})?\s*+/?>"
-_NOTE = r"(?<=\S)\[\d{1,3}\](?!\()"
+_NOTE = r"(?<=\S)\[[1-9]\d{0,2}\](?!\()"
 _COMMENT = r"<!--(?:(?!<!--|-->).)*+-->|<!\[CDATA\[(?:(?!<!\[|\]\]>).)*+\]\]>|<[!?][A-Za-z][^<>]*+>"
 _SCRIPT = r"(?i:<(?P<name>script|style)\b(?:(?!</?(?P=name)\b).)*+</(?P=name)\s*+>)"
 # The two ends of a Markdown link are a pair of tags around its text, which may hold an image.

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import regex
 
 from nmt.text.languages import words_of
 from nmt.text.literals import find_literals
-from nmt.text.repeats import repeated_text
+from nmt.text.repeats import repeated_words, stutter
 from nmt.text.segments import Segment
 from nmt.text.spans import Span, blanked, find_markup, find_spans
 from nmt.translation.known_words import KnownWords
@@ -78,8 +79,7 @@ class Checker:
             flags += self._changed_literals(sentence, found.text, terms)
         if not self.known.lists_all(given):
             flags += self._unknown(source, found, written)
-        if repeated := repeated_text(source, text, given, written, self.known.may_be_doubled):
-            flags.append(Flag("repeats", f"It repeats “{repeated}”."))
+        flags += self._repeats(source, text, given, written)
         flags += self._length(source, text)
         flags += self._untranslated(given, written)
         if not flags and len(given) <= _FEW_WORDS:
@@ -105,6 +105,11 @@ class Checker:
             reason = f"It changes {listed(changed)}. If that is code or a name, put it back."
             flags.append(Flag("unsure", reason))
         return flags
+
+    def _repeats(self, source: str, text: str, given: list[str], written: list[str]) -> list[Flag]:
+        unusual = filterfalse(self.known.may_be_doubled, repeated_words(given, text, written))
+        repeated = stutter(source, text) or next(unusual, None)
+        return [Flag("repeats", f"It repeats “{repeated.removesuffix(' …')}”.")] if repeated else []
 
     def _made_up(self, given: list[str], written: list[str]) -> list[Flag]:
         copies = set(map(str.casefold, given))

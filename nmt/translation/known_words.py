@@ -112,7 +112,7 @@ class KnownWords:
         return not any(self.lexicon.in_target(part) >= _SEVERAL for part in parts)
 
     def may_be_doubled(self, word: str) -> bool:
-        """Whether the target language rightly has this word twice in a row."""
+        """Whether the target language rightly repeats this word or phrase."""
         return word in self._doubled or bool(self.lexicon and self.lexicon.is_often_doubled(word))
 
     def is_function_word(self, word: str) -> bool:

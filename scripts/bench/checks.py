@@ -4,6 +4,8 @@
 
 Each corpus is a prefix. The probes are made from the validation set, and the news is text from
 another field. While tuning, give the validation set as the test set too.
+
+--repair and --doubled add measurements of other models, in any two languages.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,11 +19,13 @@ from sacrebleu import corpus_bleu, corpus_chrf
 from nmt import Translation, Translator
 from nmt.data.corpus import find_corpus
 from nmt.data.pairs import Languages
+from nmt.store.model_config import CONFIG, ModelConfig, find_model_folder
 from nmt.system.files import write_lines
-from nmt.text.numbers import conventions_of, unmatched_numbers
+from nmt.translation.number_check import NumberCheck
 from scripts.bench import harness
 from scripts.bench.harness import Worker
 from scripts.bench.probes import Probe, Probes
+from scripts.bench.repair import print_doubled, print_repair
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(name)
     add("--probes", type=harness.positive, default=200, help="of each kind")
     add("--human", nargs="*", default=["de"], metavar="LANG", help="translations of the news")
+    another = {"nargs": 2, "action": "append", "default": [], "metavar": ("MODEL", "CORPUS")}
+    add("--repair", **another, help="measure what repair gains and spoils on this corpus")
+    add("--doubled", **another, help="check this corpus's translations that have a doubled word")
     add("--engine", choices=["torch", "ctranslate2"], default="torch")
     add("--show", type=int, default=0, help="print this many failures of each kind")
     harness.add_rounds(parser, default=9)
@@ -55,10 +62,19 @@ def run(arguments: Namespace) -> None:
     _print_flags("the test set", translator, sources, references, show)
     _print_flags("the news", translator, *news, show=0)
     for language in arguments.human:
-        conventions = conventions_of("en"), conventions_of(language)
+        check = NumberCheck("en", language)
         pairs = list(zip(*read(arguments.news, "en", language), strict=True))
-        share = sum(any(unmatched_numbers(*pair, *conventions)) for pair in pairs) / len(pairs)
+        share = sum(any(check.unmatched(*pair)) for pair in pairs) / len(pairs)
         print(f"Human translations of the news into {language}: {share:.1%} fail the number check")
+    measurements = [(print_repair, arguments.model, arguments.valid)]
+    measurements += [(print_repair, *given) for given in arguments.repair]
+    measurements += [(print_doubled, *given) for given in arguments.doubled]
+    for measure, model, prefix in measurements:
+        print(f"{model} on {prefix}")
+        other = Translator.load(model, engine=arguments.engine)
+        config = ModelConfig.read(find_model_folder(model) / CONFIG)
+        sides = read(prefix, config.source_lang, config.target_lang)
+        measure(other, list(zip(*sides, strict=True)), show)
     if arguments.baseline:
         _race(arguments, sources)
 

@@ -142,7 +142,11 @@ def test_placeholders_count_as_kept_only_in_a_valid_order(translation, is_kept):
 def test_the_checks_are_measured_on_probes_and_on_news(bench, trained):
     write_sides("own", ["Ein Mann sieht zwei Hunde."], ["A man sees two dogs."])
     write_sides("news", ["Der Zahnarzt traf Ortrud um 8."], ["The dentist met Ortrud at 9."])
-    printed = bench("checks", trained, "own", "own", "own", "news", "--probes=2")
+    write_sides("twice", ["Der Hund."] * 2, ["The dog dog.", "A dog that that dog sees."])
+    doubled = "--doubled", trained, "twice"
+    printed = bench("checks", trained, "own", "own", "own", "news", "--probes=2", *doubled)
+    assert re.search(r"Repair changes . of 1 lines", printed)
+    assert "1 of the 2 with another doubled word" in printed
     assert re.search(r"2 unseen numbers, with repair: .* 0 neither", printed)
     assert "100.0% of the news is flagged" in printed
     assert "into de: 100.0% fail the number check" in printed

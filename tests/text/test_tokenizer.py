@@ -54,3 +54,11 @@ def test_too_small_a_vocabulary_is_refused_with_the_minimum(size):
 
 def test_it_learns_from_very_long_lines():
     assert len(Tokenizer.learn(["ein langer Satz " * 500], 400).encode(["langer"])[0]) == 1
+
+
+def test_no_piece_gives_away_an_address_or_a_rare_word():
+    common = 20 * ["Der Hund schreibt an zwirbel@moosbank.org und https://quellix.org/?key=s3cr3t"]
+    tokenizer = Tokenizer.learn([*common, "Frau Pfefferkorn", "Ms Pfefferkorn"], 2000)
+    assert b"schreibt" in tokenizer.model
+    for private in (b"zwir", b"moos", b"quell", b"s3cr", b"feff", b"korn"):
+        assert private not in tokenizer.model

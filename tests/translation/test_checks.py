@@ -157,3 +157,64 @@ def test_given_pairs_are_checked_too(tokenizer):
         (["number"], ()),
         (["missing"], ("%s", "%d")),
     ]
+
+
+def test_a_word_or_phrase_that_the_corpus_repeats_is_no_loop(tokenizer):
+    usual = "A dog of the son of the man had had a very very long day."
+    corpus = CORPUS + 3 * [("Ein Hund rennt auf einer Bank.", usual)]
+    assert "repeats" not in best(tokenizer, "Ein Hund rennt.", usual, corpus).flags
+    assert "repeats" in best(tokenizer, "Ein Hund rennt.", usual).flags
+    assert "repeats" in best(tokenizer, "Ein Hund rennt.", "A dog of the of the son.", corpus).flags
+
+
+@pytest.mark.parametrize(
+    ("source", "answers", "flag"),
+    [
+        ("Ein Hund rennt.", ["A dog runs runs.", "A dog."], "repeats"),
+        ("Ein Hund rennt.", ["A Hund runs.", "It runs."], "unknown"),
+        ("Ein Kind hat 47 Hunde.", ["A child has 4 dogs.", "The 47."], "number"),
+        (
+            "Ein Kind hat 47 Hunde.",
+            ["A child has 4 dogs.", "A child plays with 47 dogs."],
+            "number",
+        ),
+    ],
+)
+def test_repair_never_drops_or_adds_other_words(tokenizer, source, answers, flag):
+    found = best(tokenizer, source, answers, script={r"\D*(\d+).*": r"Only \1."})
+    assert found.text == answers[0]
+    assert flag in found.flags
+
+
+def test_a_number_that_the_model_always_drops_is_put_in_and_flagged(tokenizer):
+    script = {"Ein Kind.*": "A child has dogs."}
+    found = best(tokenizer, "Ein Kind hat 47 Hunde.", "A child has dogs.", script=script)
+    assert "47" in found.text
+    assert found.flags == ["unsure"]
+
+
+def test_a_name_is_never_put_inside_a_word(tokenizer):
+    script = {".*": "L'avis d'une femme."}
+    found = best(tokenizer, "Ein Ball von Angela Merkel.", script[".*"], script=script)
+    assert "Angela Merkel" in found.text
+    assert {"L'avis", "d'une"} <= set(found.text.split())
+
+
+@pytest.mark.parametrize("mark", ["\u200e", "\u200f", "\u2066", "\u202c"])
+def test_the_model_sees_no_mark_of_direction(tokenizer, mark):
+    translator = scripted(tokenizer, {"Ein Hund rennt.": "A dog runs."}, CORPUS)
+    assert translator.translate([f"Ein {mark}Hund{mark} rennt."]) == ["A dog runs."]
+
+
+def test_a_lone_letter_is_copied_and_a_key_is_also_flagged(tokenizer):
+    translator = scripted(tokenizer, {".*": "Noise."}, CORPUS)
+    found = [best for (best,) in translator.n_best(["a", "(B)", "button.save"], 1)]
+    assert [(each.text, each.flags) for each in found] == [
+        ("a", []),
+        ("(B)", []),
+        ("button.save", ["untranslated"]),
+    ]
+
+
+def test_a_changed_token_that_may_be_code_is_flagged(tokenizer):
+    assert "unsure" in best(tokenizer, "Ein Hund/Kind rennt.", "A dog or child runs.").flags

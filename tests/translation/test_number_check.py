@@ -1,4 +1,7 @@
 import pytest
+from babel.numbers import format_decimal
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nmt.translation.number_check import NumberCheck
 
@@ -48,3 +51,46 @@ def test_a_number_in_the_targets_own_way_is_no_change(source, translation, langu
 )
 def test_a_changed_lost_or_invented_number_is_found(source, translation, lost, invented):
     assert unmatched(source, translation) == [lost, invented]
+
+
+def flags(source, translation):
+    check = NumberCheck("en", "de", is_function_word={"to", "is", "with", "the"}.__contains__)
+    return check.flags(source, translation)
+
+
+@pytest.mark.parametrize(
+    ("source", "wrong", "right"),
+    [
+        ("Set it to -1 to stop.", "Zum Beenden setzen.", "Zum Beenden auf -1 setzen."),
+        ("argument 1 is unclear", "ein Argument ist unklar", "Argument 1 ist unklar"),
+        ("It is -250 now.", "Es ist 250.", "Es ist −250."),
+        ("It is 250 now.", "Es ist -250.", "Es ist 250."),
+        ("Install Quellix 0.65 now.", "Quellix 0,65 installieren.", "Quellix 0.65 installieren."),
+        ("See version 2.10.", "Siehe Version 2,1.", "Siehe Version 2.10."),
+        ("It grew by 5%.", "Es wuchs um 5.", "Es wuchs um 5 Prozent."),
+        ("It costs $5.", "Es kostet 5 €.", "Es kostet 5 $."),
+        ("A man with 1 dog.", "Ein Mann mit 2 Hunden.", "Ein Mann mit einem Hund."),
+        ("pages 10-12", "Seiten 10 bis 21", "Seiten 10 bis 12"),
+    ],
+)
+def test_a_sign_a_one_a_version_and_a_unit_must_stay(source, wrong, right):
+    assert flags(source, wrong) == ["number"]
+    assert flags(source, right) == []
+
+
+LANGUAGES = st.sampled_from(["en", "de", "fr", "es", "pl", "ru", "sv", "de-CH", "hi", "zh"])
+NUMBERS = st.integers(2, 10**10) | st.decimals(-(10**6), 10**6, places=2).filter(
+    lambda number: abs(number) > 1
+)
+
+
+def written(number, language):
+    return f"({format_decimal(number, locale=language.replace('-', '_'))})"
+
+
+@given(NUMBERS, LANGUAGES, LANGUAGES)
+def test_any_number_survives_its_own_formatting_and_no_other_does(number, source, target):
+    check = NumberCheck(source, target)
+    assert not check.flags(written(number, source), written(number, target))
+    for other in (number * 10, -number, number * 3 + 1):
+        assert check.flags(written(number, source), written(other, target))

@@ -19,7 +19,7 @@ from nmt.search.query import Hypothesis, Phrase, Query
 from nmt.text.languages import is_word_character, is_written_without_spaces
 from nmt.translation.alignment import Evidence, SentencePair, best_cut, best_run, word_evidence
 from nmt.translation.loading import LoadedModel
-from nmt.translation.result import Translation, translation_of
+from nmt.translation.result import Flag, Translation, flagged, translation_of
 from nmt.translation.terms.glossary import Term, capitalised, lacking, occurrences, with_their_case
 
 # Costs and evidence are log-probabilities, in nats.
@@ -31,6 +31,8 @@ _LEAST_EVIDENCE = 1.5  # if no word has this much, the model has left the term o
 _NEIGHBOURS_SHARE = 0.5
 _RUNNERS_UP = 6
 _SHORTEST_PART = 4  # of a compound, in letters
+_AFTER_AN_ELISION = regex.compile(r"(?<=\p{L})['’](?!s\b)\p{L}")  # the place after the d of d'une
+_GUESSED = Flag("unsure", "The model left out a term, a name or the like, so its place is a guess.")
 
 Found = list[list[Translation]]  # an n-best list for each source
 
@@ -193,13 +195,14 @@ def _substitute(model: LoadedModel, sources: list[Source], found: Found, options
     questions = [(pairs[key], term.place) for key, terms in absent.items() for term in terms]
     evidence = iter(word_evidence(model, questions))
     alone = _translated_alone(model, [pair.source[place] for pair, place in questions], options)
-    texts = [
+    rewritten = [
         _rewritten(pair, sources[n].terms, [(t, next(evidence)) for t in absent[n, rank]], alone)
         for (n, rank), pair in pairs.items()
     ]
+    texts = [text for text, _ in rewritten]
     scores = model.score((sources[n].query.source for n, _ in pairs), texts, options)
-    for (n, rank), text, scored in zip(pairs, texts, scores, strict=True):
-        found[n][rank] = _checked(model, sources[n], text, scored)
+    for (n, rank), (text, flags), scored in zip(pairs, rewritten, scores, strict=True):
+        found[n][rank] = flagged(_checked(model, sources[n], text, scored), flags)
     return found if options.sample else list(map(_ranked, found))
 
 
@@ -208,12 +211,13 @@ def _rewritten(
     terms: Sequence[Term],
     absent: list[tuple[Term, Evidence]],
     alone: dict[str, str],
-) -> str:
+) -> tuple[str, list[Flag]]:
     """The translation with the absent terms in it. A term with no aligned word is inserted."""
     text, words, owed = pair.translation, pair.words, lacking(pair.translation, terms)
     present = (found for term in terms for found in occurrences(term.translation, text))
     taken = {word for found in present for word in pair.words_over(found)}
     edits = []
+    flags = []
     for term, evidence in sorted(absent, key=lambda each: -_strength(each[1], taken)):
         if not owed[term.translation]:
             continue
@@ -225,7 +229,7 @@ def _rewritten(
             word, new_text = compound
             edits.append((words[word].start, words[word].stop, new_text))
             taken.add(word)
-        elif run := run or max(copies, default=[]):
+        elif (run := run or max(copies, default=[])) and not _splits_an_elision(run, pair):
             edits.append((words[run[0]].start, words[run[-1]].stop, term.translation))
             taken.update(run)
         else:
@@ -233,11 +237,17 @@ def _rewritten(
             cut = best_cut(before, [n for n in pair.cuts if not {n - 1, n} <= taken])
             place = words[cut - 1].stop if cut else 0
             edits.append((place, place, term.translation))
+            flags = [_GUESSED]
     result, end = "", 0
     for start, stop, term_text in sorted(edits, key=lambda edit: edit[:2]):
         result = _followed_by(result, text[end:start])
         result, end = _followed_by(result, term_text if result else capitalised(term_text)), stop
-    return _followed_by(result, text[end:])
+    return _followed_by(result, text[end:]), flags
+
+
+def _splits_an_elision(run: list[int], pair: SentencePair) -> bool:
+    edges = pair.words[run[0]].start, pair.words[run[-1]].stop
+    return any(_AFTER_AN_ELISION.match(pair.translation, edge) for edge in edges)
 
 
 def _in_compound(
