@@ -10,7 +10,7 @@ import regex
 from numpy.typing import NDArray
 
 from nmt.data.pairs import PAIRS_AT_ONCE, Languages, Pair
-from nmt.system.workers import chunked
+from nmt.system.workers import chunked, parallel_map
 from nmt.text.languages import likely_script, subtags_of, usual_letters, words_of
 
 GARBLED, OTHER_SCRIPT = "garbled by a wrong encoding", "in another script"
@@ -21,7 +21,9 @@ _FOREIGN_SHARE = 0.4  # of a line's words
 _FEWEST_FOREIGN_LETTERS = 4  # so that μ or Δx is no reason
 # A character's bytes become two or more neighbours from the code pages of Latin, Greek or Cyrillic.
 # The second may be a no-break space, which normalising has made a plain one.
-_MAY_BE_GARBLED = re.compile(r"[\x80-\u04ff\u2010-\u25ff]{2}|[ÃÂ] |[\x80-\x9f]")
+_MAY_BE_GARBLED = re.compile(r"[\x80-\u04ff\u2010-\u25ff]{2}|[ÃÂ] ")
+# Windows-1252 read as Latin-1 has controls. Beside a word they were quotes or bullets, and no loss.
+_CONTROL_IN_A_WORD = re.compile(r"[\x80-\x9f](?<=\w.)\w")
 # Chinese has two scripts that Unicode does not tell apart. Their national standards do.
 _CHINESE_CODECS = {"Hans": ("gb2312", "big5"), "Hant": ("big5", "gb2312")}
 
@@ -32,13 +34,13 @@ def is_garbled(text: str) -> bool:
     """Whether it was decoded in a wrong encoding, as `MÃ¤nner` was, or has lost a character."""
     if text.isascii():
         return False
-    if "\ufffd" in text:
+    if "\ufffd" in text or _CONTROL_IN_A_WORD.search(text):
         return True
     if not _MAY_BE_GARBLED.search(text):
         return False
     import ftfy
 
-    return ftfy.fix_encoding(text) != text
+    return ftfy.fix_encoding(text) not in (text, ftfy.fixes.fix_c1_controls(text))
 
 
 def is_in_other_script(text: str, language: str, other_side: str = "") -> bool:
@@ -100,7 +102,7 @@ def find_noisy(
     garbled, foreign = [], []
     for corpus_languages, size in zip(languages, sizes, strict=True):
         chunks = chunked(islice(remaining, size), PAIRS_AT_ONCE)
-        verdicts = map(partial(_verdicts, corpus_languages), chunks)
+        verdicts = parallel_map(partial(_verdicts, corpus_languages), chunks)
         table = np.concatenate([np.zeros((0, 3), bool), *verdicts])
         by_side = table[:, 1:]
         is_script_right = by_side.sum(axis=0) <= MOST_IN_OTHER_SCRIPT * size

@@ -10,6 +10,9 @@ from nmt.data.text_store import EVALUATION_SPLITS, TextStore
 
 _READ_PAIRS = 100_000
 _SAMPLE_PAIRS = 4000
+_LEAST_UNDERSTOOD_SHARE = 0.5
+_TRIED_PAIRS = 50
+_LONGEST_SHIFT = 20  # lines
 
 
 def shifted_stretches(text: TextStore) -> dict[tuple[str, int], list[tuple[int, int]]]:
@@ -32,5 +35,20 @@ def shifted_stretches(text: TextStore) -> dict[tuple[str, int], list[tuple[int, 
 
 def stretches_of(judge: Judge, pairs: Sequence[Pair]) -> list[tuple[int, int]]:
     """The first and last pair of each shifted stretch, from 1."""
-    stretches = find_misaligned([judge(pairs)]).stretches
+    verdicts = judge(pairs)
+    stretches = find_misaligned([verdicts]).stretches
+    # A set from another field, or in another spelling, looks misaligned to the dictionary too.
+    if stretches and (verdicts[0] > 1).mean() < _LEAST_UNDERSTOOD_SHARE:
+        stretches = [stretch for stretch in stretches if _fits_if_moved(judge, pairs, stretch)]
     return [(stretch.start + 1, stretch.stop) for stretch in stretches]
+
+
+def _fits_if_moved(judge: Judge, pairs: Sequence[Pair], stretch: range) -> bool:
+    """Whether the stretch's sources are translated by the targets some lines away."""
+    places = stretch[:: math.ceil(len(stretch) / _TRIED_PAIRS)]
+    for shift in range(-_LONGEST_SHIFT, _LONGEST_SHIFT + 1):
+        moved = [(pairs[n][0], pairs[(n + shift) % len(pairs)][1]) for n in places]
+        evidence, _, _ = judge(moved)
+        if evidence.mean() > 0:
+            return True
+    return False
