@@ -6,6 +6,7 @@ A run keeps as many snapshots as train.average_last says.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from nmt.system.console import log
@@ -43,5 +44,5 @@ def run(arguments: argparse.Namespace) -> None:
     stored = StoredModel.load(source.path)
     snapshots.load_average(steps, stored)
     output.parent.mkdir(parents=True, exist_ok=True)
-    stored.save(output)
+    replace(stored, tokenizer=stored.tokenizer.without_paths()).save(output)
     log.info(f"Wrote {output}: {describe_average(steps)}.")

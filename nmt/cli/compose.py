@@ -1,6 +1,6 @@
 """From the command line to a checked request. This is the only module that knows Hydra.
 
-Later sources win: the experiment, the --config file, groups such as `model=NAME`, single keys.
+Later sources win: the experiment, each --config file, groups such as `model=NAME`, single keys.
 Nothing is interpolated, so `${...}` in a value stays as it is typed.
 """
 
@@ -35,6 +35,7 @@ from nmt.config.section import Is, nearest
 from nmt.data.corpus import BUNDLED
 from nmt.job import recipe
 from nmt.job.fine_tuning import parents_languages
+from nmt.job.sweep import with_equal_positions
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -45,10 +46,10 @@ _MOST_RUNS = 10_000
 _VERBATIM = Is.VERBATIM | Is.LIST | Is.SWEEPABLE
 
 
-def compose_request(overrides: Sequence[str], config_file: Path | None = None) -> Request:
-    typed = dict(map(_split, overrides))
+def compose_request(overrides: Sequence[str], *config_files: Path) -> Request:
+    typed = _last_of_each(overrides)
     groups = {key: typed.pop(key) for key in _GROUPS if key in typed}
-    stored = read_yaml(config_file) if config_file else {}
+    stored = {key: value for path in config_files for key, value in read_yaml(path).items()}
     experiment = groups.pop("experiment", None) or stored.get("experiment")
     named = _compose([_group_choice(*choice) for choice in groups.items()]) if groups else {}
     named |= _parse_values(typed)
@@ -83,12 +84,12 @@ def compose_request(overrides: Sequence[str], config_file: Path | None = None) -
         )
     if strays := [name for name in data.train_only if name not in data.train]:
         raise UserError(f"data.train_only names {strays[0]}, which is not in data.train.")
-    return Request(check(values), frozenset(named), config_file)
+    return Request(check(values), frozenset(named), config_files)
 
 
-def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> list[Request]:
+def compose_sweep(overrides: Sequence[str], *config_files: Path) -> list[Request]:
     """One request for each combination of the values, all checked before the first one runs."""
-    choices = {key: _swept_values(key, text) for key, text in map(_split, overrides)}
+    choices = {key: _swept_values(key, text) for key, text in _last_of_each(overrides).items()}
     swept = [key for key, values in choices.items() if len(values) > 1]
     if not 0 < math.prod(map(len, choices.values())) <= _MOST_RUNS:
         empty = [key for key, values in choices.items() if not values]
@@ -98,7 +99,7 @@ def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> 
     for combination in itertools.product(*choices.values()):
         chosen = dict(zip(choices, combination, strict=True))
         single = [f"{key}={text}" for key, text in chosen.items()]
-        request = compose_request(single, config_file)
+        request = compose_request(single, *config_files)
         folder, is_default = RunDir.of(request.settings).path, request.settings.run_dir is None
         in_default_name = ["experiment", "table3"]
         in_default_name += ["model"] if chosen.get("model") in ARCHITECTURES else []
@@ -106,8 +107,8 @@ def compose_sweep(overrides: Sequence[str], config_file: Path | None = None) -> 
         label = "-".join(f"{key}={quote(chosen[key], safe='[],')}" for key in keys)
         if label:
             folder = folder.with_name(f"{folder.name}-{label}") if is_default else folder / label
-        requests.append(compose_request([*single, f"run_dir='{folder}'"], config_file))
-    return requests
+        requests.append(compose_request([*single, f"run_dir='{folder}'"], *config_files))
+    return with_equal_positions(requests)
 
 
 def _swept_values(key: str, text: str) -> list[str]:
@@ -120,6 +121,17 @@ def _swept_values(key: str, text: str) -> list[str]:
         return list(itertools.islice(values, _MOST_RUNS + 1))
     except HydraException:
         return [text]
+
+
+def _last_of_each(overrides: Sequence[str]) -> dict[str, str]:
+    """The last value wins, as in Hydra, so that a command can amend a script's settings."""
+    typed: dict[str, str] = {}
+    for key, text in map(_split, overrides):
+        if typed.get(key, text) != text:
+            hint = " A list goes in brackets: [a,b]." if key in keys_that(Is.LIST) else ""
+            log.warning(f"{key} is given twice, so {key}={text} replaces {key}={typed[key]}.{hint}")
+        typed[key] = text
+    return typed
 
 
 def _split(override: str) -> tuple[str, str]:

@@ -4,17 +4,30 @@ nmt evaluate --hypotheses output.en --reference test.en
 nmt evaluate --hypotheses old.en new.en --reference test.en    # is the difference significant?
 nmt evaluate --model runs/de-en --source test.de --reference test.en
 
+Each --source is scored alone, against the --reference in the same place.
 --target-lang also picks BLEU's tokenizer. By default that is the one for the model's language.
 """
 
 import argparse
 import codecs
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt.cli import options
 from nmt.system.console import log, visible
 from nmt.system.errors import UserError
+
+if TYPE_CHECKING:
+    from nmt.config.options import Options
+    from nmt.text.metrics import Scorer
+
+_SHOWN_STRETCHES = 5
+
+
+class _TestSet(NamedTuple):
+    texts: list[list[str]]  # the source, or each system's translations
+    references: list[list[str]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     system.add_argument("--hypotheses", **files, help="translations; one file for each system")
     system.add_argument("--model", dest="models", action="extend", **options.MODELS)
     add = parser.add_argument
-    add("--source", metavar="FILE", help="the text for --model to translate")
-    add("--reference", **files, required=True, help="one file for each set of references")
+    add("--source", action="append", metavar="FILE", help="text for --model; one for each test set")
+    references = files | {"action": "append", "required": True}
+    add("--reference", **references, help="one file for each set of references")
     older_bleu = "add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do"
     add("--scoring", choices=["paper", "lowercase-tokenized"], help=older_bleu)
     add("--json", action="store_true", help="print one line of JSON for each system")
@@ -34,38 +48,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.data.readers import read_aligned
-    from nmt.reports.significance import EXPLANATION, estimates
-    from nmt.text.metrics import Scorer
-
     asked = options.checked_options(arguments)
     if bool(arguments.models) != bool(arguments.source):
         raise UserError("--model and --source go together.")
-    search_options = asked.model_fields_set - {"split", "protect"}
-    if arguments.hypotheses and (arguments.glossary or search_options):
-        raise UserError("the options of search need --model. Hypotheses are scored as they are.")
-    if arguments.hypotheses and not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
-        log.warning("--encoding applies to the hypotheses too, but nmt translate writes UTF-8.")
-    names = arguments.hypotheses or [arguments.source]
-    texts = read_aligned([*arguments.reference, *names], arguments.encoding)
-    references, texts = texts[: -len(names)], texts[-len(names) :]
-    if not any(line.strip() for line in references[0]):
-        raise UserError(f"there is nothing to score: {arguments.reference[0]} is empty.")
-    _warn_of_odd_text(arguments.reference, references, dict(zip(names, texts, strict=True)))
-    systems, language = list(zip(names, texts, strict=True)), arguments.target_lang
     if arguments.models:
-        translator = options.load_translator(arguments, checks_target=False)
-        (results,) = options.translate_chunks(arguments, translator, asked, texts)
-        systems = [(" + ".join(map(str, arguments.models)), [each[0].text for _, each in results])]
-        language = language or translator.target_lang
+        _evaluate_model(arguments, asked)
+        return
+    if arguments.glossary or asked.model_fields_set - {"split", "protect"}:
+        raise UserError("the options of search need --model. Hypotheses are scored as they are.")
+    _evaluate_hypotheses(arguments)
 
-    if arguments.scoring and not language:
-        raise UserError("--scoring needs --target-lang, since Moses has rules for each language.")
-    scorer = Scorer(references, language)
-    tested = estimates(scorer, [lines for _, lines in systems]) if len(systems) > 1 else [()]
-    for (name, hypotheses), intervals in zip(systems, tested, strict=True):
+
+def _evaluate_hypotheses(arguments: argparse.Namespace) -> None:
+    from nmt.reports.significance import EXPLANATION, estimates
+
+    if not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
+        log.warning("--encoding applies to the hypotheses too, but nmt translate writes UTF-8.")
+    names = arguments.hypotheses
+    reference_names = [name for group in arguments.reference for name in group]
+    if len(names) > 1 and len(reference_names) > 1:
+        log.info(f"Each system is scored against all {len(reference_names)} references.")
+    systems, references = _read(names, reference_names, arguments.encoding)
+    scorer = _scorer(references, arguments.target_lang, arguments.scoring)
+    tested = estimates(scorer, systems) if len(systems) > 1 else [()]
+    for name, hypotheses, intervals in zip(names, systems, tested, strict=True):
+        _warn_of_shifts(name, hypotheses, references[0])
         scores = scorer.scores(hypotheses, arguments.scoring)
-        figures, phrases = {"system": name, **scores.model_dump(exclude_none=True)}, []
+        figures = {"system": name, **scores.model_dump(exclude_none=True)}
+        phrases = []
         for metric, estimate in zip(scorer.metrics, intervals, strict=False):
             figures |= estimate.as_dict(metric.lower())
             phrases += [f"{metric} {estimate}"] if estimate.margin is not None else []
@@ -77,6 +87,103 @@ def run(arguments: argparse.Namespace) -> None:
             print(visible(name), scores, ";  ".join(phrases), sep="\n", end="\n\n")
     if phrases and not arguments.json:
         print(*EXPLANATION, sep="\n")
+
+
+def _evaluate_model(arguments: argparse.Namespace, asked: "Options") -> None:
+    from nmt.data.overlap import SeenText
+    from nmt.job.lineage import seen_by
+    from nmt.job.scoring import scoring_for
+    from nmt.store import model_config
+    from nmt.store.scores import ModelScores, Overlap, Search, stored_limits
+
+    groups = _references_by_source(arguments.source, arguments.reference)
+    test_sets = [_read([source], names, arguments.encoding) for source, names in groups]
+    translator = options.load_translator(arguments, checks_target=False)
+    if len(arguments.models) > 1:
+        log.info(f"The {len(arguments.models)} models are scored together, as one ensemble.")
+    seen = SeenText.joined([seen_by(path) for path in arguments.models])
+    folder = model_config.find_model_folder(Path(arguments.models[0]))
+    is_export = model_config.is_export(folder)
+    config_name = model_config.EXPORT_CONFIG if is_export else model_config.CONFIG
+    config = model_config.ModelConfig.read(folder / config_name)
+    limits = stored_limits(folder, (str(translator.source_lang), str(translator.target_lang)))
+    engine = "ctranslate2" if is_export else arguments.engine or config.search.engine
+    used = asked.over(config.search, limits)
+    search = Search.of(used, engine, arguments.precision, arguments.glossary or ())
+    scoring = arguments.scoring or scoring_for(config)
+    for name, (sources, references) in zip(arguments.source, test_sets, strict=True):
+        (results,) = options.translate_chunks(arguments, translator, asked, sources)
+        hypotheses = [n_best[0].text for _, n_best in results]
+        _warn_of_shifts(name, hypotheses, references[0])
+        scorer = _scorer(references, arguments.target_lang or translator.target_lang, scoring)
+        scores = ModelScores(
+            **dict(scorer.scores(hypotheses, scoring)),
+            search=search,
+            overlap=Overlap.of([*sources, *references], seen),
+        )
+        if arguments.json:
+            labels = {"system": " + ".join(map(str, arguments.models)), "source": name}
+            print(json.dumps(labels | scores.model_dump(exclude_none=True)))
+            continue
+        lines = [str(scores), *scores.conditions()]
+        print(visible("\n".join([name, *lines, ""] if len(test_sets) > 1 else lines)))
+
+
+def _references_by_source(
+    sources: list[str], groups: list[list[str]]
+) -> list[tuple[str, list[str]]]:
+    """`groups` has the files of each --reference."""
+    names = [name for group in groups for name in group]
+    if len(sources) == 1:
+        groups = [names]
+    elif len(names) == len(sources):
+        groups = [[name] for name in names]
+    elif len(groups) != len(sources):
+        raise UserError(
+            f"there are {len(sources)} of --source, but {len(groups)} of --reference. Give one "
+            "--reference for each source, followed by all the files of its references."
+        )
+    return list(zip(sources, groups, strict=True))
+
+
+def _read(names: list[str], reference_names: list[str], encoding: str) -> _TestSet:
+    from nmt.data.readers import read_aligned
+    from nmt.text.metrics import is_tab_separated, split_references
+
+    contents = read_aligned([*reference_names, *names], encoding)
+    files = contents[: len(reference_names)]
+    texts = contents[len(reference_names) :]
+    if not any(line.strip() for line in files[0]):
+        raise UserError(f"there is nothing to score: {reference_names[0]} is empty.")
+    _warn_of_odd_text(reference_names, files, dict(zip(names, texts, strict=True)))
+    for name, lines in zip(names, texts, strict=True):
+        if is_tab_separated([line.strip() for line in lines]):
+            log.warning(f"Most lines of {name} hold a tab. All its columns count as one text.")
+            return _TestSet(texts, files)
+    references = []
+    for name, lines in zip(reference_names, files, strict=True):
+        references += (columns := split_references(lines))
+        if len(columns) > 1:
+            log.info(f"{name} is read as {len(columns)} references, separated by tabs.")
+    return _TestSet(texts, references)
+
+
+def _scorer(references: list[list[str]], language: str | None, scoring: str | None) -> "Scorer":
+    from nmt.text.metrics import Scorer
+
+    if scoring and not language:
+        raise UserError("--scoring needs --target-lang, since Moses has rules for each language.")
+    return Scorer(references, language)
+
+
+def _warn_of_shifts(name: str, hypotheses: list[str], references: list[str]) -> None:
+    from nmt.text.shifts import shifted_stretches
+
+    for first, last in shifted_stretches(hypotheses, references)[:_SHOWN_STRETCHES]:
+        log.warning(
+            f"{name} is out of step with its reference from line {first:,} to {last:,}, which "
+            "makes the score wrong. Look for a lost or an extra line where that stretch starts."
+        )
 
 
 def _warn_of_odd_text(

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="key=value", help="a setting, or a group's choice")
-    add("--config", type=Path, metavar="FILE", help="YAML settings, such as a run's config.yaml")
+    in_order = "YAML settings, such as a run's config.yaml; several merge in order"
+    add("--config", type=Path, action="append", default=[], metavar="FILE", help=in_order)
     add("--dry-run", action="store_true", help="print the settings and the model's size, and stop")
     add("--multirun", action="store_true", help="one run for each combination of key=a,b values")
 
@@ -34,24 +35,34 @@ def requests_of(arguments: argparse.Namespace) -> "list[Request]":
     from nmt.cli.compose import compose_request, compose_sweep
 
     if arguments.multirun:
-        return compose_sweep(arguments.overrides, arguments.config)
-    return [compose_request(arguments.overrides, arguments.config)]
+        return compose_sweep(arguments.overrides, *arguments.config)
+    return [compose_request(arguments.overrides, *arguments.config)]
 
 
 def run(arguments: argparse.Namespace) -> None:
     requests = requests_of(arguments)
 
     from nmt.job import pipeline
+    from nmt.job.sweep import name_further_differences
+    from nmt.store.run_dir import RunDir
     from nmt.system.workers import torchrun_processes
 
-    if arguments.config:
-        _name_folders(arguments.config, requests)
-    if torchrun_processes() > 1 and not arguments.dry_run:
-        _run_under_torchrun(requests)
-        return
-    for request in requests:
-        report = pipeline.dry_run(request) if arguments.dry_run else pipeline.train(request)
-        _print(report, request, requests)
+    for config in arguments.config:
+        _name_folders(config, requests)
+    planned = []
+    if arguments.dry_run:
+        for request in requests:
+            settings, text = pipeline.dry_run(request)
+            planned.append(settings)
+            _print(text, request, requests)
+    else:
+        if torchrun_processes() == 1:
+            for request in requests:
+                _print(pipeline.train(request), request, requests)
+        elif _run_under_torchrun(requests) > 0:
+            return
+        planned = [RunDir.of(request.settings).read_settings() for request in requests]
+    name_further_differences(requests, planned)
 
 
 def _name_folders(config: Path, requests: "list[Request]") -> None:
@@ -66,7 +77,8 @@ def _name_folders(config: Path, requests: "list[Request]") -> None:
         )
 
 
-def _run_under_torchrun(requests: "list[Request]") -> None:
+def _run_under_torchrun(requests: "list[Request]") -> int:
+    """Returns this process's rank."""
     from nmt.job import fit, pipeline
     from nmt.training.distributed import ProcessGroup
 
@@ -81,6 +93,7 @@ def _run_under_torchrun(requests: "list[Request]") -> None:
                 _print(pipeline.train(request, ranks), request, requests)
             finally:
                 ranks.release()
+        return group.rank
 
 
 def _print(report: str, request: "Request", requests: "list[Request]") -> None:

@@ -4,7 +4,7 @@ They are checked, combined with those of a preset or of a started run, and store
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,7 +31,7 @@ class Request:
 
     settings: Settings
     named: frozenset[str]  # the keys that the user set, as opposed to a preset
-    file: Path | None = None  # the file of settings that the command named
+    files: tuple[Path, ...] = ()  # the files of settings that the command named
 
     @property
     def given(self) -> Values:
@@ -81,6 +81,12 @@ def flatten(tree: Mapping[Any, Any], prefix: str = "") -> Values:
 
 def values_of(settings: Settings) -> Values:
     return flatten(settings.model_dump(mode="json"))
+
+
+def differing_keys(runs: Sequence[Values]) -> list[str]:
+    """The keys whose value is not the same in all the runs that have them."""
+    keys = dict.fromkeys(key for values in runs for key in values)
+    return [key for key in keys if len({repr(v[key]) for v in runs if key in v}) > 1]
 
 
 def check(values: Values) -> Settings:
@@ -158,7 +164,9 @@ def names_another_task(named: Values, preset: Values) -> bool:
         for key in [*task, "data.test_on_valid"]
         if key in preset and named.get(key) is not None
     )
-    return is_changed or bool(named.get("data.test")) or _names_another_corpus(named, preset)
+    tests_on_valid = str((preset | named)["data.test_on_valid"]).lower() == "true"
+    names_a_set = named.get("data.test") or (tests_on_valid and named.get("data.valid"))
+    return is_changed or bool(names_a_set) or _names_another_corpus(named, preset)
 
 
 def _names_another_corpus(named: Values, preset: Values) -> bool:

@@ -97,7 +97,7 @@ class DataSettings(Section):
     """The URL or path of an IWSLT14 archive."""
     archive_sha256: Annotated[Text | None, Is.VERBATIM, Is.TIED_TO_CORPUS, Is.PER_COMMAND] = None
     """The archive's checksum. Another archive is refused; null accepts any."""
-    test_on_valid: Annotated[bool, Is.TIED_TO_CORPUS] = False
+    test_on_valid: Annotated[bool, Is.TIED_TO_CORPUS, Is.CLEANING_KEY] = False
     """Use the validation set as the test set too, unless `data.test` is given."""
     source_lang: Annotated[OneOrMore, Is.LIST, Is.SWEEPABLE, Is.CLEANING_KEY] = ""
     """The code of the language to translate from, or a [list](multilingual.md)."""
@@ -121,7 +121,7 @@ class DataSettings(Section):
     """Drop [garbled and foreign](data.md#garbled-and-foreign-text) pairs and monolingual lines."""
     merge_variants: Annotated[bool, Is.CLEANING_KEY] = False
     """Read all [variants of a language](data.md#variants-of-a-language), not only the closest."""
-    drop_overlap: Annotated[bool, Is.FROM_SCRATCH, Is.RECIPE_ONLY] = False
+    drop_overlap: Annotated[bool, Is.CLEANING_KEY, Is.FROM_SCRATCH, Is.RECIPE_ONLY] = False
     """Drop training pairs that [overlap](training.md#unseen-test-sets) a validation or test set."""
     preprocessing: Annotated[Preprocessing, Is.FROM_SCRATCH, Is.CLEANING_KEY] = "none"
     """With `lowercase-tokenized`, the model reads and writes lower-cased Moses tokens."""

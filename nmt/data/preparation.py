@@ -4,12 +4,10 @@ Duplicates and held-out sets are found across all the training corpora together.
 """
 
 import math
-import shutil
-import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
@@ -19,9 +17,11 @@ from numpy.typing import NDArray
 
 from nmt.config.settings import DataSettings, Preprocessing
 from nmt.data import cleaning
-from nmt.data.cleaning import DropLog, check_losses, hold_out, open_drop_log
+from nmt.data.cleaning import DropLog, check_losses, open_drop_log
 from nmt.data.corpus import Corpus
+from nmt.data.held_out import held_out_masks, inherited_set, new_pairs, overlap_drops
 from nmt.data.misalignment import SAMPLE_PAIRS, Judge, find_misaligned
+from nmt.data.overlap import Hashes, SeenText, sentence_hashes
 from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Correction, Doubt, Languages, Note, Pair
 from nmt.data.text_store import (
     CORPUS_SUMMARIES,
@@ -30,11 +30,11 @@ from nmt.data.text_store import (
     CorpusSummary,
     Mask,
     Skipped,
-    TextStore,
     TextSummary,
     kept_sizes,
     stored_lines,
     stored_pair,
+    write_training_text,
 )
 from nmt.system.errors import UserError
 from nmt.system.files import write_json
@@ -46,9 +46,16 @@ from nmt.text.tokenizer import normalise
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS, _IDENTIFIED_PAIRS = 500, 300, 50
 
 
-def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> None:
-    """Read the corpora once into a spool file, clean them, and hold out the missing splits."""
+def write_text_store(
+    folder: Path, corpora: Corpora, settings: DataSettings, inherited: SeenText
+) -> None:
+    """Read the corpora once into a spool file, clean them, and hold out the missing splits.
+
+    `inherited` is what the run's parent and teachers have seen.
+    """
     missing = [split for split in EVALUATION_SPLITS if not corpora[split]]
+    if tests_on_valid := settings.test_on_valid and "test" in missing:
+        missing.remove("test")
     summaries = {split: [CorpusSummary() for _ in each] for split, each in corpora.items()}
     spool = folder / "spool.tsv"
     with open_drop_log(folder) as dropped:
@@ -62,14 +69,28 @@ def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> 
                 spool, kept, corpora["train"], spooled, dropped
             )
             _note_stretches(stretches, is_filled, summaries["train"])
-        may_hold_out = ~np.repeat(settings.is_train_only or [False], spooled)
-        for split, chosen in _held_out(groups, kept, may_hold_out, missing).items():
+        hashes = _pair_hashes(spool)
+        candidates = kept & ~np.repeat(settings.is_train_only or [False], spooled)
+        parents_sets: dict[str, list[Pair]] = {}
+        if missing and len(inherited.trained):
+            if (is_new := new_pairs(inherited, hashes, groups, candidates, spooled)) is not None:
+                candidates = is_new
+            else:
+                direction = Languages.of(settings).both
+                parents_sets = {s: inherited_set(inherited, s, direction) for s in missing}
+                evaluation |= parents_sets
+                missing = [split for split in missing if not evaluation[split]]
+        for split, chosen in _hold_out(spool, missing, candidates, groups, kept, dropped).items():
             evaluation[split] = list(map(stored_pair, compress(stored_lines(spool), chosen)))
             for each, count in zip(summaries["train"], kept_sizes(spooled, chosen), strict=True):
                 each.held_out[split] = count
-            alike = kept & ~may_hold_out & np.isin(groups, groups[chosen])
-            _drop(spool, {cleaning.HELD_OUT_ELSEWHERE: alike}, kept, dropped)
-            kept &= ~chosen
+        if tests_on_valid:
+            evaluation["test"] = evaluation["valid"]
+        if settings.drop_overlap:
+            drops = overlap_drops(hashes, kept, [evaluation["test"], evaluation["valid"]], inherited)
+        else:  # a parent's sets stand in for held-out ones, which are never trained on
+            drops = overlap_drops(hashes, kept, parents_sets.values(), SeenText())
+        _drop(spool, drops, kept, dropped)
     losses = _skipped_pairs(summaries["train"]) + dropped.counts
     read = int(kept.sum()) + losses.total() + sum(len(evaluation[split]) for split in missing)
     if not kept.any():
@@ -78,7 +99,7 @@ def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> 
     sizes = kept_sizes(spooled, kept)
     overlap = _count_overlap(evaluation, compress(stored_lines(spool), kept))
     texts = _preprocessed(compress(stored_lines(spool), kept), corpora["train"], sizes, settings)
-    characters, alphabet = _write_training_text(folder / "train.tsv", texts)
+    characters, alphabet = write_training_text(folder / "train.tsv", texts)
     spool.unlink()
 
     for split, scored_pairs in evaluation.items():
@@ -91,49 +112,27 @@ def write_text_store(folder: Path, corpora: Corpora, settings: DataSettings) -> 
     write_json(folder / "readings.json", CORPUS_SUMMARIES.dump_python(summaries))
 
 
-def scored_groups(text: TextStore, settings: DataSettings) -> Iterator[int]:
-    """The groups of the validation and test sentences, preprocessed like the training text."""
-    for pair in chain.from_iterable(map(text.evaluation_pairs, EVALUATION_SPLITS)):
-        for side, language in zip(map(normalise, pair), Languages.of(settings).both, strict=True):
-            if side:
-                yield cleaning.group_of(preprocess(side, language, settings.preprocessing))
-
-
-def write_without(folder: Path, text: TextStore, groups: Sequence[int]) -> None:
-    """Copy a store, without the training pairs that have a side in one of these groups."""
-    for path in text.folder.iterdir():
-        if path.name != "train.tsv":
-            shutil.copyfile(path, folder / path.name)
-    held_out = set(groups)
-    is_free = (held_out.isdisjoint(map(cleaning.group_of, pair)) for pair in text.training_pairs())
-    kept = np.fromiter(is_free, bool)
-    with open_drop_log(folder) as dropped:
-        dropped.add_pairs(cleaning.HELD_OUT_IN_A_DIRECTION, compress(text.training_pairs(), ~kept))
-    _write_training_text(
-        folder / "train.tsv", compress(stored_lines(text.folder / "train.tsv"), kept)
-    )
-    summary = replace(
-        text.summary,
-        dropped=text.summary.dropped | dropped.counts,
-        corpus_sizes=kept_sizes(text.summary.corpus_sizes, kept),
-        overlap=text.summary.overlap | {f"{split} in train": 0 for split in EVALUATION_SPLITS},
-    )
-    write_json(folder / "summary.json", asdict(summary))
-
-
-def _held_out(
-    groups: NDArray[np.uint64], kept: Mask, may_hold_out: Mask, splits: Sequence[str]
+def _hold_out(
+    spool: Path,
+    splits: Sequence[str],
+    candidates: Mask,
+    groups: Hashes,
+    kept: Mask,
+    dropped: DropLog,
 ) -> dict[str, Mask]:
-    """For each split, a mask of the spool's pairs that it takes."""
-    if not (splits and kept.any()):
-        return {}
-    if not may_hold_out.any():
-        raise UserError(f"data.train_only leaves nothing to hold out. Give data.{splits[0]}.")
-    places, masks = np.flatnonzero(kept & may_hold_out), {}
-    for split, taken in hold_out(groups[places], splits).items():
-        masks[split] = np.zeros_like(kept)
-        masks[split][places[taken]] = True
+    """Take each split's pairs out of `kept`, and drop their near-duplicates."""
+    masks = held_out_masks(groups, candidates, splits) if splits and kept.any() else {}
+    for chosen in masks.values():
+        alike = kept & ~candidates & np.isin(groups, groups[chosen])
+        _drop(spool, {cleaning.HELD_OUT_ELSEWHERE: alike}, kept, dropped)
+        kept &= ~chosen
     return masks
+
+
+def _pair_hashes(spool: Path) -> Hashes:
+    """A row for each pair, and a column for each side."""
+    sentences = chain.from_iterable(map(stored_pair, stored_lines(spool)))
+    return sentence_hashes(sentences).reshape(-1, 2)
 
 
 def _read(
@@ -273,14 +272,3 @@ def _preprocessed(
 def _preprocess_chunk(languages: Languages, preprocessing: Preprocessing, lines: list[str]) -> str:
     side = partial(preprocess, preprocessing=preprocessing)
     return "".join("\t".join(map(side, stored_pair(line), languages.both)) + "\n" for line in lines)
-
-
-def _write_training_text(path: Path, texts: Iterable[str]) -> tuple[int, int]:
-    """Returns the number of characters, and the number of different ones."""
-    characters, is_used = 0, np.zeros(sys.maxunicode + 1, dtype=bool)
-    with path.open("wb") as out:
-        for text in texts:
-            out.write(text.encode())
-            characters += len(text) - 2 * text.count("\n")
-            is_used[np.frombuffer(text.encode("utf-32-le"), "<u4")] = True
-    return characters, int(is_used.sum()) - 2  # without the tab and the line end

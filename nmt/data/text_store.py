@@ -4,7 +4,8 @@ A split's corpora lie end to end, so their sizes tell which corpus a pair came f
 """
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,3 +93,14 @@ def stored_lines(path: Path) -> Iterator[str]:
 def stored_pair(line: str) -> Pair:
     source, _, target = line[:-1].partition("\t")
     return source, target
+
+
+def write_training_text(path: Path, texts: Iterable[str]) -> tuple[int, int]:
+    """Returns the number of characters, and the number of different ones."""
+    characters, is_used = 0, np.zeros(sys.maxunicode + 1, dtype=bool)
+    with path.open("wb") as out:
+        for text in texts:
+            out.write(text.encode())
+            characters += len(text) - 2 * text.count("\n")
+            is_used[np.frombuffer(text.encode("utf-32-le"), "<u4")] = True
+    return characters, int(is_used.sum()) - 2  # without the tab and the line end

@@ -43,7 +43,7 @@ def back_translate(
             else:
                 log.info("Training the reverse model, which will translate the monolingual text.")
                 mix = mix_of(prepared, own, reversing=settings.data)
-                seconds = fit(reverse, own, mix, ranks).seconds
+                seconds = fit(reverse, own, mix, prepared.history, ranks).seconds
         model = open_for_test(reverse.model, own, [(b, a) for a, b in prepared.languages], "torch")
 
         def translate(direction: Direction, lines: list[str]) -> list[Pair]:

@@ -45,7 +45,8 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
     if not request.settings.train.init_from:
         return request, None
     folder, given = _parent_folder(request.settings), request.given
-    parent, tokenizer = read_verified(folder), Tokenizer.load(folder / TOKENIZER)
+    parent = read_verified(folder)
+    tokenizer = Tokenizer.load(folder / TOKENIZER).without_paths()
     kept = flatten(parent.architecture.model_dump(mode="json", exclude={"dropout"}), "model.")
     kept["data.preprocessing"] = parent.preprocessing
     clashes = [

@@ -10,7 +10,7 @@ from nmt.config.settings import Settings, TrainSettings
 from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
 from nmt.job.first_weights import start_from
 from nmt.job.mixing import Mix
-from nmt.job.prepare import find_files, prepare_corpus
+from nmt.job.prepare import History, find_files, prepare_corpus
 from nmt.models import build_model
 from nmt.store.model_config import ModelConfig
 from nmt.store.model_dir import StoredModel
@@ -44,6 +44,7 @@ class Job:
     settings: Settings
     run: RunDir
     mix: Mix
+    history: History
     spent_seconds: float  # of the time budget, before the first step
     first_weights: Path | None  # a model to start from
 
@@ -71,7 +72,7 @@ def wait_and_train(group: ProcessGroup) -> None:
     job: Job | None
     while job := group.broadcast(None):
         if not all(map(Path.is_dir, job.mix.ids_folders)):  # this machine has a cache of its own
-            with find_files(job.mix.data) as files:
+            with find_files(job.mix.data, history=job.history) as files:
                 prepared = prepare_corpus(files, job.settings, job.mix.tokenizer)
             folders = [each.ids_folder for each in prepared.directions]
             # A folder's name is a hash of its content.
@@ -93,12 +94,13 @@ def fit(
     run: RunDir,
     settings: Settings,
     mix: Mix,
+    history: History,
     ranks: WaitingRanks | None,
     spent_seconds: float = 0,
     first_weights: Path | None = None,
 ) -> TrainingResults:
     """Train to the end of the budget, and leave the final weights in the run's `model/`."""
-    job = Job(settings, run, mix, spent_seconds, first_weights)
+    job = Job(settings, run, mix, history, spent_seconds, first_weights)
     processes = count_processes(settings, settings.train.batch_tokens)
     if not (ranks or settings.train.processes) and processes < (gpus := count_gpus(settings)):
         log.info(

@@ -1,32 +1,36 @@
 """What a fine-tuned model forgot of its parent's field and languages, for the final report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
-from nmt.config.settings import Direction
+from nmt.config.settings import Settings
 from nmt.data.directions import name_of
-from nmt.data.pairs import Pair
-from nmt.data.report import WORRYING_OVERLAP
+from nmt.data.overlap import SeenText
 from nmt.job.fine_tuning import shared_directions
 from nmt.job.prepare import Prepared
+from nmt.job.scoring import evaluate_folder, mean_of
 from nmt.store.model_config import CONFIG, ModelConfig
-from nmt.store.run_dir import ParentScores, RunDir
-from nmt.text.moses import preprocess
-from nmt.text.tokenizer import normalise
+from nmt.store.run_dir import ParentField, ParentScores, RunDir
+from nmt.system.console import log
 
 _WORRYING_LOSS = 0.1  # of the parent's BLEU on its own test set
 
 
-def share_trained_on(sets: Mapping[Direction, Sequence[Pair]], prepared: Prepared) -> float:
-    """Mixing in the parent's corpus brings back the test set that its run held out of it."""
-    count = 0
-    for each in prepared.directions:
-        pairs, monolingual = sets.get(each.languages, []), set(each.monolingual)
-        how = each.languages[0], each.settings.preprocessing
-        sources = [preprocess(normalise(source), *how) for source, _ in pairs]
-        seen = set(sources).intersection(source for source, _ in each.text.training_pairs())
-        for source, (_, target) in zip(sources, pairs, strict=True):
-            count += source in seen or normalise(target) in monolingual
-    return count / sum(map(len, sets.values()))
+def score_parents_field(
+    run: RunDir, settings: Settings, prepared: Prepared, seen: SeenText, inherited: SeenText
+) -> ParentField | None:
+    """Both models' scores on the parent's own test set, if the run has a copy of that."""
+    pairs = stored.pairs if (stored := run.read_parent_test()) else {}
+    sets = {d: pairs[name_of(d)] for d in prepared.languages if name_of(d) in pairs}
+    if not sets:
+        return None
+    log.info("Translating the parent's own test set with both.")
+    before = mean_of(evaluate_folder(run.parent, settings, sets, inherited))
+    after = mean_of(evaluate_folder(run.model, settings, sets, seen))
+    assert before.overlap and after.overlap
+    newly_seen = after.overlap.in_training - before.overlap.in_training
+    return ParentField(
+        before=before, after=after, share_trained_on=newly_seen / after.overlap.pairs
+    )
 
 
 def cost_of_fine_tuning(run: RunDir, parent: ParentScores) -> Iterator[str]:
@@ -36,8 +40,8 @@ def cost_of_fine_tuning(run: RunDir, parent: ParentScores) -> Iterator[str]:
             f"On the parent's own test set, BLEU went from {before.bleu:.2f} to {after.bleu:.2f}, "
             f"and chrF from {before.chrf:.2f} to {after.chrf:.2f}."
         )
-        if (share := own.share_trained_on) > WORRYING_OVERLAP:
-            yield f"This run trained on {share:.0%} of that set, which inflates the score."
+        if after.overlap and not after.overlap.is_unseen:
+            yield f"Overlap of that set: {after.overlap}."
     else:
         yield "The parent's own test set is not at hand to measure what it forgot."
     if not own or own.after.bleu < (1 - _WORRYING_LOSS) * own.before.bleu:

@@ -23,6 +23,7 @@ _ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named
 def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Results) -> list[str]:
     test, shape = results.test, settings.model.model_dump(exclude_none=True)
     origin = "held out from the training text" if test.held_out else "of the test set"
+    origin = "of its parent's or teacher's test set" if test.inherited else origin
     scored_on = f"These are on {test.pairs:,} pairs {origin}, with beam {settings.search.beam}."
     extended = " The budget was raised after the run had ended, so a repeat will differ a little."
     extended *= any(run.path.glob("results-step-*.json"))
@@ -40,6 +41,7 @@ def model_card(run: RunDir, settings: Settings, prepared: Prepared, results: Res
             *(["The means:"] if test.directions else []),
             *str(test).splitlines(),
             f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
+            *test.conditions(),
         ],
         f"## To repeat it\n\n{_ABOUT_THE_COMMAND}{extended}": [_command(run, settings)],
     }
@@ -54,9 +56,14 @@ def direction_lines(test: TestScores) -> list[str]:
     width = max(map(len, directions), default=0)
     return [
         f"{name:<{width}}  BLEU {own.bleu:6.2f}  chrF {own.chrf:6.2f}  chrF++ {own.chrfpp:6.2f}  "
-        f"on {own.pairs:,} pairs"
+        f"on {own.pairs:,} pairs{_seen_in_training(own)}"
         for name, own in directions.items()
     ]
+
+
+def _seen_in_training(test: TestScores) -> str:
+    count = test.overlap.in_training if test.overlap else 0
+    return f", {count:,} of them seen in training" if count else ""
 
 
 def _code_block(lines: Iterable[str]) -> list[str]:
@@ -85,6 +92,7 @@ def _command(run: RunDir, settings: Settings) -> str:
     origin, budget = run.read_origin(), keys_that(Is.BUDGET)
     named = {*origin.named, *origin.chosen} - _OF_THIS_MACHINE - {"experiment"}
     always = {"experiment", "seed", *budget, "search.beam", "search.length_penalty"}
+    always.add("model.positions")  # a sweep may have set it
     overrides = [
         shareable_override(key, value)
         for key, value in values_of(settings).items()

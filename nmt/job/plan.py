@@ -54,6 +54,8 @@ def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Setti
     values = {
         key: value for key, value in values_of(settings).items() if key not in recipe.BY_EPOCHS
     }
+    if train.init_from:  # the run's rate is for trained weights, but this model starts afresh
+        del values["optim.lr"], values["optim.warmup_steps"]
     values |= {
         "run_dir": str(run_dir),
         "data.source_lang": data.target_lang,
@@ -74,11 +76,6 @@ def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Setti
 def _check_parent(settings: Settings) -> None:
     """Refuse a damaged parent model now, before the run copies it."""
     StoredModel.load(Path(str(settings.train.init_from)))
-    if len(settings.data.train) > 1 and not (settings.data.valid and settings.data.test):
-        log.warning(
-            "Pairs are held out from all of data.train, and the parent may have learnt some of "
-            "them. To measure the new domain, give data.valid and data.test."
-        )
 
 
 def suggest_larger_model(

@@ -14,16 +14,19 @@ from nmt.config.request import values_that
 from nmt.config.section import Is
 from nmt.config.settings import DataSettings, Direction, Settings
 from nmt.data import monolingual
+from nmt.data.across_directions import scored_groups, write_without
 from nmt.data.cache import Cache, cache_root, digest
 from nmt.data.cleaning import group_of
 from nmt.data.directions import SPLITS, DirectionFiles, find_directions, name_of, settings_for
 from nmt.data.downloads import downloaded_splits, is_downloaded
 from nmt.data.id_store import EncodedPairs, write_id_store
+from nmt.data.overlap import SeenText, columns_of
 from nmt.data.pairs import DROPPED_FILE, Languages, Pair
-from nmt.data.preparation import scored_groups, write_text_store, write_without
+from nmt.data.preparation import write_text_store
 from nmt.data.report import report_corpus
 from nmt.data.text_store import EVALUATION_SPLITS, TextStore
 from nmt.job import recipe
+from nmt.store.run_dir import READERS_VERSION
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -32,14 +35,31 @@ from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
 
 _LEXICON_PAIRS = 1_000_000
 _MONOLINGUAL_LINES_PER_PAIR, _MOST_MONOLINGUAL_LINES = 20, 2_000_000  # in each direction
-_LATER_CLEANING_KEYS = {"drop_misaligned", "drop_noisy", "merge_variants"}
+# The version of the readers that added each of these settings to the cache's keys.
+_CLEANING_KEY_SINCE = {
+    "drop_misaligned": 2,
+    **dict.fromkeys(["drop_noisy", "drop_overlap", "merge_variants", "test_on_valid"], 3),
+}
+
+
+@dataclass(frozen=True)
+class History:
+    """What decides a run's pairs, besides its files and its settings."""
+
+    readers: int = READERS_VERSION  # as when the run started
+    inherited: SeenText = field(default_factory=SeenText)  # by its parent and teachers
 
 
 @dataclass(frozen=True)
 class CorpusFiles:
     directions: list[DirectionFiles]
     cache: Cache
-    is_old_run: bool  # one that started before the readers were corrected
+    history: History
+
+    @property
+    def is_old_run(self) -> bool:
+        """Whether it started before the readers were corrected."""
+        return self.history.readers < 2
 
     @cached_property
     def fingerprints_by_direction(self) -> list[dict[str, str]]:
@@ -71,7 +91,15 @@ class PreparedDirection:
 
     @cached_property
     def valid(self) -> list[Pair]:
-        return self.text.evaluation_pairs("valid")
+        """Each source with its first reference."""
+        sources, references, *_ = columns_of(self.text.evaluation_pairs("valid"))
+        return list(zip(sources, references, strict=True))
+
+    def is_inherited(self, split: str) -> bool:
+        """Whether this set is a parent's or a teacher's."""
+        if self.text.corpora[split] or split in self.text.summary.held_out:
+            return False
+        return split == "valid" or not self.settings.test_on_valid or self.is_inherited("valid")
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -85,6 +113,7 @@ class Prepared:
     directions: list[PreparedDirection]
     tokenizer: Tokenizer
     vocab_limit: int
+    history: History
 
     @property
     def text(self) -> TextStore:
@@ -102,17 +131,26 @@ class Prepared:
 
 @contextmanager
 def find_files(
-    settings: DataSettings, *, dry_run: bool = False, is_old_run: bool = False
+    settings: DataSettings, *, dry_run: bool = False, history: History | None = None
 ) -> Iterator[CorpusFiles]:
     """Find or download the corpora. In a dry run, new cache entries go to a temporary folder."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         directions = find_directions(settings, Path(scratch))
         root = cache_root(settings.cache_dir)
         cache = Cache(root, Path(scratch) if dry_run else root)
-        for each in directions if settings.is_download else ():
-            for split, corpus in downloaded_splits(each.settings, cache, is_old_run).items():
+        files = CorpusFiles(directions, cache, history or History())
+        was_misread = files.history.readers < 3  # test_on_valid held only for a download's splits
+        for place, each in enumerate(directions):
+            downloads = {}
+            if settings.is_download:
+                downloads = dict(downloaded_splits(each.settings, cache, files.is_old_run))
+            if was_misread:
+                as_then = each.settings.model_copy(update={"test_on_valid": False})
+                directions[place] = replace(each, settings=as_then)
+            elif settings.test_on_valid and each.corpora["valid"]:
+                downloads.pop("test", None)
+            for split, corpus in downloads.items():
                 each.corpora[split] = each.corpora[split] or [corpus]
-        files = CorpusFiles(directions, cache, is_old_run)
         assert files.fingerprints  # taken now, while the copy of a pipe exists
         yield files
 
@@ -136,16 +174,8 @@ def prepare_corpus(
     files: CorpusFiles, settings: Settings, tokenizer: Tokenizer | None = None
 ) -> Prepared:
     """Clean the text, make a tokenizer unless one is given, and encode the text."""
-    cache, every = files.cache, zip(files.directions, files.fingerprints_by_direction, strict=True)
-    texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
-    if len(texts) > 1:
-        owns = zip(texts, files.directions, strict=True)
-        groups = sorted({group for t, own in owns for group in scored_groups(t, own.settings)})
-        builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
-        texts = [
-            TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
-            for t in texts
-        ]
+    cache = files.cache
+    texts = clean_corpus(files)
     limit = settings.tokenizer.vocab_size or recipe.vocab_size([text.summary for text in texts])
     is_learnt = not (tokenizer or settings.tokenizer.path)
     tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
@@ -161,26 +191,54 @@ def prepare_corpus(
             log.info(f"The direction {name_of(direction.languages)}:")
         drops = ids_folder / DROPPED_FILE if ids_folder.parent == cache.root else None  # dry run
         report_corpus(own.corpora, text, direction.train, drops, own.settings)
+        for split in filter(direction.is_inherited, EVALUATION_SPLITS):
+            log.info(
+                "Too little of data.train is new to the parent or teacher, so that model's own "
+                f"{split} set is used. To use another, give data.{split}."
+            )
     if settings.data.monolingual:
         directions = list(_with_monolingual(directions, files))
-    return Prepared(directions, tokenizer, len(tokenizer) if settings.tokenizer.path else limit)
+    return Prepared(
+        directions, tokenizer, len(tokenizer) if settings.tokenizer.path else limit, files.history
+    )
+
+
+def clean_corpus(files: CorpusFiles) -> list[TextStore]:
+    """Each direction's cleaned text, with its validation and test sets."""
+    cache, every = files.cache, zip(files.directions, files.fingerprints_by_direction, strict=True)
+    texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
+    if len(texts) > 1:
+        owns = zip(texts, files.directions, strict=True)
+        groups = sorted({group for t, own in owns for group in scored_groups(t, own.settings)})
+        builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
+        texts = [
+            TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
+            for t in texts
+        ]
+    return texts
 
 
 def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
+    inherited = files.history.inherited
+
     def build(folder: Path) -> None:
         which = f" for {name_of(Languages.of(own.settings).both)}" * (len(files.directions) > 1)
         log.info(f"Reading and cleaning the corpus{which}.")
-        write_text_store(folder, own.corpora, own.settings)
+        write_text_store(folder, own.corpora, own.settings, inherited)
 
     cleaning = values_that(own.settings, "data", Is.CLEANING_KEY)
     inputs = [{split: fingerprints[split] for split in SPLITS}, cleaning]
     languages = [corpus.languages for each in own.corpora.values() for corpus in each]
     if any(each != Languages.of(own.settings) for each in languages):  # else the settings name them
-        inputs.append({"languages": languages})
-    # The first readers' entries have no such key, so only their own runs find them.
-    old_inputs = [inputs[0], {k: v for k, v in cleaning.items() if k not in _LATER_CLEANING_KEYS}]
-    if files.is_old_run and (old := files.cache.find("text", old_inputs)):
-        text = TextStore(old)  # it has no checksums, so at least its pairs are counted
+        inputs.append({"languages": [[*each.both, each.columns] for each in languages]})
+    if not inherited.is_empty:
+        inputs.append({"inherited": inherited.fingerprint})
+    # A run that earlier readers started goes on with their pairs, while the cache has them.
+    readers = files.history.readers
+    keys_then = {k: v for k, v in cleaning.items() if _CLEANING_KEY_SINCE.get(k, 1) <= readers}
+    old_inputs = [inputs[0], keys_then, *inputs[2:]]
+    if readers < READERS_VERSION and (old := files.cache.find("text", old_inputs)):
+        text = TextStore(old)  # it may have no checksums, so at least its pairs are counted
         if sum(1 for _ in text.training_pairs()) == sum(text.summary.corpus_sizes):
             return text
     text = TextStore(files.cache.folder("text", inputs, build))
@@ -212,7 +270,9 @@ def _new_tokenizer(
 
     if not path:
         folder = cache.folder(
-            "tokenizer", [*(t.folder.name for t in texts), limit - len(tags)], build
+            "tokenizer",
+            [*(t.folder.name for t in texts), limit - len(tags), "without rare pieces"],
+            build,
         )
         return Tokenizer.load(folder / "tokenizer.model").with_tags(tags)
     tokenizer = Tokenizer.adopt(Path(path)).with_tags(tags)
@@ -254,13 +314,10 @@ def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int
 def _with_monolingual(
     directions: list[PreparedDirection], files: CorpusFiles
 ) -> Iterator[PreparedDirection]:
-    scored = (
-        pair
-        for each in directions
-        for s in EVALUATION_SPLITS
-        for pair in each.text.evaluation_pairs(s)
-    )
-    excluded = {group_of(normalise(side)) for pair in scored for side in pair}
+    sets = [d.text.evaluation_pairs(split) for d in directions for split in EVALUATION_SPLITS]
+    if directions[0].settings.drop_overlap:
+        sets += [scored.pairs for scored in files.history.inherited.sets]
+    excluded = {group_of(normalise(text)) for pairs in sets for text in chain(*columns_of(pairs))}
     for direction, own in zip(directions, files.directions, strict=True):
         most = min(_MONOLINGUAL_LINES_PER_PAIR * len(direction.train), _MOST_MONOLINGUAL_LINES)
         lines, counts = monolingual.sample_lines(own.monolingual, excluded, most)

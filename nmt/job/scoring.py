@@ -6,12 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt.config.options import LoadOptions
-from nmt.config.settings import Direction, EngineName, Precision, Settings
+from nmt.config.options import LoadOptions, Options
+from nmt.config.settings import Direction, EngineName, Precision, Scoring, Settings
+from nmt.data.directions import name_of
+from nmt.data.overlap import SeenText, columns_of
 from nmt.data.pairs import Pair
 from nmt.store.model_config import ModelConfig
 from nmt.store.model_files import ModelFiles
-from nmt.text.metrics import Scorer, Scores
+from nmt.store.scores import ModelScores, Overlap, Search
+from nmt.text.metrics import Scorer
 from nmt.translation.loading import LoadedModel, open_models
 from nmt.translation.translator import Translator
 
@@ -20,7 +23,7 @@ TestSets = Mapping[Direction, Sequence[Pair]]
 
 class Evaluation(NamedTuple):
     hypotheses: list[str]
-    scores: Scores
+    scores: ModelScores
     seconds: float  # of translating
 
 
@@ -41,14 +44,43 @@ def open_for_test(
     return open_models([files], options_for_test(settings, engine), settings.data.cache_dir)
 
 
-def evaluate(model: LoadedModel, settings: Settings, sets: TestSets) -> list[Evaluation]:
-    protect, results = not settings.score.follows_a_paper, []
+def evaluate(
+    model: LoadedModel, loading: LoadOptions, settings: Settings, sets: TestSets, seen: SeenText
+) -> dict[str, Evaluation]:
+    """Each direction's evaluation, by its name. `loading` is how the model was opened."""
+    options = Options(protect=not settings.score.follows_a_paper)
+    scoring = settings.score.tokenized or scoring_for(model.config)
+    engine = loading.engine or model.config.search.engine
+    evaluations = {}
     for direction, pairs in sets.items():
-        sources, references = zip(*pairs, strict=True)
+        columns = columns_of(pairs)
+        translator = Translator(model, *direction)
         started = time.perf_counter()
-        found = Translator(model, *direction).n_best(sources, 1, split=False, protect=protect)
+        n_best = translator.n_best(columns[0], 1, split=False, protect=options.protect)
         seconds = time.perf_counter() - started
-        hypotheses, scorer = [best.text for (best,) in found], Scorer([references], direction[1])
-        scores = scorer.scores(hypotheses, settings.score.tokenized)
-        results.append(Evaluation(hypotheses, scores, seconds))
-    return results
+        hypotheses = [best.text for (best,) in n_best]
+        used = options.over(model.config.search, model.towards(*direction).search_limits)
+        scores = ModelScores(
+            **dict(Scorer(columns[1:], direction[1]).scores(hypotheses, scoring)),
+            search=Search.of(used, engine, loading.precision),
+            overlap=Overlap.of(columns, seen),
+        )
+        evaluations[name_of(direction)] = Evaluation(hypotheses, scores, seconds)
+    return evaluations
+
+
+def evaluate_folder(
+    folder: Path, settings: Settings, sets: TestSets, seen: SeenText
+) -> dict[str, Evaluation]:
+    """Evaluate a run's model or its parent, with the run's search settings."""
+    model = open_for_test(folder, settings, list(sets))
+    return evaluate(model, options_for_test(settings), settings, sets, seen)
+
+
+def mean_of(evaluations: Mapping[str, Evaluation]) -> ModelScores:
+    return ModelScores.mean({name: each.scores for name, each in evaluations.items()})
+
+
+def scoring_for(config: ModelConfig) -> Scoring | None:
+    """A model that writes no capitals is also scored without them, as it is validated."""
+    return "lowercase-tokenized" if config.preprocessing == "lowercase-tokenized" else None

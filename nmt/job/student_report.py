@@ -5,17 +5,19 @@ from dataclasses import replace
 
 from nmt.config.options import LoadOptions
 from nmt.config.settings import Settings
-from nmt.job.scoring import TestSets, evaluate, options_for_test
+from nmt.data.overlap import SeenText
+from nmt.job.scoring import TestSets, evaluate, mean_of, options_for_test
 from nmt.store.model_files import ModelFiles
 from nmt.store.run_dir import RunDir, Trial
 from nmt.system.console import log
-from nmt.text.metrics import mean_scores
 from nmt.translation.loading import engine_for, open_models
 
 _WARM_UP_PAIRS = 64
 
 
-def compare_with_teacher(run: RunDir, settings: Settings, sets: TestSets) -> list[Trial]:
+def compare_with_teacher(
+    run: RunDir, settings: Settings, sets: TestSets, seen: SeenText, inherited: SeenText
+) -> list[Trial]:
     """Both get the same engine where they can, or it would be the engines that are compared."""
     log.info("Timing the student and its teacher on the test set.")
     teachers, student = (
@@ -24,8 +26,8 @@ def compare_with_teacher(run: RunDir, settings: Settings, sets: TestSets) -> lis
     )
     usual = options_for_test(settings, "torch" if settings.search.engine == "torch" else "auto")
     trials = [
-        _trial("teacher", teachers, usual, settings, sets),
-        _trial("student", [student], usual, settings, sets),
+        _trial("teacher", teachers, usual, settings, sets, inherited),
+        _trial("student", [student], usual, settings, sets, seen),
     ]
     if engine_for([student], usual) != "torch":
         int8 = usual.model_copy(update={"precision": "int8"})
@@ -33,23 +35,30 @@ def compare_with_teacher(run: RunDir, settings: Settings, sets: TestSets) -> lis
             greedy = teachers[0].config.search.model_copy(update={"beam": 1})
             config = teachers[0].config.model_copy(update={"search": greedy})
             hurried = [replace(teachers[0], config=config)]
-            trials.insert(1, _trial("teacher", hurried, int8, settings, sets))
-        trials.append(_trial("student", [student], int8, settings, sets))
+            trials.insert(1, _trial("teacher", hurried, int8, settings, sets, inherited))
+        trials.append(_trial("student", [student], int8, settings, sets, seen))
     return trials
 
 
 def _trial(
-    name: str, members: list[ModelFiles], options: LoadOptions, settings: Settings, sets: TestSets
+    name: str,
+    members: list[ModelFiles],
+    options: LoadOptions,
+    settings: Settings,
+    sets: TestSets,
+    seen: SeenText,
 ) -> Trial:
     model = open_models(members, options, settings.data.cache_dir)
-    evaluate(model, settings, {each: pairs[:_WARM_UP_PAIRS] for each, pairs in sets.items()})
-    found = evaluate(model, settings, sets)
+    first_pairs = {direction: pairs[:_WARM_UP_PAIRS] for direction, pairs in sets.items()}
+    evaluate(model, options, settings, first_pairs, seen)
+    evaluations = evaluate(model, options, settings, sets, seen)
+    seconds = sum(evaluation.seconds for evaluation in evaluations.values())
     return Trial(
         model=name,
         beam=model.config.search.beam,
         precision=options.precision,
-        scores=mean_scores([each.scores for each in found]),
-        sentences_per_second=sum(map(len, sets.values())) / sum(each.seconds for each in found),
+        scores=mean_of(evaluations),
+        sentences_per_second=sum(map(len, sets.values())) / seconds,
     )
 
 
@@ -63,3 +72,5 @@ def trial_lines(trials: list[Trial]) -> Iterator[str]:
             f"{name:26}{each.scores.bleu:6.2f}{each.scores.chrf:8.2f}{rate:13,.0f}"
             f"{rate / trials[0].sentences_per_second:6.1f}×"
         )
+    yield "For the teacher:"
+    yield from (f"  {line}" for line in trials[0].scores.conditions())

@@ -37,7 +37,8 @@ def inherit_from_teachers(
     if not settings.train.teacher:
         return request, parents_tokenizer
     first, *_ = read_teachers(settings)
-    config, tokenizer = first.config, first.tokenizer
+    config = first.config
+    tokenizer = first.tokenizer.without_paths()
     if parents_tokenizer and parents_tokenizer.vocabulary() != tokenizer.vocabulary():
         raise UserError("train.init_from and train.teacher must have the same tokenizer.")
     if settings.data.monolingual:

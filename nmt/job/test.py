@@ -1,28 +1,32 @@
 """The last stage: translate the test set, store the results, and report them to the user."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
+from nmt.config.options import Options
 from nmt.config.settings import Settings
 from nmt.data.directions import name_of
-from nmt.job.forgetting import cost_of_fine_tuning, share_trained_on
+from nmt.data.overlap import SeenText, columns_of
+from nmt.job.forgetting import cost_of_fine_tuning, score_parents_field
+from nmt.job.lineage import inherited_by, seen_by
 from nmt.job.model_card import direction_lines, model_card
 from nmt.job.prepare import Prepared
-from nmt.job.scoring import TestSets, evaluate, open_for_test
+from nmt.job.scoring import evaluate_folder, mean_of
 from nmt.job.student_report import compare_with_teacher, trial_lines
 from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.run_dir import (
-    ParentField,
-    ParentScores,
     Results,
     RunDir,
     TestScores,
     TrainingResults,
+    ValidScores,
 )
+from nmt.store.scores import Overlap, Search
 from nmt.system.console import log
 from nmt.system.files import write_lines
 from nmt.system.text_file import TextFile
-from nmt.text.metrics import SCORING_LABELS, Scores, mean_scores
+from nmt.text.metrics import SCORING_LABELS
 from nmt.text.tokenizer import normalise
 
 _SAMPLES = 3
@@ -31,27 +35,42 @@ _SAMPLES = 3
 def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: TrainingResults) -> str:
     """Finish the run, and return its report. The search settings become the model's defaults."""
     sets = {each.languages: each.text.evaluation_pairs("test") for each in prepared.directions}
-    count, directions = sum(map(len, sets.values())), {}
+    count = sum(map(len, sets.values()))
+    seen = seen_by(run.model)
+    inherited = inherited_by(run)
     log.info(f"Translating {count:,} test sentences with beam {settings.search.beam}.")
-    found = evaluate(open_for_test(run.model, settings, list(sets)), settings, sets)
-    for each, (hypotheses, scores, _) in zip(prepared.directions, found, strict=True):
-        name, pairs = name_of(each.languages), sets[each.languages]
+    evaluations = evaluate_folder(run.model, settings, sets, seen)
+    directions = {}
+    for each in prepared.directions:
+        name = name_of(each.languages)
+        pairs = sets[each.languages]
+        hypotheses, scores, _ = evaluations[name]
         files = run.test_files(name if len(sets) > 1 else None)
         for path, lines in zip(files, (*zip(*pairs, strict=True), hypotheses), strict=True):
             write_lines(path, lines)
-        held_out = "test" in each.text.summary.held_out
-        directions[name] = TestScores(**dict(scores), pairs=len(pairs), held_out=held_out)
+        directions[name] = TestScores(
+            **dict(scores),
+            pairs=len(pairs),
+            held_out="test" in each.text.summary.held_out,
+            inherited=each.is_inherited("test"),
+        )
     ModelConfig.of(settings, prepared.languages).write(run.model / CONFIG)
-    if trained.parent:
-        _compare_with_parent(run, settings, prepared, sets, trained.parent)
     test = TestScores(
-        **dict(mean_scores(list(directions.values()))),
+        **dict(mean_of(evaluations)) | {"directions": directions if len(sets) > 1 else None},
         **settings.score.model_dump(exclude={"tokenized"}),
         pairs=count,
         held_out=any(each.held_out for each in directions.values()),
-        directions=directions if len(sets) > 1 else None,
+        inherited=any(each.inherited for each in directions.values()),
     )
-    trials = compare_with_teacher(run, settings, sets) if settings.train.teacher else None
+    _describe_validation(trained.valid, settings, prepared, seen)
+    if trained.parent:
+        _describe_validation(trained.parent.valid, settings, prepared, inherited)
+        log.info("Translating them with the parent too.")
+        trained.parent.test = mean_of(evaluate_folder(run.parent, settings, sets, inherited))
+        trained.parent.own_field = score_parents_field(run, settings, prepared, seen, inherited)
+    trials = None
+    if settings.train.teacher:
+        trials = compare_with_teacher(run, settings, sets, seen, inherited)
     results = Results.model_validate(dict(trained) | {"test": test, "distillation": trials})
     run.write_card(model_card(run, settings, prepared, results))
     run.write_results(results)
@@ -59,23 +78,16 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
     return final_report(run, settings, results)
 
 
-def _compare_with_parent(
-    run: RunDir, settings: Settings, prepared: Prepared, sets: TestSets, parent: ParentScores
+def _describe_validation(
+    valid: ValidScores, settings: Settings, prepared: Prepared, seen: SeenText
 ) -> None:
-    def mean(folder: Path, sets: TestSets) -> Scores:
-        found = evaluate(open_for_test(folder, settings, list(sets)), settings, sets)
-        return mean_scores([each.scores for each in found])
-
-    log.info("Translating them with the parent too.")
-    parent.test = mean(run.parent, sets)
-    pairs = stored.pairs if (stored := run.read_parent_test()) else {}
-    if own := {each: pairs[name_of(each)] for each in sets if name_of(each) in pairs}:
-        log.info("Translating the parent's own test set with both.")
-        parent.own_field = ParentField(
-            before=mean(run.parent, own),
-            after=mean(run.model, own),
-            share_trained_on=share_trained_on(own, prepared),
-        )
+    """Add how the scores were made. A repeated test leaves the search as it was recorded."""
+    greedy = Options(beam=1, protect=False).over(settings.search)
+    valid.search = valid.search or Search.of(greedy, "torch", settings.precision)
+    valid.scoring = "lowercase-tokenized" if settings.train.valid_lowercase else None
+    trained_on = replace(seen, sets=())
+    overlaps = [Overlap.of(columns_of(each.valid), trained_on) for each in prepared.directions]
+    valid.overlap = Overlap.summed(overlaps)
 
 
 def final_report(run: RunDir, settings: Settings, results: Results) -> str:
@@ -84,9 +96,14 @@ def final_report(run: RunDir, settings: Settings, results: Results) -> str:
         counted = SCORING_LABELS[test.scoring] if test.scoring else "sacreBLEU"
         scores += f"\nBLEU {test.published_bleu:>6}  published ({counted})"
         scores += f" for {test.published_for}" if test.published_for else ""
+    scores += "".join(f"\n{line}" for line in test.conditions())
+    if results.valid.overlap and results.valid.overlap.in_training:
+        scores += f"\nOverlap of the validation set: {results.valid.overlap}"
     if results.parent and (before := results.parent.test):
         scores += f"\nBefore fine-tuning: BLEU {before.bleu:.2f}, chrF {before.chrf:.2f}"
+        scores += "".join(f"\n  {line}" for line in before.conditions_unlike(test))
     origin = " held out from the training text" if test.held_out else ""
+    origin = " of the parent's or teacher's test set" if test.inherited else origin
     origin += f", the mean of {len(test.directions)} directions" if test.directions else ""
     flags = _language_flags(ModelConfig.read(run.model / CONFIG)) if test.directions else []
     paragraphs = [

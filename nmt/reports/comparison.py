@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +12,21 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from nmt.config.request import Values, values_of
-from nmt.config.settings import Direction
+from nmt.config.options import Options
+from nmt.config.request import Values, differing_keys, keys_that, values_of
+from nmt.config.section import Is
+from nmt.config.settings import Direction, Settings
 from nmt.data.directions import name_of
+from nmt.data.overlap import columns_of
+from nmt.reports.conditions import OVERLAP_TITLE, condition_notes, has_overlap, overlap_cell
 from nmt.reports.significance import EXPLANATION, Estimate, estimates
 from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig
 from nmt.store.run_dir import Results, RunDir
+from nmt.store.scores import ModelScores, Search, stored_limits
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.text.languages import base_language, count_words
-from nmt.text.metrics import Scorer
+from nmt.text.metrics import SCORING_LABELS, Scorer
 
 Rows = list[list[str]]  # the first holds the titles
 
@@ -50,6 +55,7 @@ class RunRecord:
     test_set: TestSet | None = None
     hypotheses: Sequence[str] = ()
     direction: Direction = ("", "")
+    scores: ModelScores | None = None  # of that direction, as they were stored
 
 
 class Bucket(NamedTuple):
@@ -70,7 +76,9 @@ class Group:
     @cached_property
     def scorer(self) -> Scorer:
         assert self.test_set
-        return Scorer([self.test_set.references], self.test_set.target_lang)
+        sources, references, target_lang = self.test_set
+        _, *columns = columns_of(list(zip(sources, references, strict=True)))
+        return Scorer(columns, target_lang)
 
     @cached_property
     def score_rows(self) -> Rows:
@@ -82,7 +90,14 @@ class Group:
         rows = [titles + self._with_p("test BLEU", "p") + self._with_p("test chrF", "p")]
         for run, (bleu, chrf) in zip(self.runs, found, strict=True):
             rows.append(_training_cells(run) + self._cells(bleu) + self._cells(chrf))
+        if has_overlap(self.stored_scores):
+            cells = [OVERLAP_TITLE, *(overlap_cell([scores]) for scores in self.stored_scores)]
+            rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
         return rows
+
+    @property
+    def stored_scores(self) -> list[ModelScores]:
+        return [run.scores for run in self.runs if run.scores]
 
     def _cells(self, estimate: Estimate) -> list[str]:
         p_value = "" if estimate.p_value is None else f"{estimate.p_value:.3f}"
@@ -101,7 +116,14 @@ class Group:
         ]
         is_multilingual = any(run.results and run.results.test.directions for run in self.runs)
         means = ["A multilingual run's validation scores are means over all its directions."]
-        return [*EXPLANATION[: len(self.runs)], *means * is_multilingual, *signatures]
+        return [
+            *condition_notes([(run.name, run.scores) for run in self.runs if run.scores]),
+            *_validation_notes(self.runs),
+            *difference_notes(self.runs),
+            *EXPLANATION[: len(self.runs)],
+            *means * is_multilingual,
+            *signatures,
+        ]
 
     @cached_property
     def buckets(self) -> list[Bucket]:
@@ -166,6 +188,22 @@ def differing_settings(runs: Sequence[RunRecord]) -> Rows:
     return rows
 
 
+def difference_notes(runs: Sequence[RunRecord]) -> list[str]:
+    """Name every setting in which the runs differ, since the recipe may have added to a sweep's."""
+    keys = differing_keys([run.settings for run in runs])
+    keys = [key for key in keys if key not in keys_that(Is.PER_COMMAND)]
+    return [f"The runs differ in: {', '.join(keys)}"] if keys else []
+
+
+def _validation_notes(runs: Sequence[RunRecord]) -> Iterator[str]:
+    for run in runs:
+        valid = run.results.valid if run.results else None
+        if valid and valid.scoring:
+            yield f"The validation BLEU is {SCORING_LABELS[valid.scoring]} ({run.name})"
+        if valid and valid.overlap and valid.overlap.in_training:
+            yield f"Overlap of the validation set: {valid.overlap} ({run.name})"
+
+
 def _as_typed(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(str, value))
@@ -214,18 +252,39 @@ def _read_run(run: RunDir, name: str) -> list[RunRecord]:
         raise UserError(f"{run.path} is not a run directory.{hint}")
     run.verify()
     settings = run.read_settings()
-    data, fingerprints = settings.data, run.read_origin().corpus
-    valid_text = fingerprints["valid" if data.valid else "train"]  # where it is held out from
-    valid_set = *data.sources, "to", *data.targets, valid_text
+    data = settings.data
+    origin = run.read_origin()
+    fingerprints = origin.corpus
+    held_out_from = f"{fingerprints['train']} {origin.inherited}"
+    valid_text = fingerprints["valid"] if data.valid else held_out_from
+    valid_set = *data.sources, "to", *data.targets, valid_text, str(settings.train.valid_lowercase)
     parameters = _count_parameters(run.model / WEIGHTS)
     so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set, fingerprints
     if (results := run.read_results()) is None:
         return [RunRecord(*so_far)]
     config = ModelConfig.read(run.model / CONFIG) if (run.model / CONFIG).exists() else None
     return [
-        RunRecord(*so_far, results, *_read_test(run, direction, results), direction)
+        RunRecord(
+            *so_far,
+            results,
+            *_read_test(run, direction, results),
+            direction,
+            _stored_scores(run, settings, direction, results),
+        )
         for direction in (config.all_directions if config else data.directions)
     ]
+
+
+def _stored_scores(
+    run: RunDir, settings: Settings, direction: Direction, results: Results
+) -> ModelScores:
+    """Results that do not name their search get it from the run's settings and its model."""
+    scores = (results.test.directions or {}).get(name_of(direction), results.test)
+    if scores.search is None and run.model.is_dir():
+        options = Options(protect=not settings.score.follows_a_paper)
+        options = options.over(settings.search, stored_limits(run.model, direction))
+        scores.search = Search.of(options, settings.search.engine, settings.precision)
+    return scores
 
 
 def _read_test(

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from nmt.reports import render_page
 from nmt.reports.comparison import Group, Rows, RunRecord, differing_settings, each_once, grouped
+from nmt.reports.conditions import has_overlap, overlap_cell
 from nmt.reports.plots import Chart, charts_picture
 from nmt.reports.seeds import NOTE, mean_tables, seed_rows
 from nmt.system.console import visible
@@ -20,7 +21,8 @@ _UNLIMITED_WIDTH = 10_000  # or cells would be cut to fit the terminal
 def as_text(runs: Sequence[RunRecord]) -> str:
     paragraphs = []
     for group in grouped(runs):
-        paragraphs += [visible(group.title), _aligned(group.score_rows), "\n".join(group.notes)]
+        paragraphs += [visible(group.title), _aligned(group.score_rows)]
+        paragraphs.append(visible("\n".join(group.notes)))
         paragraphs += [_aligned(rows), NOTE] if (rows := seed_rows(group)) else []
     for table in mean_tables(runs):
         paragraphs += [visible(table.title), _aligned(table.rows)]
@@ -49,7 +51,8 @@ def as_picture(runs: Sequence[RunRecord]) -> bytes:
         by_steps, by_minutes, _, loss = _learning_curves(alike)
         by_length = [_by_length(group) for group in grouped(alike) if group.test_set]
         title = f"Runs validated as {alike[0].name}" if len(every) > 1 else ""
-        charts += [each._replace(title=title) for each in (by_steps, by_minutes, loss, *by_length)]
+        for chart in (by_steps, by_minutes, loss, *by_length):
+            charts.append(chart._replace(title="\n".join(filter(None, [title, chart.title]))))
     return charts_picture(charts, [run.name for run in each_once(runs)])
 
 
@@ -92,4 +95,7 @@ def _by_length(group: Group) -> Chart:
         run.name: [(mean(each.lengths), each.bleu[place]) for each in group.buckets]
         for place, run in enumerate(group.runs)
     }
-    return Chart("source length", "test BLEU", lines)
+    scores = group.stored_scores
+    most = "Largest test overlap" if len(scores) > 1 else "Test overlap"
+    title = f"{most}: {overlap_cell(scores)}" if has_overlap(scores) else ""
+    return Chart("source length", "test BLEU", lines, title)

@@ -13,13 +13,22 @@ import regex
 from nmt.config.request import keys_that
 from nmt.config.section import Is
 from nmt.reports import as_cell
-from nmt.reports.comparison import Group, Rows, RunRecord, each_once, grouped
+from nmt.reports.comparison import Group, Rows, RunRecord, difference_notes, each_once, grouped
+from nmt.reports.conditions import (
+    OVERLAP_TITLE,
+    condition_notes,
+    has_overlap,
+    overlap_cell,
+    worst_overlap,
+)
+from nmt.store.scores import ModelScores
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.text.metrics import METRIC_NAMES, Scores
+from nmt.text.metrics import METRIC_NAMES
 
 NOTE = "± is the sample standard deviation over runs that differ only in their seed."
 _METRICS = "bleu", "chrf", "chrfpp"
+_CONDITIONS = "search", "pairs", "seen_in_training", "seen_in_validation", "overlap_is_complete"
 _SEED = regex.compile(r"[-_/]?seed[=_-]?\d+")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -30,7 +39,7 @@ class System(NamedTuple):
     """Runs that differ only in their seed, with each one's scores on one test set."""
 
     name: str
-    scores: list[Scores]
+    scores: list[ModelScores]
 
     def figures(self, metric: str) -> list[str]:
         """The mean, and with several runs their standard deviation."""
@@ -42,10 +51,22 @@ class Table(NamedTuple):
     title: str
     languages: Sequence[str]  # the source's and the target's
     systems: list[System]
+    runs: Sequence[RunRecord]
 
     @property
     def rows(self) -> Rows:
         return _rows(self.systems)
+
+    @property
+    def notes(self) -> list[str]:
+        signed = zip(_METRICS, _signatures(self.systems[0]), strict=True)
+        named = [(system.name, scores) for system in self.systems for scores in system.scores]
+        return [
+            *condition_notes(named),
+            *difference_notes(self.runs),
+            NOTE,
+            *(f"{METRIC_NAMES[metric]}: {signature}" for metric, signature in signed),
+        ]
 
 
 def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
@@ -58,9 +79,16 @@ def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
 
 def systems_of(group: Group) -> list[System]:
     return [
-        System(_name(runs), [group.scorer.scores(run.hypotheses) for run in runs])
+        System(_name(runs), [_scored_again(run, group) for run in runs])
         for runs in _alike(group.runs)
     ]
+
+
+def _scored_again(run: RunRecord, group: Group) -> ModelScores:
+    """So that all runs in a table are scored by one version of sacreBLEU."""
+    assert run.scores
+    scores = group.scorer.scores(run.hypotheses)
+    return ModelScores(**dict(scores), search=run.scores.search, overlap=run.scores.overlap)
 
 
 def _name(runs: Sequence[RunRecord]) -> str:
@@ -91,15 +119,19 @@ def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
             for alike in _alike(members)
         ]
         title = f"The mean of {len(test_sets)} directions, {' to '.join(languages)}"
-        tables.append(Table(title, languages, systems))
+        tables.append(Table(title, languages, systems, members))
     return tables
 
 
 def _rows(systems: Sequence[System]) -> Rows:
-    return [["system", "runs", *(METRIC_NAMES[metric] for metric in _METRICS)]] + [
+    rows = [["system", "runs", *(METRIC_NAMES[metric] for metric in _METRICS)]] + [
         [each.name, str(len(each.scores)), *(" ± ".join(each.figures(m)) for m in _METRICS)]
         for each in systems
     ]
+    if not has_overlap([scores for system in systems for scores in system.scores]):
+        return rows
+    cells = [OVERLAP_TITLE, *(overlap_cell(system.scores) for system in systems)]
+    return [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
 
 
 def _tables(runs: Sequence[RunRecord]) -> list[Table]:
@@ -108,7 +140,9 @@ def _tables(runs: Sequence[RunRecord]) -> list[Table]:
     if unfinished := [run.name for run in runs if not run.results]:
         log.warning(f"These runs are not finished, and are left out: {', '.join(unfinished)}.")
     groups = (group for group in grouped(runs) if group.test_set)
-    own = [Table(each.title, each.runs[0].direction, systems_of(each)) for each in groups]
+    own = [
+        Table(each.title, each.runs[0].direction, systems_of(each), each.runs) for each in groups
+    ]
     return own + mean_tables(runs)
 
 
@@ -116,9 +150,13 @@ def _signatures(system: System) -> list[str]:
     return [getattr(system.scores[0], f"{metric}_signature") for metric in _METRICS]
 
 
-def _notes(systems: Sequence[System]) -> list[str]:
-    signed = zip(_METRICS, _signatures(systems[0]), strict=True)
-    return [NOTE, *(f"{METRIC_NAMES[metric]}: {signature}" for metric, signature in signed)]
+def _condition_cells(system: System) -> list[object]:
+    """For the columns in `_CONDITIONS`. An empty cell means that it is not known."""
+    searches = (each.search for s in system.scores for each in [s, *(s.directions or {}).values()])
+    search = " and ".join(dict.fromkeys(str(each) for each in searches if each))
+    overlap = worst_overlap(system.scores)
+    counts = [overlap.pairs, overlap.in_training, overlap.in_validation] if overlap else [""] * 3
+    return [search, *counts, str(bool(overlap and overlap.is_complete)).lower()]
 
 
 def as_csv(runs: Sequence[RunRecord]) -> bytes:
@@ -126,13 +164,23 @@ def as_csv(runs: Sequence[RunRecord]) -> bytes:
     figures = [f"{metric}{suffix}" for metric in _METRICS for suffix in ("", "_sd")]
     signatures = [f"{metric}_signature" for metric in _METRICS]
     writer.writerow(
-        ["test_set", "source_lang", "target_lang", "system", "runs", *figures, *signatures]
+        [
+            "test_set",
+            "source_lang",
+            "target_lang",
+            "system",
+            "runs",
+            *figures,
+            *signatures,
+            *_CONDITIONS,
+        ]
     )
-    for number, (_, languages, systems) in enumerate(_tables(runs), 1):
+    for number, (_, languages, systems, _) in enumerate(_tables(runs), 1):
         for each in systems:
             texts = map(as_cell, (*languages, each.name))
             cells = [cell for metric in _METRICS for cell in [*each.figures(metric), ""][:2]]
-            writer.writerow([number, *texts, len(each.scores), *cells, *_signatures(each)])
+            cells += _signatures(each)
+            writer.writerow([number, *texts, len(each.scores), *cells, *_condition_cells(each)])
     return output.getvalue().encode()
 
 
@@ -141,11 +189,11 @@ def as_markdown(runs: Sequence[RunRecord]) -> bytes:
         return regex.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", " ".join(text.split()))
 
     lines = []
-    for title, _, systems in _tables(runs):
-        titles, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in _rows(systems))
-        rule = "|---" + "|--:" * (1 + len(_METRICS)) + "|"
-        lines += [escaped(title), "", titles, rule, *rows, ""]
-        lines += [*(f"- {escaped(note)}" for note in _notes(systems)), ""]
+    for table in _tables(runs):
+        titles, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in table.rows)
+        rule = "|---" + "|--:" * (len(table.rows[0]) - 1) + "|"
+        lines += [escaped(table.title), "", titles, rule, *rows, ""]
+        lines += [*(f"- {escaped(note)}" for note in table.notes), ""]
     return "\n".join(lines).encode()
 
 
@@ -154,10 +202,10 @@ def as_latex(runs: Sequence[RunRecord]) -> bytes:
         return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
     lines = [r"% These tables need \usepackage{booktabs}."]
-    for title, _, systems in _tables(runs):
-        titles, *rows = (rf"{' & '.join(map(escaped, row))} \\" for row in _rows(systems))
-        lines += ["", *(f"% {' '.join(note.split())}" for note in [title, *_notes(systems)])]
-        columns = "l" + "r" * (1 + len(_METRICS))
+    for table in _tables(runs):
+        titles, *rows = (rf"{' & '.join(map(escaped, row))} \\" for row in table.rows)
+        lines += ["", *(f"% {' '.join(note.split())}" for note in [table.title, *table.notes])]
+        columns = "l" + "r" * (len(table.rows[0]) - 1)
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule"]
         lines += [*rows, r"\bottomrule", r"\end{tabular}"]
     return "\n".join([*lines, ""]).encode()

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,10 +11,14 @@ from pydantic import BaseModel
 
 from nmt.config.architectures import DEFAULT_ARCHITECTURE
 from nmt.config.request import check, read_yaml, to_yaml
-from nmt.config.settings import Direction, Metric, Settings
+from nmt.config.settings import Direction, Metric, Scoring, Settings
+from nmt.data.overlap import SeenText
 from nmt.data.pairs import DROPPED_FILE, Pair
+from nmt.store.card import without_paths
 from nmt.store.model_config import CARD, copy_model, find_model_folder, read_stored
-from nmt.system.checksums import CHECKSUMS, verify, write_checked
+from nmt.store.scores import ModelScores, Overlap, Search
+from nmt.store.seen_text import write_seen
+from nmt.system.checksums import CHECKSUMS, remove_checked, verify, write_checked
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.files import (
@@ -26,11 +30,10 @@ from nmt.system.files import (
     write_bytes,
     write_lines,
 )
-from nmt.text.metrics import Scores
 from nmt.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
-READERS_VERSION = 2  # raised when a reader gives other pairs for a file that it read before
+READERS_VERSION = 3  # raised when the same files and settings give other pairs than before
 
 
 class ValidMetrics(BaseModel):
@@ -48,21 +51,25 @@ class ValidMetrics(BaseModel):
 
 class ValidScores(ValidMetrics):
     held_out: bool | None = None  # whether the set was taken from the training text
+    scoring: Scoring | None = None  # if it was not scored as cased, raw text
+    search: Search | None = None
+    overlap: Overlap | None = None
 
 
-class TestScores(Scores):
+class TestScores(ModelScores):
     published_bleu: float | None = None
     published_for: str | None = None
     pairs: int
     held_out: bool
-    directions: "dict[str, TestScores] | None" = None  # if there are several; the rest are means
+    inherited: bool = False  # whether it is a parent's or a teacher's test set
+    directions: "Mapping[str, TestScores] | None" = None
 
 
 class ParentField(BaseModel):
     """The scores on the parent's own test set, before and after fine-tuning."""
 
-    before: Scores
-    after: Scores
+    before: ModelScores
+    after: ModelScores
     share_trained_on: float = 0  # of those pairs, in fine-tuning
 
 
@@ -85,7 +92,7 @@ class ParentScores(BaseModel):
     """The scores of the model that fine-tuning started from."""
 
     valid: ValidScores
-    test: Scores | None = None
+    test: ModelScores | None = None
     own_field: ParentField | None = None
 
 
@@ -109,7 +116,7 @@ class Trial(BaseModel):
     model: str
     beam: int
     precision: str
-    scores: Scores
+    scores: ModelScores
     sentences_per_second: float
 
 
@@ -127,6 +134,7 @@ class Origin(BaseModel):
     chosen: list[str] = []  # those that the recipe added
     corpus: dict[str, str]  # a fingerprint of each split's content
     readers: int = 1
+    inherited: str | None = None  # the fingerprint of what its parent and teachers had seen
 
 
 class MemoryLimits(BaseModel):
@@ -153,6 +161,8 @@ class RunDir:
         self.reverse = path / "reverse"
         self.synthetic = path / "synthetic"
         self.teacher = path / "teacher"
+        self.seen = path / "seen"
+        self.seen_by_parents = path / "seen-by-parents"
 
     def teachers(self, settings: Settings) -> list[Path]:
         """The run's copies of its teachers."""
@@ -194,9 +204,7 @@ class RunDir:
             raise UserError(f"run_dir: cannot write to {self.path}: {error.strerror}") from None
         try:
             self._check_is_ours()
-            for folder in (self.path, self.model, self.checkpoints, self.snapshots, self.synthetic):
-                for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
-                    remove(abandoned)
+            self._remove_leftovers()
             yield
         finally:
             lock.release()
@@ -206,13 +214,23 @@ class RunDir:
                     if not any(folder.iterdir()):
                         folder.rmdir()
 
+    def _remove_leftovers(self) -> None:
+        """What a kill left half written. Other folders here may be other runs, still at work."""
+        folders = self.model, self.checkpoints, self.snapshots, self.synthetic, self.teacher
+        for folder in (self.path, *folders):
+            for abandoned in folder.glob(f"{PARTIAL_PREFIX}*"):
+                remove(abandoned)
+        if self.reverse.is_dir():
+            RunDir(self.reverse)._remove_leftovers()
+
     def _check_is_ours(self) -> None:
         """A run writes `origin.json` first, so without that file, others are someone else's."""
         files = self.config, self.tokenizer, self.dropped, self.results, self.metrics, self.card
         folders = self.model, self.parent, self.checkpoints, self.reverse, self.synthetic
+        records = self.seen, self.seen_by_parents, self.parent_test
         taken = [
             path
-            for path in (*files, *folders, *self.test_files(), self.path / CHECKSUMS)
+            for path in (*files, *folders, *records, *self.test_files(), self.path / CHECKSUMS)
             if path.exists()
         ]
         if taken and not self.origin.exists():
@@ -228,6 +246,8 @@ class RunDir:
         origin: Origin,
         drops: Sequence[Path],
         parent_test: ParentTest | None = None,
+        seen: SeenText | None = None,
+        inherited: SeenText | None = None,
     ) -> None:
         """Write a new run's files. Parents and teachers are copied, so the originals may go."""
         if settings.train.teacher and self.teacher.exists() and not self.origin.exists():
@@ -238,9 +258,17 @@ class RunDir:
             for path in drops:
                 with path.open("rb") as own:
                     shutil.copyfileobj(own, every)
+        # An earlier start that was interrupted may have left these, for another parent.
+        for folder in (self.parent, self.seen_by_parents):
+            remove(folder)
+        if self.parent_test.exists():
+            remove_checked(self.parent_test)
         if parent_test:
             write_checked(self.parent_test, _as_stored(parent_test))
-        remove(self.parent)  # left by an earlier start that was interrupted
+        if seen:
+            write_seen(self.seen, seen)
+        if inherited:
+            write_seen(self.seen_by_parents, inherited)
         if settings.train.init_from:
             copy_model(find_model_folder(Path(settings.train.init_from)), self.parent)
         for original, copy in zip(settings.train.teacher, self.teachers(settings), strict=True):
@@ -249,9 +277,9 @@ class RunDir:
             copy_model(find_model_folder(Path(original)), copy)
         self.write_settings(settings)
 
-    def verify(self, edited: Path | None = None) -> bool:
+    def verify(self, edited: Sequence[Path] = ()) -> bool:
         """Check the run's own files, but not its config if that is `edited`. Returns if it is."""
-        is_ours = edited is not None and self.config.samefile(edited)
+        is_ours = any(map(self.config.samefile, edited))
         verify(self.path, optional=[self.results.name], unchecked=[self.config.name] * is_ours)
         return is_ours
 
@@ -286,6 +314,11 @@ class RunDir:
             log.warning(f"{copy} is your own, so it stays as it is. The new card is {self.card}.")
         else:
             write_lines(copy, lines)
+
+    def remove_paths_from_card(self) -> None:
+        for path in (self.card, self.model / CARD):
+            if path.exists() and (card := without_paths(path.read_bytes())) != path.read_bytes():
+                write_bytes(path, card)
 
     def _remove_card(self) -> None:
         """The model's copy stays if the user has edited it."""

@@ -52,12 +52,16 @@ class Scores(BaseModel):
         ]
         if self.scoring:
             lines.append(f"BLEU {self.tokenized_bleu:6.2f}  {SCORING_LABELS[self.scoring]}")
-        if self.unnormalized_bleu is not None:
-            lines.append(
-                f"Without Unicode normalisation (NFC), as sacreBLEU's command counts: "
-                f"BLEU {self.unnormalized_bleu:.2f}, chrF {self.unnormalized_chrf:.2f}"
-            )
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, self.unnormalized_line]))
+
+    @property
+    def unnormalized_line(self) -> str | None:
+        if self.unnormalized_bleu is None:
+            return None
+        return (
+            "Without Unicode normalisation (NFC), as sacreBLEU's command counts: "
+            f"BLEU {self.unnormalized_bleu:.2f}, chrF {self.unnormalized_chrf:.2f}"
+        )
 
 
 def mean_scores(every: Sequence[Scores]) -> Scores:

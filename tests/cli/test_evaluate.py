@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nmt.reports import significance
-from tests.helpers import demo_lines
+from tests.helpers import demo_lines, write_sides
 
 
 def write(name, text):
@@ -108,3 +108,48 @@ def test_the_two_forms_of_newstest2014_are_named(nmt):
     assert (
         "wmt14/full" in nmt("evaluate", "--hypotheses", "hyp", "--reference", "ref", status=2).err
     )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "--source a.de --reference a.en --source b.de --reference b.en",
+        "--source a.de --source b.de --reference a.en b.en",
+        "--source a.de --reference a.en a.en --source b.de --reference b.en",
+    ],
+)
+def test_each_source_is_scored_against_its_own_references(nmt, trained, files):
+    for name, rows in {"a": slice(0, 3), "b": slice(3, 8)}.items():
+        write_sides(name, *(demo_lines(f"test.{side}")[rows] for side in ("de", "en")))
+    command = "evaluate", "--model", trained, "--json", "--no-repeat-ngram", 5
+    first, second = map(json.loads, nmt(*command, *files.split()).out.splitlines())
+    assert second == json.loads(nmt(*command, "--source", "b.de", "--reference", "b.en").out)
+    assert (first["source"], first["overlap"]["pairs"]) == ("a.de", 3)
+    assert first["search"]["no_repeat_ngram"] == 5
+    assert (
+        "for each source"
+        in nmt(*command, *files.split(), "--source", "c.de", "--source", "d.de", status=2).err
+    )
+
+
+@pytest.mark.parametrize("second", [["Ein Hund.", "Regen.", "Ja."], ["Ein Hund.", "", ""]])
+def test_references_that_are_separated_by_tabs_count_as_several(nmt, second):
+    lines = demo_lines("test.de", 3)
+    write("hyp", "\n".join(lines))
+    write("ref", "\n".join(map("{}\t{}".format, second, lines)))
+    outcome = nmt("evaluate", "--hypotheses", "hyp", "--reference", "ref")
+    assert outcome.out.startswith("BLEU 100.00")
+    assert "read as 2 references" in outcome.err
+
+
+@pytest.mark.parametrize(("lost", "added", "stretch"), [(20, 50, "21 to 50"), (50, 20, "22 to 51")])
+def test_a_lost_and_an_added_line_are_named(nmt, lost, added, stretch):
+    lines = demo_lines("test.en", 80)
+    write("hyp", "\n".join(lines))
+    assert not nmt("evaluate", "--hypotheses", "hyp", "--reference", "hyp").err
+    del lines[lost]
+    lines.insert(added, "Extra.")
+    write("ref", "\n".join(lines))
+    warning = nmt("evaluate", "--hypotheses", "hyp", "--reference", "ref").err
+    first, last = map(int, re.search(r"line (\d+) to (\d+)", warning).groups())
+    assert [first, last] == pytest.approx(list(map(int, stretch.split(" to "))), abs=1)

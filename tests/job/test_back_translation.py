@@ -4,9 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nmt.config.request import check, values_of
 from nmt.data.cleaning import group_of
 from nmt.data.monolingual import sample_lines
 from nmt.job import back_translation, fit, synthetic
+from nmt.job.plan import plan_reverse
+from nmt.job.prepare import find_files, prepare_corpus
 from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir
 from nmt.system.text_file import TextFile
@@ -81,6 +84,15 @@ def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
     assert_same_run(Path("whole"), Path("broken"))
     Path("mono.txt").write_text("Other text.")
     assert "data.monolingual" in nmt(*command, "run_dir=broken", status=2).err
+
+
+def test_a_reverse_model_gets_a_new_models_learning_rate_in_fine_tuning(trained):
+    settings = RunDir(trained).read_settings()
+    with find_files(settings.data) as files:
+        prepared = prepare_corpus(files, settings)
+    halved = {"train.init_from": str(trained), "optim.lr": settings.optim.lr / 2}
+    tuning = check(values_of(settings) | halved)
+    assert plan_reverse(tuning, prepared, Path("reverse")).optim.lr == settings.optim.lr
 
 
 def test_the_time_budget_counts_the_reverse_model(nmt, command):

@@ -52,7 +52,11 @@ def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command
     assert trials["student", 1, "fp32"]["scores"]["bleu"] == results["test"]["bleu"]
     assert {("teacher", 4, "fp32"), ("teacher", 1, "int8"), ("student", 1, "int8")} < trials.keys()
     assert "teacher, beam 4" in report
-    assert "distilled from" in (run / "card.md").read_text()
+    assert all(trial["scores"]["search"]["beam"] == key[1] for key, trial in trials.items())
+    # The teacher was taken out of its run.
+    for text in (report, card := (run / "card.md").read_text()):
+        assert "Overlap: unknown" in text
+    assert "distilled from teacher\n" in card
 
 
 @pytest.mark.slow

@@ -52,7 +52,9 @@ def test_a_run_starts_from_its_parent_and_reports_both_scores(nmt, new_domain, t
 def test_the_checks_know_the_parents_words_too(nmt, new_domain, trained):
     nmt("train", *new_domain, "train.max_steps=1")
     old, new = (read_calibration(run / "model").lexicon for run in (trained, RUN))
-    assert {*old.target, "ye"} <= {*new.target}
+    assert not old.in_target("ye")
+    assert new.in_target("ye")
+    assert new.in_target("the") >= old.in_target("the") > 0
     # The words of an older parent are not known, so a list would call them all unknown.
     Path("parent/model/checks.json").unlink()
     nmt("train", *new_domain, "train.max_steps=1", "run_dir=older")
@@ -151,9 +153,11 @@ def test_weights_count_the_pairs_that_cleaning_leaves_of_each_corpus(nmt, new_do
     assert "no pair of it is left" in nmt(*command, "data.train=[train,train]", status=2).err
 
 
-@pytest.mark.slow
-def test_the_report_says_if_the_parents_test_set_was_trained_on(nmt, new_domain, trained):
+def test_the_parents_test_set_is_trained_on_only_on_request_and_the_report_says_so(
+    nmt, new_domain, trained
+):
     write_sides("old", *((trained / f"test.{s}").read_text().splitlines() for s in ("src", "ref")))
-    command = "train", *new_domain, "train.max_steps=1", "data.drop_misaligned=false"
+    command = "train", *new_domain, "train.max_steps=1", "data.train=[train,old]"
     assert "inflates" not in nmt(*command, "run_dir=clean").out
-    assert "trained on 100% of that set" in nmt(*command, "data.train=[train,old]").out
+    report = nmt(*command, "data.drop_overlap=false", "data.drop_misaligned=false").out
+    assert "Overlap of that set: 15 of 15 pairs" in report

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,14 @@ def test_each_metric_chooses_its_own_best(metric, best):
     assert progress.best.step == best
 
 
+def repeat(nmt, card, tiny_run):
+    """Give the card's command beside the corpus, whose folder the card must not name."""
+    corpus = Path(tiny_run[0].partition("=")[2]).parent
+    assert corpus.name not in card
+    shutil.copytree(corpus, ".", dirs_exist_ok=True)
+    nmt(*shlex.split(card.splitlines()[-1])[1:], "run_dir=again")
+
+
 def test_the_cards_command_repeats_the_run(nmt, tiny_run):
     nmt(
         "train",
@@ -53,14 +62,16 @@ def test_the_cards_command_repeats_the_run(nmt, tiny_run):
     assert all(
         part in card for part in ("de to en", "pairs from", results["test"]["bleu_signature"])
     )
-    nmt(*shlex.split(card.splitlines()[-1])[1:], "run_dir=again")
+    repeat(nmt, card, tiny_run)
     assert_same_run(Path("first"), Path("again"))
 
 
-def test_the_cards_command_holds_the_recipes_choices_and_works_after_a_config(nmt, trained):
+def test_the_cards_command_holds_the_recipes_choices_and_works_after_a_config(
+    nmt, trained, tiny_run
+):
     assert "optim.lr=" in (trained / "card.md").read_text().splitlines()[-1]
     nmt("train", "--config", trained / "config.yaml", "train.max_steps=2", "run_dir=first")
-    nmt(*shlex.split(Path("first/card.md").read_text().splitlines()[-1])[1:], "run_dir=again")
+    repeat(nmt, Path("first/card.md").read_text(), tiny_run)
     assert_same_run(Path("first"), Path("again"))
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import threading
@@ -112,6 +113,7 @@ def test_chinese_is_kept_beside_english(corpora):
         f"data.train={corpora}/tatoeba-zh-en/train.tsv",
         "data.source_lang=zh",
         "data.column_langs=[en,zh]",
+        "data.drop_overlap=false",  # many sentences have several translations
     )
     assert corpus.text.summary.read == 22_788
     assert sum(corpus.text.summary.dropped.values()) < 0.01 * 22_788
@@ -133,6 +135,8 @@ def test_a_lower_cased_model_reads_and_writes_ordinary_text(nmt, tiny_run):
     first, second = nmt("translate", "runs/de-en", "-i", "in.txt").out.splitlines()
     assert first == second == first.capitalize()
     assert not re.search(" [.,?]", first)
+    results = json.loads(Path("runs/de-en/results.json").read_text())
+    assert results["valid"]["scoring"] == results["test"]["scoring"] == "lowercase-tokenized"
 
 
 def test_a_small_corpus_shrinks_the_vocabulary_with_a_notice(nmt):

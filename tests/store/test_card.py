@@ -1,7 +1,13 @@
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
+from nmt.cli.compose import compose_request
+from nmt.job.fine_tuning import inherit_from_parent
+from nmt.job.teachers import inherit_from_teachers
 from nmt.store.card import file_name, without_paths
 
 
@@ -41,3 +47,18 @@ def card(folder):
 @pytest.mark.parametrize("folder", ["/home/ada/", "/home/o'neil/größer (1)/", ""])
 def test_an_older_card_loses_its_paths_and_nothing_else(folder):
     assert without_paths(card(folder)) == card("")
+
+
+def test_a_path_in_an_older_tokenizer_reaches_no_model_that_is_made_from_it(nmt):
+    shutil.copytree(Path(__file__).parents[1] / "stored/v1/run", "run")
+    tokenizer = Path("run/model/tokenizer.model")
+    proto = ModelProto.FromString(tokenizer.read_bytes())
+    proto.trainer_spec.input.append("/home/ada/train.txt")
+    tokenizer.write_bytes(proto.SerializeToString())
+
+    nmt("average", "run", "--last", 1, "-o", "averaged")
+    contents = [path.read_bytes() for path in Path("averaged").iterdir()]
+    for key in ("train.init_from", "train.teacher"):
+        request = compose_request([f"{key}=run", "data.train=train"])
+        contents.append(inherit_from_teachers(*inherit_from_parent(request))[1].model)
+    assert not any(b"/home/ada" in content for content in contents)
