@@ -7,6 +7,7 @@ from hypothesis import settings
 from nmt.cli import main
 from nmt.text.tokenizer import Tokenizer
 from tests.helpers import ROOT, TINY_RUN, demo_lines, write_sides
+from tests.isolation import process_state, unchanged_shared_runs  # noqa: F401
 from tests.loopback_hub import LoopbackHub
 from tests.programs import program
 

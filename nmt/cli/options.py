@@ -89,8 +89,12 @@ def read_glossary(arguments: argparse.Namespace, translator: "Translator") -> "G
     from nmt.system.text_file import TextFile
     from nmt.translation.terms.glossary import Glossary
 
-    encoding, names = arguments.glossary_encoding or arguments.encoding, arguments.glossary
-    files = (TextFile(name, encoding, "--glossary-encoding") for name in names or ())
+    names = arguments.glossary or ()
+    option = "--glossary-encoding"
+    if arguments.glossary_encoding:
+        files = [TextFile.given(name, arguments.glossary_encoding, option) for name in names]
+    else:
+        files = [TextFile(name, arguments.encoding, option) for name in names]
     return Glossary.read(files, *translator._direction) if names else None
 
 
@@ -111,6 +115,8 @@ def translate_chunks(
         done += len(lines)
     if glossary and done:
         glossary.warn_if_unused(translator._direction[0])
+    if memory and done:
+        memory.warn_if_unused(translator._direction[0])
 
 
 def _given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

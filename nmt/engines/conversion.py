@@ -4,11 +4,15 @@ import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from nmt.config.architectures import Architecture, TransformerSettings
 from nmt.data.cache import Cache
+from nmt.engines.conversion_cache import in_cache
 from nmt.engines.ctranslate2_engine import import_ctranslate2
+from nmt.engines.openmp import apart_from_ctranslate2
 from nmt.store.model_files import ModelFiles
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -44,10 +48,7 @@ def converted(files: ModelFiles, cache: Cache) -> Iterator[Path]:
     """A folder with the model in CTranslate2's format, in fp32. Only converting imports torch."""
 
     def convert(folder: Path) -> None:
-        from nmt.engines.export import write_converted
-        from nmt.store.model_dir import StoredModel
-
-        write_converted(StoredModel.of(files), folder, "fp32")
+        apart_from_ctranslate2(partial(_convert, replace(files, calibration=None), folder))
 
     check_expressible(files.config.architecture)
     inputs = [
@@ -59,7 +60,7 @@ def converted(files: ModelFiles, cache: Cache) -> Iterator[Path]:
     ]
     with ExitStack() as stack:
         try:
-            folder = cache.folder("ctranslate2", inputs, convert)
+            folder = stack.enter_context(in_cache(cache, inputs, convert))
         except (UserError, OSError):  # if the model is at fault, converting fails again
             convert(folder := Path(stack.enter_context(tempfile.TemporaryDirectory())))
             log.warning(
@@ -67,3 +68,10 @@ def converted(files: ModelFiles, cache: Cache) -> Iterator[Path]:
                 "each start. $NMT_CACHE names another folder."
             )
         yield folder
+
+
+def _convert(files: ModelFiles, folder: Path) -> None:
+    from nmt.engines.export import write_converted
+    from nmt.store.model_dir import StoredModel
+
+    write_converted(StoredModel.of(files), folder, "fp32")

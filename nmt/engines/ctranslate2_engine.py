@@ -17,6 +17,7 @@ from typing import Any
 from nmt.config.options import Options
 from nmt.data.pairs import IdPair
 from nmt.engines import batches_by_size
+from nmt.engines.openmp import warn_if_both_are_loaded
 from nmt.engines.single_sentences import SingleSentences
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
 from nmt.system.console import log
@@ -50,6 +51,7 @@ class CTranslate2Engine:
     def __init__(self, folder: Path, tokenizer: Tokenizer, device: str, precision: str) -> None:
         """With the precision `auto`, it computes in the precision that the export has."""
         kind, index = _find_device(device, import_ctranslate2().get_cuda_device_count())
+        warn_if_both_are_loaded()
         try:
             self.translator = _open(folder, kind, index, precision)
         except UserError as error:

@@ -33,9 +33,11 @@ def console_output(*, quiet: bool = False) -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     handler = _NoticeHandler()
+    level = log.level
     log.setLevel(logging.ERROR if quiet else logging.INFO)
     log.addHandler(handler)
     try:
         yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)

@@ -11,7 +11,7 @@ from types import FrameType
 from nmt.system.errors import Stopped
 
 _REPEAT_SECONDS = 0.25
-_STOP_SIGNALS = [
+STOP_SIGNALS = [
     getattr(signal, name)
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1")
     if hasattr(signal, name)
@@ -29,7 +29,7 @@ class StopSignals:
         # nohup ignores SIGHUP so that the program outlives its terminal.
         self._previous = {
             number: signal.signal(number, self._receive)
-            for number in _STOP_SIGNALS
+            for number in STOP_SIGNALS
             if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
         }
         return self

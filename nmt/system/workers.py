@@ -13,6 +13,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from nmt.system.errors import RunError
+from nmt.system.signals import STOP_SIGNALS
 from nmt.system.threads import granted_cores, requested_threads
 
 Item = TypeVar("Item")
@@ -52,23 +53,31 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
 
 
 @contextmanager
-def worker_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+def worker_pool(
+    workers: int, set_up: Callable[[], None] | None = None
+) -> Iterator[ProcessPoolExecutor]:
+    """Each worker calls `set_up` before its first task."""
     others = set(multiprocessing.active_children())
     spawning = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, spawning, initializer=_serve_parent) as pool:
+    with ProcessPoolExecutor(workers, spawning, _serve_parent, (set_up,)) as pool:
         try:
             yield pool
-        except BrokenProcessPool:
-            raise RunError("a worker process was killed, perhaps because memory ran out.") from None
-        except BaseException:
+        except BaseException as error:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
+            if isinstance(error, BrokenProcessPool):
+                raise RunError(
+                    "a worker process was killed, perhaps because memory ran out."
+                ) from None
             raise
 
 
-def _serve_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+def _serve_parent(set_up: Callable[[], None] | None) -> None:
+    for number in STOP_SIGNALS:  # a terminal and Slurm signal all processes, and the parent decides
+        signal.signal(number, signal.SIG_IGN)
     exit_with_parent()
+    if set_up:
+        set_up()
 
 
 def exit_with_parent() -> None:

@@ -6,8 +6,10 @@ A checkpoint has its checksum in its file name, so one atomic rename stores both
 import hashlib
 import io
 import pickle
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +47,21 @@ class Checkpointer:
         if self.group.rank == 0:
             self.finish_writing()
             state = _on_host(self.updater.state_dict())
-            # The thread must exit after its write. While its OpenMP workers exist, there are more
-            # workers than cores, and training runs at half its speed.
-            writer = ThreadPoolExecutor(1, "writer")
-            self._writing = writer.submit(self._write, progress.model_copy(deep=True), state)
-            writer.shutdown(wait=False)
+            self._start_writing(partial(self._write, progress.model_copy(deep=True), state))
+
+    def take_snapshot(self, step: int) -> None:
+        """Write the weights alone, if a snapshot is due. `save` takes one too."""
+        if self.group.rank == 0 and self._snapshot_is_due(step):
+            self.finish_writing()
+            weights = _on_host(self.live.model.state_dict())
+            self._start_writing(partial(self._write_snapshot, step, weights))
+
+    def _start_writing(self, write: Callable[[], None]) -> None:
+        # The thread must exit after its write. While its OpenMP workers exist, there are more
+        # workers than cores, and training runs at half its speed.
+        writer = ThreadPoolExecutor(1, "writer")
+        self._writing = writer.submit(write)
+        writer.shutdown(wait=False)
 
     def finish_writing(self) -> None:
         """Wait for the last save, and raise its error if it had one."""
@@ -97,11 +109,7 @@ class Checkpointer:
         return {key: self._broadcast(value and value[key], depth - 1) for key in keys}
 
     def _write(self, progress: Progress, state: dict[str, Any]) -> None:
-        if not all(weight.isfinite().all() for weight in state["weights"].values()):
-            raise RunError(
-                f"at step {progress.step:,} some weights are no longer numbers, so they are not "
-                "saved. Start a new run with a lower optim.lr."
-            )
+        _check_finite(state["weights"], progress.step)
         content = {"progress": progress.model_dump(by_alias=True), **state}
         save_checkpoint(self.run.checkpoints, progress.step, content)
         self._keep_weights(progress, state["weights"])
@@ -111,9 +119,26 @@ class Checkpointer:
         step, settings = progress.step, self.settings
         if progress.best and progress.best.step == step:
             self.live.save(self.run.model, weights)
-        # Snapshots are taken at these steps alone, so that a stop never changes the average.
-        if settings.average_last and step and step % settings.save_every == 0:
-            Snapshots(self.run.snapshots).take(step, weights, settings.average_last)
+        if self._snapshot_is_due(step):
+            self._write_snapshot(step, weights)
+        if settings.average_last:  # only at a checkpoint, since the run may resume from it
+            Snapshots(self.run.snapshots).keep_last(settings.average_last, until=step)
+
+    def _snapshot_is_due(self, step: int) -> bool:
+        """Snapshots are taken at these steps alone, so that a stop never changes the average."""
+        return bool(self.settings.average_last and step and step % self.settings.save_every == 0)
+
+    def _write_snapshot(self, step: int, weights: Weights) -> None:
+        _check_finite(weights, step)
+        Snapshots(self.run.snapshots).take(step, weights)
+
+
+def _check_finite(weights: Weights, step: int) -> None:
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise RunError(
+            f"at step {step:,} some weights are no longer numbers, so they are not saved. "
+            "Start a new run with a lower optim.lr."
+        )
 
 
 def _on_host(state: Any) -> Any:
@@ -173,11 +198,15 @@ class Snapshots:
         paths = self.folder.glob(f"step-{'[0-9]' * 9}.safetensors")
         return sorted(int(path.stem.removeprefix("step-")) for path in paths)
 
-    def take(self, step: int, weights: Weights, keep: int) -> None:
+    def take(self, step: int, weights: Weights) -> None:
         self.folder.mkdir(exist_ok=True)
         write_weights(self._path(step), weights)
-        for old in self.steps()[:-keep]:
-            remove_checked(self._path(old))
+
+    def keep_last(self, count: int, until: int) -> None:
+        """Later snapshots are from steps that a kill has undone, so they are removed too."""
+        kept = [step for step in self.steps() if step <= until][-count:]
+        for step in set(self.steps()) - set(kept):
+            remove_checked(self._path(step))
 
     def load_average(self, steps: list[int], stored: StoredModel) -> None:
         """Put the mean of these steps' weights into the model. One snapshot is read at a time."""

@@ -30,7 +30,7 @@ from nmt.training.self_check import SelfCheck
 from nmt.training.update import Updater
 from nmt.training.validation import ChunkResult, Validator
 
-_MAX_SECONDS_BETWEEN_SAVES = 15 * 60
+_MAX_MINUTES_BETWEEN_SAVES = 15
 
 
 @dataclass
@@ -66,6 +66,7 @@ class Trainer:
             group.rank,
             group.world_size,
             self.transform,
+            settings.train.regroup,
         )
         self.updater = Updater(model, self.objective, settings.optim, runtime, group)
         self.validator = Validator(
@@ -75,6 +76,7 @@ class Trainer:
             group,
             settings.train.select_by,
             micro_batch_tokens,
+            lowercase=settings.train.valid_lowercase,
         )
         self.checkpointer = Checkpointer(self.run, settings.train, self.live, self.updater, group)
         self.progress = self.checkpointer.restore(self.spent_seconds)
@@ -150,11 +152,13 @@ class Trainer:
             state = {"learning_rate": progress.learning_rate, "seconds": progress.seconds}
             self.metrics.write(progress.step, self.recent.summary() | state | scores)
             self.recent = RecentUpdates()
-        is_overdue = progress.seconds - self.saved_at >= _MAX_SECONDS_BETWEEN_SAVES
-        is_due = scores or is_overdue or progress.step % self.settings.train.save_every == 0
-        if is_due and not self.stop_signal:
+        if self.stop_signal:
+            return  # it is saved once the loop has ended
+        if scores or self._checkpoint_is_due():
             self.checkpointer.save(progress)
             self.saved_at = progress.seconds
+        else:
+            self.checkpointer.take_snapshot(progress.step)
 
     def _validate(self) -> Row:
         """The validation scores, or an empty row if a stop signal interrupted it."""
@@ -197,6 +201,15 @@ class Trainer:
     def _synchronise(self) -> None:
         now = time.monotonic() - self.clock_origin
         self.progress.seconds, self.stop_signal = self.group.synchronise(now, self.signals.received)
+
+    def _checkpoint_is_due(self) -> bool:
+        settings = self.settings.train
+        minutes = (self.progress.seconds - self.saved_at) / 60
+        if settings.checkpoint_minutes:
+            return minutes >= settings.checkpoint_minutes
+        return (
+            minutes >= _MAX_MINUTES_BETWEEN_SAVES or self.progress.step % settings.save_every == 0
+        )
 
     def _log_is_due(self) -> bool:
         return self.progress.step % self.settings.train.log_every == 0

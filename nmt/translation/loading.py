@@ -15,6 +15,7 @@ from nmt.engines import Engine, TaggedEngine
 from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.conversion import converted, obstacle
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2, is_installed
+from nmt.engines.openmp import runtimes_clash, warn_if_both_are_loaded
 from nmt.search.query import Hypothesis
 from nmt.store import model_config
 from nmt.store.calibration import Calibration, read_calibration
@@ -22,7 +23,7 @@ from nmt.store.model_config import TOKENIZER, ModelConfig, find_model_folder, is
 from nmt.store.model_files import ModelFiles
 from nmt.system.errors import UserError
 from nmt.text.hashed_lexicon import HashedLexicon
-from nmt.text.languages import base_language, matching_language
+from nmt.text.languages import base_language, closest_language
 from nmt.text.moses import postprocess, preprocess
 from nmt.text.tokenizer import Tokenizer, normalise
 
@@ -79,7 +80,7 @@ class LoadedModel:
                     f"Name one with {options}"
                 )
             return known[0] if len(known) == 1 else None
-        if fitting := matching_language(str(asked), known):
+        if fitting := closest_language(str(asked), known):
             return fitting
         raise UserError(
             f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
@@ -150,6 +151,8 @@ def engine_for(members: Sequence[ModelFiles], options: LoadOptions) -> EngineNam
             raise UserError("CTranslate2 runs one model at a time. An ensemble needs torch.")
         return "torch"
     name = options.engine or config.search.engine
+    if name == "auto" and runtimes_clash():
+        return "ctranslate2" if options.precision == "int8" else "torch"
     if name != "auto" or options.precision == "int8":
         return name
     suits = options.precision in ("auto", "fp32") and not obstacle(config.architecture)
@@ -175,6 +178,7 @@ def _torch_engine(members: Sequence[ModelFiles], options: LoadOptions, tunes: bo
     from nmt.device import Runtime, tune_process
     from nmt.store.model_dir import StoredModel
 
+    warn_if_both_are_loaded()
     if tunes:
         tune_process()
     runtime = Runtime.for_translating(options.device, options.precision)

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from nmt.system.errors import UserError
 from scripts.bench import (
+    augmentation,
     checks,
     counting,
     decoding,
@@ -33,6 +34,7 @@ from scripts.bench.harness import scratch_folder, training_runtime
 
 DEFAULT = {"training": training, "quality": quality, "decoding": decoding}
 BENCHMARKS = DEFAULT | {
+    "augmentation": augmentation,
     "checks": checks,
     "counting": counting,
     "documents": documents,

@@ -139,3 +139,31 @@ print(translator.translate({LINES}, beam=1) == expected)
 del translator
 """
     assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"True\n"
+
+
+def test_a_conversion_keeps_no_copy_of_the_models_checks(trained):
+    opened(trained)
+    assert (trained / "model/checks.json").exists()
+    names = {path.name for path in Path("cache").glob("*/*")}
+    assert names == {"model.bin", "config.json", "shared_vocabulary.json", "checksums.json"}
+
+
+@pytest.mark.parametrize(("precision", "engine"), [("auto", "torch"), ("int8", "ctranslate2")])
+def test_on_windows_auto_is_one_engine(trained, monkeypatch, precision, engine):
+    monkeypatch.setattr(loading, "runtimes_clash", lambda: True)
+    options = LoadOptions(engine="auto", device="cpu", precision=precision)
+    assert loading.engine_for([ModelFiles.read(trained)], options) == engine
+
+
+@pytest.mark.slow
+def test_on_windows_a_script_converts_a_model_without_importing_torch(trained):
+    Path("script.py").write_text(f"""
+import sys
+from nmt import Translator
+from nmt.engines import openmp
+openmp.runtimes_clash = lambda: True
+print(Translator.load({str(trained)!r}, engine="ctranslate2").translate({LINES}))
+assert "torch" not in sys.modules
+""")
+    printed = subprocess.check_output([sys.executable, "script.py"], encoding="utf-8")
+    assert printed == f"{Translator.load(trained, engine='ctranslate2').translate(LINES)}\n"

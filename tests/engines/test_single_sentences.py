@@ -1,7 +1,7 @@
 import shutil
 
 from nmt import Translator
-from nmt.engines import single_sentences
+from nmt.engines import ctranslate2_engine, single_sentences
 from nmt.engines.single_sentences import SingleSentences
 
 
@@ -23,7 +23,8 @@ def test_the_threaded_translator_is_used_only_while_it_is_faster(monkeypatch):
     assert singles.threaded is None
 
 
-def test_a_model_whose_folder_is_gone_goes_on_translating(trained, nmt):
+def test_a_model_whose_folder_is_gone_goes_on_translating(trained, nmt, monkeypatch):
+    monkeypatch.setattr(ctranslate2_engine, "usable_cores", lambda: 2)  # for a second copy
     nmt("export", trained, "-o", "export")
     translator = Translator.load("export")
     shutil.rmtree("export")

@@ -124,3 +124,14 @@ def test_a_given_length_ratio_keeps_the_papers_allowance():
 def test_a_short_run_that_asks_for_r_drop_gets_the_dropout_that_it_needs():
     assert plan(200_000, train__max_minutes=1).settings.model.dropout == 0
     assert plan(200_000, train__max_minutes=1, train__consistency=2).settings.model.dropout > 0
+
+
+def test_a_gpu_regroups_varied_pairs_and_writes_checkpoints_by_time():
+    def chosen(device, **given):
+        train = plan(30_000, device=device, **given).settings.train
+        return train.regroup, train.checkpoint_minutes
+
+    assert chosen(GPU) == (True, 10)
+    assert chosen(GPU, train__augment=False, tokenizer__dropout=0.1) == (True, 10)
+    assert chosen(GPU, train__augment=False, train__save_every=50) == (False, None)
+    assert chosen(CPU) == (False, None)

@@ -1,10 +1,12 @@
 import multiprocessing
 import operator
 import os
+import signal
 
 import pytest
 
 from nmt.system.errors import RunError
+from nmt.system.signals import STOP_SIGNALS
 from nmt.system.workers import chunked, parallel_map, worker_pool
 
 
@@ -37,3 +39,10 @@ def test_one_thread_means_no_worker_unless_other_ranks_wait(monkeypatch, ranks, 
     monkeypatch.setenv("LOCAL_WORLD_SIZE", ranks)
     processes = set(parallel_map(operator.call, [os.getpid] * 5))
     assert (processes == {os.getpid()}) == is_alone
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_signal_to_all_processes_leaves_stopping_to_the_parent():
+    with worker_pool(1) as pool:
+        for number in STOP_SIGNALS:
+            assert pool.submit(signal.raise_signal, number).result() is None

@@ -1,6 +1,7 @@
 """The GPU's path, forced on a CPU; compiling; and the self-check that guards both."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def test_half_precision_is_as_close_to_fp32_as_the_plain_path(
     if on_a_gpu:
         as_on_a_gpu(monkeypatch)
     model = tiny_model(dropout=0.1, **variant).train()
-    assert self_check(model).mismatch(Runtime(CPU.device, dtype), 1000) is None
+    tokens = 1000 if on_a_gpu else 300  # the CPU's layer norm sums its gradients in bf16
+    assert self_check(model).mismatch(Runtime(CPU.device, dtype), tokens) is None
     assert model.training
 
 
@@ -176,6 +178,8 @@ def test_a_compiled_run_keeps_its_graphs_resumes_exactly_and_stores_the_same(
 ):
     torch.compiler.reset()
     counters.clear()
+    # Or a batch that fits no checked graph would run uncompiled, and not show in the count.
+    monkeypatch.setattr(Runtime, "without_compiling", lambda _: nullcontext())
     # Micro-batches of many shapes, some with a single sentence.
     command = "train", *tiny_run, "train.max_steps=30", "train.piece_tokens=100"
     assert "not used" not in nmt(*command, "train.compile=true", "run_dir=whole").err

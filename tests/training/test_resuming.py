@@ -25,6 +25,7 @@ BUDGET = ["train.max_steps=24", "train.valid_every=10", "train.save_every=4"]
             (Updater, "update", 19),
             18,  # an update of several micro-batches is dropped
         ),
+        pytest.param(["train.regroup=true"], (Updater, "update", 7), 7, marks=pytest.mark.slow),
         ([], (Validator, "evaluate", 1), 10),
         ([], (Validator, "evaluate", 3), 24),
     ],

@@ -5,6 +5,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from nmt.training import checkpoints
+
 AVERAGING = ["train.max_steps=14", "train.save_every=3", "train.average_last=3", "run_dir=run"]
 AS_IN_PAPERS = "score.tokenized=paper"
 
@@ -41,3 +43,32 @@ def test_a_mean_that_validates_worse_does_not_replace_the_best_weights(nmt, tiny
 def test_a_run_too_short_for_a_snapshot_keeps_its_best_weights(nmt, tiny_run):
     assert "took 0 snapshots" in nmt("train", *tiny_run, *AVERAGING, "train.max_steps=2").err
     assert json.loads(Path("run/results.json").read_text())["weights"].startswith("best")
+
+
+def test_checkpoints_by_time_leave_the_snapshots_their_steps_also_after_a_kill(
+    nmt, tiny_run, monkeypatch
+):
+    def save(folder, step, state, real=checkpoints.save_checkpoint):
+        saved.append(step)
+        if saved == [7, 14]:
+            raise OSError("killed")
+        real(folder, step, state)
+
+    saved = []
+    monkeypatch.setattr(checkpoints, "save_checkpoint", save)
+    by_time = "train.checkpoint_minutes=10", "train.valid_every=7", AS_IN_PAPERS
+    nmt("train", *tiny_run, *AVERAGING, *by_time, status=1)
+    snapshots = checkpoints.Snapshots(Path("run/snapshots"))
+    assert snapshots.steps() == [3, 6, 9, 12]
+    expected = mean_of([6, 9, 12])
+    assert "Resuming from step 7" in nmt("train", *tiny_run, *AVERAGING, *by_time).err
+    assert (saved, snapshots.steps()) == ([7, 14, 14], [6, 9, 12])
+    torch.testing.assert_close(load_file("run/model/model.safetensors"), expected)
+
+
+def test_snapshots_of_steps_that_a_kill_undid_displace_no_others():
+    snapshots = checkpoints.Snapshots(Path("snapshots"))
+    for step in range(1, 7):
+        snapshots.take(step, {"weight": torch.zeros(1)})
+    snapshots.keep_last(2, until=4)
+    assert snapshots.steps() == [3, 4]
