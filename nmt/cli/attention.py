@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nmt.cli.options import add_language_arguments
 from nmt.system.errors import UserError
-from nmt.system.outputs import output_format, write_output
+from nmt.system.outputs import is_page_or_plot, output_format, starts_like, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,4 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.kind = arguments.kind or "cross"
     inspection = inspection.narrowed(arguments.kind, arguments.layer, arguments.head)
     write = {".html": as_page, ".png": as_picture, ".json": as_json}[suffix]
-    write_output(arguments.output, write(inspection))
+    write_output(arguments.output, write(inspection), [arguments.model], _is_earlier_output)
+
+
+def _is_earlier_output(path: Path) -> bool:
+    return is_page_or_plot(path) or starts_like(path, rb'\{"format_version": \d+, "source": ')

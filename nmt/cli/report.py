@@ -7,7 +7,7 @@ nmt report runs/de-en* -o report.html
 import argparse
 from pathlib import Path
 
-from nmt.system.outputs import output_format, write_output
+from nmt.system.outputs import is_page_or_plot, output_format, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,4 +27,6 @@ def run(arguments: argparse.Namespace) -> None:
     writers = {".html": as_page, ".png": as_picture}
     writers |= {".csv": seeds.as_csv, ".md": seeds.as_markdown, ".tex": seeds.as_latex}
     write = writers[output_format(arguments.output, list(writers))]
-    write_output(arguments.output, write(read_runs(arguments.runs)))
+    write_output(
+        arguments.output, write(read_runs(arguments.runs)), arguments.runs, is_page_or_plot
+    )

@@ -7,10 +7,13 @@ import argparse
 import json
 import math
 from dataclasses import asdict
+from functools import partial
 
 from nmt.cli import options
 from nmt.system.console import log
-from nmt.system.outputs import opened_output
+from nmt.system.outputs import opened_output, starts_like
+
+_SCORES = rb'-?\d+\.\d{4}\n|\{"text": .*"log_probability": '  # how an earlier output starts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +32,9 @@ def run(arguments: argparse.Namespace) -> None:
     asked, names = options.checked_options(arguments), (arguments.source, arguments.target)
     sources, targets = read_aligned(names, arguments.encoding)
     total, tokens = 0.0, 0
-    with opened_output(arguments.output, protected=names) as output:
+    reads = [*names, *arguments.models]
+    holds_scores = partial(starts_like, pattern=_SCORES)
+    with opened_output(arguments.output, reads, is_expendable=holds_scores) as output:
         translator = options.load_translator(arguments)
         for pair in translator._score(sources, targets, translator._complete(asked), names):
             as_json = arguments.json and json.dumps(asdict(pair), ensure_ascii=False)

@@ -22,12 +22,12 @@ from nmt.cli import options
 from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.files import real_path
-from nmt.system.outputs import opened_output, output_format
+from nmt.system.outputs import is_page_or_plot, opened_output, output_format
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
     from nmt.system.text_file import TextFile
+    from nmt.translation.earlier_output import EarlierOutput
     from nmt.translation.flagged_lines import FlaggedLines
     from nmt.translation.memory import Memory
     from nmt.translation.result import NBest
@@ -50,11 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strict", action="store_true", help="exit with status 3 if any line is flagged")
     add("--format", choices=list(FORMATS), help="default: by the input's name, or else lines")
     add("--memory", action="append", metavar="FILE", help="reuse exact matches; may be repeated")
-    add("--memory-encoding", default="utf-8", metavar="E", help="default: utf-8")
+    add("--memory-encoding", metavar="E", help="default: utf-8")
     overrule = "translate a document that declares other languages than the model's"
     add("--ignore-languages", action="store_true", help=overrule)
     options.add_model_arguments(parser)
     options.add_search_arguments(parser)
+    parser.set_defaults(encoding=None)  # one that is named overrules the file's own, even utf-8
 
 
 @contextmanager
@@ -71,18 +72,25 @@ def _rare_garbage_collection() -> Iterator[None]:
 @_rare_garbage_collection()
 def run(arguments: argparse.Namespace) -> int:
     from nmt.system.text_file import TextFile
+    from nmt.translation.earlier_output import EarlierOutput
     from nmt.translation.flagged_lines import FlaggedLines
 
-    asked, file = options.checked_options(arguments), TextFile(arguments.input, arguments.encoding)
-    format, flagged = _format(arguments, file), FlaggedLines(keeps_all=bool(arguments.review))
+    asked = options.checked_options(arguments)
+    file = TextFile.given(arguments.input, arguments.encoding)
+    arguments.encoding = file.encoding
+    format = _format(arguments, file)
+    models = list(map(str, arguments.models))
+    flagged = FlaggedLines(keeps_all=bool(arguments.review), file=str(file), models=models)
+    earlier = EarlierOutput(arguments.output)
+    reads = _reads(arguments, format)
     with (
-        _review_file(arguments, flagged) if arguments.review else nullcontext(),
-        opened_output(arguments.output, protected=_references(arguments)) as output,
+        _review_file(arguments, flagged, reads) if arguments.review else nullcontext(),
+        opened_output(arguments.output, reads, is_expendable=earlier.is_expendable) as output,
     ):
         if format == "lines":
             _translate_lines(arguments, asked, file, output, flagged)
         else:
-            output.write(_translate_document(arguments, asked, file, format, flagged))
+            output.write(_translate_document(arguments, asked, file, format, earlier, flagged))
     if flagged.count:
         hint = "" if arguments.review else "\n  --review FILE lists the lines with their reasons."
         log.warning(flagged.summary() + ("" if "\n" in flagged.summary() else hint))
@@ -99,11 +107,19 @@ def _format(arguments: argparse.Namespace, file: "TextFile") -> str:
     if (format := arguments.format or format_of(file)) != "lines":
         check_output_name(arguments.output, format)
         log.info(f"Reading {file} as {FORMATS[format].title}. --format lines reads plain lines.")
+    elif not arguments.format:
+        from nmt.documents.structure import check_is_plain
+
+        check_is_plain(file, "--format")
     return format
 
 
-def _references(arguments: argparse.Namespace) -> list[str]:
-    return [*(arguments.glossary or ()), *(arguments.memory or ())]
+def _reads(arguments: argparse.Namespace, format: str) -> list[str | Path]:
+    """What no output may overwrite. The input is not among them, as it may be replaced."""
+    from nmt.translation.files import files_in
+
+    references = [*(arguments.glossary or ()), *(arguments.memory or ())]
+    return [*arguments.models, *files_in(references, arguments.input, format)]
 
 
 def _memory(arguments: argparse.Namespace, translator: "Translator") -> "Memory":
@@ -111,7 +127,7 @@ def _memory(arguments: argparse.Namespace, translator: "Translator") -> "Memory"
     from nmt.translation.memory import Memory
 
     files = (
-        TextFile(name, arguments.memory_encoding, "--memory-encoding")
+        TextFile.given(name, arguments.memory_encoding, "--memory-encoding")
         for name in arguments.memory or ()
     )
     return Memory.read(files, *translator._direction)
@@ -124,15 +140,21 @@ def _translate_lines(
     output: IO[bytes],
     flagged: "FlaggedLines",
 ) -> None:
-    from nmt.data.readers import read_lines
+    from nmt.translation.files import lines_of
 
-    chunks, show = _chunks_as_they_come(read_lines(file)), _as_json if arguments.json else _as_lines
-    memory = _memory(arguments, translator := options.load_translator(arguments))
+    chunks = _chunks_as_they_come(lines_of(file))
+    show = _as_json if arguments.json else _as_lines
+    translator = options.load_translator(arguments)
+    memory = _memory(arguments, translator)
+    has_text = False
     for results in options.translate_chunks(arguments, translator, asked, chunks, memory):
         output.write("".join(show(each, arguments.n_best) for _, each in results).encode())
         output.flush()
         for source, n_best in results:
             flagged.add(source, n_best[0])
+            has_text |= bool(source.strip())
+    if has_text:
+        memory.warn_if_unused(translator._direction[0])
 
 
 def _translate_document(
@@ -140,6 +162,7 @@ def _translate_document(
     asked: "Options",
     file: "TextFile",
     format: str,
+    earlier: "EarlierOutput",
     flagged: "FlaggedLines",
 ) -> bytes:
     from nmt.documents.source import Source
@@ -149,21 +172,24 @@ def _translate_document(
     glossary, memory = options.read_glossary(arguments, translator), _memory(arguments, translator)
     work = FileTranslator(translator, translator._complete(asked, glossary), glossary, memory)
     overrule = None if arguments.ignore_languages else "--ignore-languages"
-    content = work.translate(job := work.job(source, format, overrule, flagged))
+    content = work.translate(job := work.job(source, format, earlier, overrule, flagged))
     log.info(job.summary())
     return content
 
 
 @contextmanager
-def _review_file(arguments: argparse.Namespace, flagged: "FlaggedLines") -> Iterator[None]:
+def _review_file(
+    arguments: argparse.Namespace, flagged: "FlaggedLines", reads: list[str | Path]
+) -> Iterator[None]:
     """Open the file before the work starts, so that a wrong name is refused at once."""
     from nmt.reports.review import WRITERS
 
-    path, others = arguments.review, [arguments.input, arguments.output, *_references(arguments)]
+    path = arguments.review
     write = WRITERS[output_format(path, list(WRITERS), "--review")]
-    if real_path(path) in map(real_path, others):
-        raise UserError(f"--review {path} would overwrite another of the command's files.")
-    with opened_output(str(path)) as output:
+    others = [*reads, arguments.input, arguments.output]
+    with opened_output(
+        str(path), others, option="--review", is_expendable=is_page_or_plot
+    ) as output:
         yield
         output.write(write(flagged))
     log.info(f"Wrote {path}.")

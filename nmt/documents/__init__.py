@@ -20,40 +20,55 @@ class Format(NamedTuple):
     title: str
     endings: tuple[str, ...]
     reader: str  # a module here and its class, imported late so that the command starts sooner
+    is_bilingual: bool = False  # it holds sources too, so its reader takes an earlier output
 
 
 FORMATS = {
     "lines": Format("lines", (), "lines.Lines"),
-    "po": Format("gettext PO", (".po", ".pot"), "po.Po"),
-    "xliff": Format("XLIFF", (".xlf", ".xliff"), "xliff.Xliff"),
+    "po": Format("gettext PO", (".po", ".pot"), "po.Po", is_bilingual=True),
+    "xliff": Format(
+        "XLIFF",
+        (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"),
+        "xliff.Xliff",
+        is_bilingual=True,
+    ),
     "srt": Format("SubRip", (".srt",), "subtitles.SubRip"),
-    "vtt": Format("WebVTT", (".vtt",), "subtitles.WebVtt"),
-    "markdown": Format("Markdown", (".md", ".mdx"), "markdown.Markdown"),
-    "html": Format("HTML", (".html", ".htm"), "html.Html"),
-    "json": Format("JSON", (".json",), "json.Json"),
+    "vtt": Format("WebVTT", (".vtt", ".webvtt"), "subtitles.WebVtt"),
+    "markdown": Format(
+        "Markdown", (".md", ".mdx", ".markdown", ".mdown", ".mkd"), "markdown.Markdown"
+    ),
+    "html": Format("HTML", (".html", ".htm", ".xhtml"), "html.Html"),
+    "json": Format("JSON", (".json", ".arb"), "json.Json"),
     "android": Format("Android strings", (), "android.Android"),
     "docx": Format("Word", (".docx",), "docx.Docx"),
 }
 
 _BEFORE_THE_ROOT = 2**16  # bytes, such as those of a licence in a comment
-_ANDROID = (
-    rb"(?s)(?:[^<]++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\])?\s*+>)*+<resources[\s/>]"
+_ROOT = (
+    rb"(?s)(?:[^<]++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\])?\s*+>)*+"
+    rb"<(?:\w++:)?(\w++)[\s/>]"
 )
+_BY_ROOT = {b"resources": "android", b"xliff": "xliff"}
+
+
+def ending_of(name: str) -> str:
+    """In small letters, and without that of a compression."""
+    path = PurePath(name.lower())
+    return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path).suffix
 
 
 def format_by_name(name: str) -> str:
-    ending = PurePath(name).suffix.lower()
-    return next((key for key, each in FORMATS.items() if ending in each.endings), "lines")
+    return next((key for key in FORMATS if ending_of(name) in FORMATS[key].endings), "lines")
 
 
 def format_of(file: "TextFile", content: bytes | None = None) -> str:
     """The format that the name tells, or for XML the root. Without NULs, UTF-16 is found too."""
-    if not str(file).lower().endswith(".xml"):
+    if ending_of(str(file)) != ".xml":
         return format_by_name(str(file))
     if content is None:
         content = file.head(_BEFORE_THE_ROOT) if Path(file.path).is_file() else b""
-    start = content[:_BEFORE_THE_ROOT].replace(b"\0", b"")
-    return "android" if re.match(_ANDROID, start) else "lines"
+    root = re.match(_ROOT, content[:_BEFORE_THE_ROOT].replace(b"\0", b""))
+    return _BY_ROOT.get(root[1], "lines") if root else "lines"
 
 
 def check_output_name(name: str, format: str) -> None:
@@ -64,6 +79,10 @@ def check_output_name(name: str, format: str) -> None:
         )
 
 
-def open_document(source: "Source", format: str, target_lang: str) -> "Document":
-    module, _, reader = FORMATS[format].reader.partition(".")
-    return getattr(import_module(f"{__name__}.{module}"), reader)(source, target_lang)
+def open_document(
+    source: "Source", format: str, target_lang: str, earlier: "Source | None" = None
+) -> "Document":
+    """A bilingual format keeps the translations of an `earlier` output."""
+    module, _, name = FORMATS[format].reader.partition(".")
+    reader = getattr(import_module(f"{__name__}.{module}"), name)
+    return reader(source, target_lang, earlier) if earlier else reader(source, target_lang)

@@ -6,6 +6,7 @@ import regex
 from lxml import etree
 
 from nmt.documents.document import Code, Declared, Document, Text, Unit, merged, plain
+from nmt.documents.plurals import doubt_about_category
 from nmt.documents.source import Source
 from nmt.documents.xml_tree import (
     Element,
@@ -18,12 +19,14 @@ from nmt.documents.xml_tree import (
     text_of,
 )
 from nmt.system.text_file import is_encodable
-from nmt.text.icu import GUESSED_FORMS, plural_categories
+from nmt.text.icu import plural_categories
 
 _LOCALE = "{http://schemas.android.com/tools}locale"
 # A reference, a colour or a size
 _REFERENCE = regex.compile(r"\s*+[@?][*+]?[\w.:]++(?:/[\w.]++)?\s*+|#\w++|[\d.]++[a-z]{2}")
 _SPECIAL = regex.compile(r'(?s)\\u(?P<hex>[0-9A-Fa-f]{4})|\\(?P<escaped>.)|"|[ \t\r\n]++')
+# In a comment before a string
+_CHAR_LIMIT = regex.compile(r"(?i)\[CHAR[ _]LIMIT ?[=:] ?(\d{1,9})\]")
 _TO_ESCAPE = regex.compile(r"""[\\'"\0-\x1f]|(?<= ) """)
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'", '"': '\\"'}
 
@@ -44,31 +47,39 @@ class Android(Document):
             is_other = name_of(resource) == "item" and resource.get("type") != "string"
             if is_other or inherited(resource, "translatable") == "false":
                 continue
-            added = self._add_plural_forms(resource) if name_of(resource) == "plurals" else []
-            for each in (
-                [resource]
-                if name_of(resource) in ("string", "item")
-                else children(resource, "item")
-            ):
-                if each.get("translatable") != "false" and not _REFERENCE.fullmatch(
-                    each.text or ""
-                ):
-                    self._read(each, GUESSED_FORMS if each in added else "")
+            doubts = self._add_plural_forms(resource) if name_of(resource) == "plurals" else {}
+            is_single = name_of(resource) in ("string", "item")
+            for string in [resource] if is_single else children(resource, "item"):
+                is_reference = _REFERENCE.fullmatch(string.text or "") and not len(string)
+                if string.get("translatable") != "false" and not is_reference:
+                    self._read(string, doubts.get(string, ""), _char_limit(resource))
 
-    def _add_plural_forms(self, plurals: Element) -> list[Element]:
-        forms, added = {item.get("quantity"): item for item in children(plurals, "item")}, []
+    def _add_plural_forms(self, plurals: Element) -> dict[Element, str]:
+        """Return why each form should be reviewed."""
+        forms = {item.get("quantity"): item for item in children(plurals, "item")}
+        texts = {category: "".join(item.itertext()) for category, item in forms.items()}
         for category in plural_categories(self.target_lang):
             if category not in forms and "other" in forms:
-                added.append(new := copy.deepcopy(forms["other"]))
-                new.set("quantity", category)
-                insert_before(forms["other"], new)
-        return added
+                forms[category] = copy.deepcopy(forms["other"])
+                forms[category].set("quantity", category)
+                insert_before(forms["other"], forms[category])
+        return {
+            item: doubt_about_category(category, texts, self.target_lang)
+            for category, item in forms.items()
+        }
 
-    def _read(self, element: Element, doubt: str) -> None:
+    def _read(self, element: Element, doubt: str, max_characters: int | None) -> None:
         text = _unescaped(merged(text_of(element, _code_for)))
         if not is_encodable(plain(text)):
             raise self.source.malformed(element.sourceline, "XML", "half of a surrogate pair")
-        unit = self.add(text, element.sourceline, is_message=True, doubt=doubt)
+        unit = self.add(
+            text,
+            element.sourceline,
+            is_message=True,
+            doubt=doubt,
+            quoting="unknown",
+            max_characters=max_characters,
+        )
         self._strings.append((element, unit))
 
     def write(self) -> bytes:
@@ -80,6 +91,13 @@ class Android(Document):
                 if is_cdata and not len(element) and "]]>" not in element.text:
                     element.text = etree.CDATA(element.text)
         return self._file.write()
+
+
+def _char_limit(resource: Element) -> int | None:
+    comment = resource.getprevious()
+    is_comment = comment is not None and comment.tag is etree.Comment
+    limit = _CHAR_LIMIT.search(comment.text or "") if is_comment else None
+    return int(limit[1]) if limit else None
 
 
 def _code_for(element: Element) -> Code | None:

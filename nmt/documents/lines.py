@@ -12,7 +12,8 @@ class Lines(Document):
         super().__init__(source, target_lang)
         self._file = file = EditedText(source.text())
         for number, line in enumerate(file.text.split("\n")):
-            start, unit = file.line_starts[number], self.add([line], number + 1)
+            start = file.line_starts[number]
+            unit = self.add([line], number + 1, accepts=lambda text: "\n" not in plain(text))
             file.replace(start, start + len(line), partial(_written, unit))
 
     def write(self) -> bytes:

@@ -1,13 +1,14 @@
-"""The plural forms of gettext, which PO files and some XLIFF files have."""
+"""Plural forms: gettext's numbered ones, and CLDR's named ones."""
 
 import gettext
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import regex
 from babel.messages.plurals import PLURALS
 
-from nmt.text.icu import plural_categories
+from nmt.text.icu import GUESSED_FORMS, doubt_about_one, numbers_of_one, plural_categories
 from nmt.text.languages import base_language
 from nmt.text.spans import find_spans
 
@@ -47,9 +48,29 @@ class PluralForms(NamedTuple):
         return numbers
 
 
-def are_guessed(numbers: dict[int, list[int]]) -> bool:
-    """Whether a singular and a plural are too few for the forms of these numbers."""
-    return sum(map(bool, numbers.values())) > 2
+def doubt_about_form(form: int, numbers: dict[int, list[int]], singular: str, plural: str) -> str:
+    """Why a reviewer should look at one of gettext's forms, if at all."""
+    count = sum(map(bool, numbers.values()))
+    if count > 1 and 1 in numbers[form]:
+        return "" if _shows_number(singular, plural) else doubt_about_one(numbers[form])
+    return GUESSED_FORMS if count > 2 else ""
+
+
+def doubt_about_category(category: str, forms: Mapping[str, str], language: str) -> str:
+    """The same for a named form. `forms` holds the source's texts, without any that was added."""
+    if category not in forms:
+        return GUESSED_FORMS
+    if category != "one" or _shows_number(forms["one"], forms.get("other", "")):
+        return ""
+    return doubt_about_one(numbers_of_one(language))
+
+
+def _shows_number(singular: str, plural: str) -> bool:
+    in_singular, in_plural = (
+        {span.text for span in find_spans(text) if span.kind == "variable"}
+        for text in (singular, plural)
+    )
+    return len(in_singular) >= max(1, len(in_plural))
 
 
 def source_of(numbers: list[int], size: int, singular: str, plural: str) -> str:

@@ -26,9 +26,9 @@ class Source:
         return str(self.file)
 
     def text(self, declared: str | None = None) -> str:
-        """The encoding that the file declares counts, unless the user named another than UTF-8."""
+        """The encoding that the file declares counts, unless the user named one."""
         is_marked = self.content.startswith(codecs.BOM_UTF8)  # an editor left an old declaration
-        file = self.file.declaring(None if is_marked else declared)
+        file = self.file.marked(self.content).declaring(None if is_marked else declared)
         try:
             text = self.content.decode(file.encoding)
         except UnicodeError as error:

@@ -2,165 +2,137 @@
 
 import copy
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import regex
 
-from nmt.documents.document import Code, Declared, Document, Kind, Text, Unit, merged, plain
-from nmt.documents.plurals import PluralForms, are_guessed, source_of
+from nmt.documents.document import Document, Draft, Quoting, Text, Unit, is_template, plain
+from nmt.documents.plurals import (
+    PluralForms,
+    doubt_about_category,
+    doubt_about_form,
+    source_of,
+)
 from nmt.documents.source import Source
+from nmt.documents.xliff_file import AUTHOR, TO_REVIEW, Segment, XliffFile, content_of, marks_of
+from nmt.documents.xliff_limits import broken_limits
+from nmt.documents.xliff_merge import merge
+from nmt.documents.xliff_protected import protected_texts
 from nmt.documents.xml_tree import (
     XML_LANG,
     XML_SPACE,
     Element,
-    XmlFile,
     child,
     children,
     fill,
     inherited,
     insert_after,
-    insert_before,
-    is_fixed,
     made_like,
     name_of,
-    text_of,
+    take_out,
 )
-from nmt.text.icu import GUESSED_FORMS
+from nmt.text.icu import GUESSED_FORMS, plural_categories
+from nmt.text.languages import is_same_language, words_of
 
-AUTHOR, TO_REVIEW = "nmt", "nmt:needs-review"
-_UNTRANSLATED = {"new", "needs-translation", "initial"}
-_ENDS: dict[str, Kind] = {"bpt": "open", "bx": "open", "sc": "open", "sm": "open"}
-_ENDS |= {"ept": "close", "ex": "close", "ec": "close", "em": "close"}
-# Xcode's reference to a plural
+# Xcode's reference to a plural, and the end of the id that it gives each form
 _SUBSTITUTION = regex.compile(r"%(?:\d+\$)?#@\w+@")
-_LAYOUT = regex.compile(r"[ \t]*+\n[ \t\n]*+")
-
-
-class Segment(NamedTuple):
-    """A source and its target. In XLIFF 1.2 they may be marked parts of a unit's."""
-
-    unit: Element
-    source: Element
-    target: Element | None
-
-    @property
-    def holder(self) -> Element:
-        """The element that has <source> and <target> as its children."""
-        return self.source.getparent() if name_of(self.source) == "source" else self.unit
-
-    @property
-    def state(self) -> str:
-        target = child(self.holder, "target")
-        return self.holder.get("state") or ("" if target is None else target.get("state", ""))
-
-    @property
-    def is_to_review(self) -> bool:
-        """Whether it is our draft in XLIFF 2, which has no state for that."""
-        return self.state == "translated" and self.holder.get("subState") == TO_REVIEW
-
-    @property
-    def is_translated(self) -> bool:
-        """Tools copy the source into a target that they mark as new."""
-        if self.target is None:
-            return False
-        words, own = (plain(content_of(each)).strip() for each in (self.target, self.source))
-        if not words:
-            return len(self.target) > 0 and not own
-        is_copy = words == own
-        return not (is_copy and self.state in _UNTRANSLATED)
-
-
-class XliffFile(XmlFile):
-    """The segments of an XLIFF file, for translating it or for training on it."""
-
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        if name_of(self.root) != "xliff":
-            raise source.malformed(self.root.sourceline, "XLIFF", "its root is not <xliff>")
-        self.is_version_2 = self.root.get("version", "").startswith("2")
-        self.files = children(self.root, "file")
-
-    def language_places(self, file: Element) -> tuple[Element, str, str]:
-        """The element that names a file's languages, and its two attributes."""
-        if self.is_version_2:
-            return self.root, "srcLang", "trgLang"
-        return file, "source-language", "target-language"
-
-    def languages(self, file: Element) -> list[Declared]:
-        element, *names = self.language_places(file)
-        source, target = (element.get(name, "").strip() for name in names)
-        return [
-            each for each in (Declared("source", source), Declared("target", target)) if each.code
-        ]
-
-    def segments(self, file: Element) -> Iterator[Segment]:
-        for unit in list(file.iter("{*}unit" if self.is_version_2 else "{*}trans-unit")):
-            if inherited(unit, "translate") == "no":
-                continue
-            for holder in children(unit, "segment") if self.is_version_2 else [unit]:
-                source, target = child(holder, "source"), child(holder, "target")
-                sources, targets = _marks(child(holder, "seg-source")), _marks(target)
-                is_empty = target is None or not plain(content_of(target)).strip()
-                if sources and ((has_all := sources.keys() <= targets.keys()) or is_empty):
-                    targets = targets if has_all else {}
-                    yield from (Segment(unit, e, targets.get(mid)) for mid, e in sources.items())
-                elif source is not None:
-                    yield Segment(unit, source, target)
-
-
-def _marks(element: Element | None) -> dict[str, Element]:
-    """The segments that XLIFF 1.2 marks inside a unit."""
-    marks = () if element is None else element.iter("{*}mrk")
-    return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
-
-
-def content_of(element: Element) -> Text:
-    text = merged(text_of(element, _code_for))
-    if inherited(element, XML_SPACE) == "preserve":
-        return text
-    # Android's, Angular's and Symfony's files have line breaks in messages without saying so.
-    return [_LAYOUT.sub(_unless_indented, part) if isinstance(part, str) else part for part in text]
-
-
-def _unless_indented(gap: regex.Match[str]) -> str:
-    return gap[0] if gap[0].endswith("\n") else " "
-
-
-def _code_for(element: Element) -> Code | None:
-    name, get = name_of(element), element.get
-    if name in _ENDS:
-        pair = get("startRef") or get("rid") or get("id", "")
-        return Code(_ENDS[name], element, f"id {pair}", is_fixed(element))
-    if name in ("g", "mrk", "pc") and get("mtype") != "protected" and get("translate") != "no":
-        return None
-    is_break = get("ctype") == "lb" or get("subType") == "xlf:lb"
-    kind: Kind = "break" if is_break else "mark" if name == "it" else "lone"
-    return Code(kind, element, is_fixed=is_fixed(element))
+_PLURAL_ID = regex.compile(r"(?<=/|plural\.)(?:zero|one|two|few|many|other)(?=(?::dict/:string)?$)")
+_JAVA_TYPES = {"javapropertyresourcebundle", "javalistresourcebundle", "x-properties"}
+_FROM_A_TEMPLATE = "unsure: The file declared this text to be in the source language. Check it."
 
 
 class Xliff(Document):
-    def __init__(self, source: Source, target_lang: str) -> None:
+    def __init__(self, source: Source, target_lang: str, earlier: Source | None = None) -> None:
+        """The translations of an `earlier` output are kept."""
         super().__init__(source, target_lang)
-        self._file, self._units = XliffFile(source), dict[Element, list[tuple[Segment, Unit]]]()
+        self._file = XliffFile(source)
+        self._units: dict[Element, list[tuple[Segment, Unit]]] = {}
+        for scope in [self._file.root] if self._file.is_version_2 else self._file.files:
+            self._declare_target(scope)
+        doubts = dict[Element, str]()
         for file in self._file.files:
-            self.languages += self._file.languages(file)
-            groups = [e for e in file.iter("{*}group") if e.get("restype") == "x-gettext-plurals"]
-            guessed = {unit for group in groups for unit in self._set_plural_forms(group)}
-            for segment in self._file.segments(file):
-                if segment.is_translated:
-                    self.kept += 1
-                elif text := content_of(segment.source):
-                    unit = self.add(
-                        [] if _SUBSTITUTION.fullmatch(plain(text)) else text,
-                        segment.source.sourceline,
-                        is_message=True,
-                        doubt=GUESSED_FORMS if segment.unit in guessed else "",
-                    )
-                    unit.translation = None if unit.has_words else text
-                    self._units.setdefault(segment.unit, []).append((segment, unit))
+            for group in file.iterfind(".//{*}group[@restype='x-gettext-plurals']"):
+                doubts |= self._set_plural_forms(group)
+            doubts |= self._doubts_about_xcode_plurals(file)
+        if earlier:
+            self.merge = merge(self._file, XliffFile(earlier), target_lang)
+        for unit in self._file.units(self._file.root):
+            self._read(unit, doubts.get(unit, ""))
 
-    def _set_plural_forms(self, group: Element) -> list[Element]:
-        """Give a group from gettext a unit for each form. Return those that are only a guess."""
+    def _declare_target(self, scope: Element) -> None:
+        """Another language stays declared only if the file has translations into it."""
+        declared = self._file.languages(scope)
+        codes = dict(declared)
+        element, _, attribute = self._file.language_places(scope)
+        is_other = not is_same_language(codes.get("target", self.target_lang), self.target_lang)
+        if is_other and is_template(codes.get("source", ""), codes["target"]):
+            declared = declared[:1]
+            self._empty_template(scope)
+            element.set(attribute, self.target_lang)
+        elif "target" not in codes or (
+            is_other and not any(segment.is_translated for segment in self._file.segments(scope))
+        ):
+            element.set(attribute, self.target_lang)
+        if is_other and element.get(attribute) == self.target_lang:
+            for target in scope.iterfind(f".//{{*}}target[@{XML_LANG}]"):
+                if name_of(target.getparent()) != "alt-trans":
+                    target.set(XML_LANG, self.target_lang)
+        self.languages += declared
+
+    def _empty_template(self, scope: Element) -> None:
+        """Remove the targets that copy their sources. Xcode numbers the placeholders in them."""
+        for holder in dict.fromkeys(segment.holder for segment in self._file.segments(scope)):
+            if (target := child(holder, "target")) is None:
+                continue
+            source_text = plain(content_of(child(holder, "source")))
+            target_text = plain(content_of(target))
+            if words_of(target_text) in ([], words_of(source_text)):
+                take_out(target)
+                for name in ("state", "subState", "approved"):
+                    holder.attrib.pop(name, None)
+            else:
+                unit = holder.getparent() if self._file.is_version_2 else holder
+                self._set_notes(unit, [_FROM_A_TEMPLATE])
+                self._mark(Segment(unit, child(holder, "source"), target), is_reused=True)
+
+    def _read(self, element: Element, doubt: str) -> None:
+        segments = list(self._file.segments(element))
+        for segment, text in zip(segments, protected_texts(element, segments), strict=True):
+            if segment.is_translated:
+                self.kept += 1
+            elif text and not segment.is_locked:
+                unit = self.add(
+                    [] if _SUBSTITUTION.fullmatch(plain(text)) else text,
+                    segment.source.sourceline,
+                    is_message=True,
+                    doubt=doubt,
+                    context=segment.context,
+                    quoting=_quoting(element, text),
+                )
+                unit.translation = None if unit.has_words else text
+                self._units.setdefault(element, []).append((segment, unit))
+        drafts = [segment for segment in segments if segment.is_translated and segment.is_draft]
+        if drafts and (notes := [note.text or "" for note in self._file.our_notes(element)]):
+            source = " ".join(plain(content_of(segment.source)) for segment in drafts)
+            target = " ".join(plain(content_of(segment.target)) for segment in drafts)
+            self.drafts.append(Draft(drafts[0].source.sourceline, source, target, notes))
+
+    def _doubts_about_xcode_plurals(self, file: Element) -> dict[Element, str]:
+        """Xcode decides which forms a file has, so none is added."""
+        plurals = dict[str, dict[str, Segment]]()
+        for segment in self._file.segments(file):
+            name = segment.unit.get("id", "")
+            if category := _PLURAL_ID.search(name):
+                plurals.setdefault(name[: category.start()], {})[category[0]] = segment
+        doubts = {}
+        for forms in (forms for forms in plurals.values() if {"one", "other"} <= forms.keys()):
+            texts = {name: plain(content_of(segment.source)) for name, segment in forms.items()}
+            doubts[forms["one"].unit] = doubt_about_category("one", texts, self.target_lang)
+            if not set(plural_categories(self.target_lang)) <= forms.keys():
+                doubts[forms["other"].unit] = GUESSED_FORMS
+        return doubts
+
+    def _set_plural_forms(self, group: Element) -> dict[Element, str]:
+        """Give a group from gettext a unit for each form. Return why each should be reviewed."""
         units, plurals = children(group, "trans-unit"), PluralForms.of(self.target_lang)
         segments = list(self._file.segments(group))
         if (
@@ -168,7 +140,7 @@ class Xliff(Document):
             or {len(units), len(segments)} != {2}
             or any(each.is_translated for each in segments)
         ):
-            return []
+            return {}
         while len(units) < plurals.size:
             insert_after(units[-1], new := copy.deepcopy(units[1]))
             new.set("id", regex.sub(r"(?:\[1\])?$", f"[{len(units)}]", new.get("id", ""), count=1))
@@ -179,20 +151,32 @@ class Xliff(Document):
             wanted = source_of(numbers[form], plurals.size, plain(singular), plain(plural))
             if plurals.size > 2 and form and wanted == plain(singular):  # Arabic starts with zero
                 fill(child(unit, "source"), singular)
-        return units if are_guessed(numbers) else []
+        texts = plain(singular), plain(plural)
+        return {unit: doubt_about_form(form, numbers, *texts) for form, unit in enumerate(units)}
+
+    def wrong_sizes(self) -> Iterator[tuple[Unit, str]]:
+        self._fill_targets()
+        for element, reason in broken_limits(self._file, self._units):
+            units = [
+                unit for _, unit in self._units[element] if unit.has_words and unit.translation
+            ]
+            yield from ((unit, reason) for unit in units[:1])
 
     def write(self) -> bytes:
-        for file in self._file.files:
-            element, _, attribute = self._file.language_places(file)
-            element.set(attribute, element.get(attribute) or self.target_lang)
-        for element, own in self._units.items():
-            self._set_notes(element, [note for _, unit in own for note in unit.notes])
-            marks, is_reused = dict[str, Element](), all(unit.is_reused for _, unit in own)
-            for segment, unit in own:
+        self._fill_targets()
+        for element, segments in self._units.items():
+            notes = [note for _, unit in segments for note in unit.notes]
+            self._set_notes(element, notes)
+        return self._file.write()
+
+    def _fill_targets(self) -> None:
+        for segments in self._units.values():
+            marks = dict[str, Element]()
+            is_reused = all(unit.is_reused for _, unit in segments)
+            for segment, unit in segments:
                 if unit.translation is not None:
                     fill(self._target_of(segment, marks), unit.translation)
                     self._mark(segment, is_reused)
-        return self._file.write()
 
     def _target_of(self, segment: Segment, marks: dict[str, Element]) -> Element:
         """`marks` collects the marked segments of a new target."""
@@ -214,7 +198,7 @@ class Xliff(Document):
             return target
         if segment.source.get("mid") not in marks:
             target.text, target[:] = last.text, [copy.deepcopy(each) for each in last]
-            marks |= _marks(target)
+            marks |= marks_of(target)
             for mark in marks.values():
                 fill(mark, [])
         return marks[segment.source.get("mid")]
@@ -231,22 +215,20 @@ class Xliff(Document):
 
     def _set_notes(self, unit: Element, notes: list[str]) -> None:
         """They replace those of an earlier run."""
-        author = "category" if self._file.is_version_2 else "from"
-        parent = child(unit, "notes") if self._file.is_version_2 else unit
-        if notes and parent is None:
-            first = children(unit, "originalData", "segment", "ignorable")[0]
-            insert_before(first, parent := made_like(unit, "notes"))
-        if parent is None:
-            return
-        old = [note for note in children(parent, "note") if note.get(author) == AUTHOR]
+        earlier = self._file.our_notes(unit)
         for text in dict.fromkeys(notes):
-            note = made_like(unit, "note", **{author: AUTHOR})
+            note = made_like(unit, "note", **{self._file.author_attribute: AUTHOR})
             note.text = text
-            if before := children(parent, "source", "seg-source", "target", "note"):
-                insert_after(before[-1], note)
-            else:
-                parent.append(note)
-        for note in old:
-            parent.remove(note)
-        if not len(parent):
-            unit.remove(parent)
+            self._file.add_note(unit, note)
+        for note in earlier:
+            parent = note.getparent()
+            take_out(note)
+            if not len(parent):
+                take_out(parent)
+
+
+def _quoting(unit: Element, text: Text) -> Quoting:
+    """Java passes a string through MessageFormat only if it has arguments."""
+    is_java = inherited(unit, "datatype") in _JAVA_TYPES
+    is_java |= (inherited(unit, "original") or "").endswith(".properties")
+    return "java" if is_java and regex.search(r"\{\d", plain(text)) else "unknown"

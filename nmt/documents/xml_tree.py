@@ -41,6 +41,7 @@ def declared_encoding(start: bytes) -> str | None:
 
 class XmlFile:
     def __init__(self, source: Source) -> None:
+        self.source = source
         text = source.text(declared_encoding(source.content[:200]))
         start = _DECLARATION.match(text)
         assert start
@@ -102,6 +103,16 @@ def insert_before(element: Element, new: Element) -> None:
     element.addprevious(new)
 
 
+def take_out(element: Element) -> None:
+    """Remove it, and the indentation before it."""
+    parent = element.getparent()
+    if (previous := element.getprevious()) is None:
+        parent.text = element.tail
+    else:
+        previous.tail = element.tail
+    parent.remove(element)
+
+
 def text_of(element: Element, code_for: Callable[[Element], Code | None]) -> Iterator[str | Code]:
     """An element's content. `code_for` gives None for a child that holds text to translate."""
     yield element.text or ""
@@ -129,10 +140,22 @@ class _Around:
         self.element = element
 
 
+def is_balanced(text: Text) -> bool:
+    """Whether it holds both ends of each element, or neither."""
+    ends = [part.data for part in text if isinstance(part, Code) and isinstance(part.data, _Around)]
+    return 2 * len({end.element for end in ends}) == len(ends)
+
+
+def _unpacked(text: Text) -> Iterator[str | Code]:
+    """A code may hold a stretch of text that is not translated."""
+    for part in text:
+        yield from part.data if isinstance(part, Code) and isinstance(part.data, list) else [part]
+
+
 def fill(element: Element, text: Text) -> None:
     """Replace an element's content with a text that came from `text_of`."""
     element.text, element[:], stack = None, [], [element]
-    for part in text:
+    for part in _unpacked(text):
         parent = stack[-1]
         if isinstance(part, str):
             if (last := next(parent.iterchildren(reversed=True), None)) is None:

@@ -6,42 +6,48 @@ from functools import partial
 from itertools import islice
 
 from nmt.config.options import Options
-from nmt.text.icu import GUESSED_FORMS, Message, has_choices
+from nmt.text.icu import Message, has_choices, has_quotes
 from nmt.text.segments import Segment
 from nmt.translation.markup.protection import Protection
 from nmt.translation.result import Flag, NBest, Translate, Translation, flagged, joined
 
+_MALFORMED = Flag("untranslated", "It is a malformed ICU message, so it is copied.")
+
 
 def with_choices(translate: Translate, protection: Protection, options: Options) -> Translate:
-    """Each branch of a message is translated as a line of its own."""
+    """Each branch of a message is translated as a line of its own, without its quoting."""
     return partial(_translate, translate, protection, options)
 
 
 def _translate(
     translate: Translate, protection: Protection, options: Options, lines: Sequence[Segment]
 ) -> list[NBest]:
-    if not (options.protect and any(has_choices(line.text) for line in lines)):
+    if not options.protect:
         return translate(lines)
-    messages, by_line = list(map(_parsed, lines)), []
+    messages = [_parsed(line.text) for line in lines]
+    by_line = list[list[Segment]]()
     for line, message in zip(lines, messages, strict=True):
-        texts = [each.line for each in message.messages()] if message else []
-        own = [replace(each, line=line.line) for each in protection.segments(texts, options)]
-        by_line.append(own if has_choices(line.text) else [line])
-    found = iter(translate([segment for own in by_line for segment in own]))
-    language, results = protection.model.config.target_lang, list[NBest]()
-    for line, message, own in zip(lines, messages, by_line, strict=True):
-        parts = list(islice(found, len(own)))
         if message:
-            results.append(_joined(message, parts, language, options))
+            segments = protection.segments([part.line for part in message.messages()], options)
+            by_line.append([replace(segment, line=line.line) for segment in segments])
         else:
-            flag = Flag("untranslated", "It is a malformed ICU message, so it is copied.")
-            results.append(parts[0] if parts else [Translation(line.text, 0, 0, 0, (), [flag])])
+            by_line.append([] if has_choices(line.text) else [line])
+    translations = iter(translate([segment for segments in by_line for segment in segments]))
+    results = list[NBest]()
+    for line, message, segments in zip(lines, messages, by_line, strict=True):
+        parts = list(islice(translations, len(segments)))
+        if message:
+            results.append(_joined(message, parts, protection.model.config.target_lang, options))
+        else:
+            results.append(
+                parts[0] if parts else [Translation(line.text, 0, 0, 0, (), [_MALFORMED])]
+            )
     return results
 
 
-def _parsed(line: Segment) -> Message | None:
+def _parsed(text: str) -> Message | None:
     try:
-        return Message(line.text) if has_choices(line.text) else None
+        return Message(text) if has_choices(text) or has_quotes(text) else None
     except ValueError:
         return None
 
@@ -50,5 +56,6 @@ def _joined(message: Message, parts: list[NBest], language: str, options: Option
     def join(texts: list[str]) -> str:
         return message.written(iter(texts), language)
 
-    flags = [Flag("unsure", GUESSED_FORMS)] if message.lacks_forms(language) else []
-    return [flagged(each, flags) for each in joined(parts, join, options.n_best, options.sample)]
+    flags = [Flag("unsure", doubt) for doubt in message.doubts(language)]
+    wholes = joined(parts, join, options.n_best, options.sample)
+    return [flagged(whole, flags) for whole in wholes]

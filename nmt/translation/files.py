@@ -1,19 +1,22 @@
 """Translating a file, for the command and for `Translator.translate_file`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.config.options import Options
-from nmt.data.readers import read_lines
-from nmt.documents import FORMATS, check_output_name, format_of, open_document
+from nmt.data.readers import BILINGUAL_ENDINGS, read_lines
+from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.documents.source import Source
+from nmt.documents.structure import check_is_plain, is_test_set
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.outputs import opened_output
+from nmt.system.outputs import is_same_file, opened_output
 from nmt.system.text_file import TextFile
 from nmt.system.workers import chunked
 from nmt.translation.documents import COUNTS, DocumentJob, check_languages
+from nmt.translation.earlier_output import EarlierOutput
 from nmt.translation.flagged_lines import FlaggedLines
 from nmt.translation.memory import Memory
 from nmt.translation.result import Translation
@@ -25,6 +28,21 @@ if TYPE_CHECKING:
 _LINES_AT_ONCE = 4096
 
 
+def lines_of(file: TextFile) -> Iterator[str]:
+    return read_lines(file) if is_test_set(file) else iter(file)
+
+
+def files_in(references: Sequence[str], source: str, format: str) -> Iterator[str | Path]:
+    """The files of these memories and glossaries. The source may be filled in a memory's folder."""
+    is_only_filled = FORMATS[format].is_bilingual
+    for name in references:
+        yield name
+        for path in Path(name).rglob("*") if Path(name).is_dir() else ():
+            is_memory = path.suffix.lower() in BILINGUAL_ENDINGS
+            if is_memory and not (is_only_filled and is_same_file(path, source)):
+                yield path
+
+
 @dataclass(frozen=True)
 class FileTranslator:
     translator: "Translator"
@@ -33,11 +51,16 @@ class FileTranslator:
     memory: Memory | None = None
 
     def job(
-        self, source: Source, format: str, overrule: str | None, flagged: FlaggedLines | None = None
+        self,
+        source: Source,
+        format: str,
+        earlier: EarlierOutput,
+        overrule: str | None,
+        flagged: FlaggedLines | None = None,
     ) -> DocumentJob:
         """`overrule` names the option that skips the check of languages. None skips it."""
         direction = self.translator._direction
-        document = open_document(source, format, direction[1])
+        document = earlier.document(source, format, direction[1])
         if overrule:
             check_languages(document, direction, overrule)
         return DocumentJob(document, direction[0], self.memory, flagged)
@@ -51,27 +74,37 @@ class FileTranslator:
             found |= {line: best for line, (best,) in zip(lines, results, strict=True)}
         if self.glossary and found:
             self.glossary.warn_if_unused(translator._direction[0])
+        if self.memory and job.document.units:
+            self.memory.warn_if_unused(translator._direction[0])
         return job.finish(found)
 
     def to_file(
         self,
         file: TextFile,
         output: str,
-        protected: Sequence[str],
+        reads: Sequence[str],
         format: str | None,
         ignore_languages: bool,
     ) -> dict[str, int]:
-        """What `Translator.translate_file` does."""
-        if (format := format or format_of(file)) not in FORMATS:
+        """What `Translator.translate_file` does. It `reads` these memories and glossaries."""
+        if not format and (format := format_of(file)) == "lines":
+            check_is_plain(file, "format=")
+        if format not in FORMATS:
             raise UserError(f"format should be one of {', '.join(FORMATS)}.")
         if format == "lines":  # as the command reads them
-            text = "".join(f"{line}\n" for line in read_lines(file))
+            text = "".join(f"{line}\n" for line in lines_of(file))
             source = Source(replace(file, encoding="utf-8"), text.encode())
         else:
             check_output_name(output, format)
             source = Source.read(file)
-        job = self.job(source, format, None if ignore_languages else "ignore_languages=True")
-        with opened_output(output, protected) as stream:
+        earlier = EarlierOutput(output)
+        protected = files_in(reads, str(file.path), format)
+        with opened_output(
+            output, protected, option="the target", is_expendable=earlier.is_expendable
+        ) as stream:
+            job = self.job(
+                source, format, earlier, None if ignore_languages else "ignore_languages=True"
+            )
             stream.write(self.translate(job))
         if job.flagged.count:
             log.warning(job.flagged.summary())

@@ -20,9 +20,9 @@ from nmt import Translator
 from nmt.config.options import Options
 from nmt.documents import format_of, open_document
 from nmt.documents.document import plain
-from nmt.documents.po import Catalogue
+from nmt.documents.po_catalogue import Catalogue
 from nmt.documents.source import Source
-from nmt.documents.xliff import XliffFile, content_of
+from nmt.documents.xliff_file import XliffFile, content_of
 from nmt.system.text_file import TextFile
 from nmt.translation.documents import DocumentJob
 from nmt.translation.files import FileTranslator

@@ -41,3 +41,17 @@ def test_a_closed_output_is_a_message(translate):
     assert (refused.returncode, b"output is closed" in refused.stderr) == (2, True)
     subprocess.run(command_line(*translate, "-o", "out"), check=True, **closed)
     assert Path("out").read_text().strip()
+
+
+@pytest.mark.parametrize(
+    "command", [("score", "--source=in", "--target=in"), ("attention", "Er lacht.")]
+)
+def test_a_command_replaces_only_its_own_earlier_output(nmt, translate, command):
+    Path("out.json").write_text("mine")
+    run = translate[1]
+    other = "--json" if command[0] == "score" else "--layer=1"
+    for more in ([], [other], []):
+        nmt(command[0], run, *command[1:], *more, "-o", "out.json")
+    assert [path.read_text() for path in Path().glob("out.json.*")] == ["mine"]
+    refused = nmt(command[0], run, *command[1:], "-o", run / "results.json", status=2)
+    assert "would overwrite" in refused.err

@@ -90,3 +90,9 @@ def test_android_plurals_get_the_target_s_forms_with_a_flag():
     job = job_for("a.xml", plurals("Hund", "one", "other"), ("de", "pl"))
     assert finished(job, dog).decode() == plurals("dog", "one", "few", "many", "other")
     assert job.counts["flagged"] == 2
+
+
+@pytest.mark.parametrize(("limit", "flagged"), [(2, 1), (3, 0), ("NONE", 0)])
+def test_android_s_limit_on_characters_is_checked(limit, flagged):
+    job = job_for("a.xml", resources(f"<!-- [CHAR LIMIT={limit}] --><string>Hund</string>"))
+    assert b"dog" in finished(job, dog) and job.counts["flagged"] == flagged

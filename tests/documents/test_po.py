@@ -1,12 +1,13 @@
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from nmt import UserError
+from nmt.translation.documents import check_languages
 from nmt.translation.result import Flag, Translation
 from tests.documents.translating import finished, job_for, translated
+from tests.programs import program
 
 HEADER = 'msgid ""\nmsgstr ""\n"Language: {}\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n\n'
 PLURAL = 'msgid "Ein Hund"\nmsgid_plural "%d Hunde"\nmsgstr[0] ""\nmsgstr[1] ""\n'
@@ -48,9 +49,8 @@ def test_a_plural_gets_the_forms_of_the_target_language(language, forms):
     assert result.endswith("".join(f'msgstr[{n}] "{text}"\n' for n, text in enumerate(forms)))
     assert f"Plural-Forms: nplurals={len(forms)};" in result
     assert ("more plural forms" in result) == (len(forms) > 2)
-    if shutil.which("msgfmt"):
-        Path("a.po").write_text(result.replace("#, fuzzy", "#, c-format"))
-        subprocess.run(["msgfmt", "--check", "a.po"], check=True)
+    Path("a.po").write_text(result.replace("#, fuzzy", "#, c-format"))
+    subprocess.run([program("msgfmt"), "--check", "a.po"], check=True)
 
 
 def test_a_form_that_is_translated_stays():
@@ -118,3 +118,20 @@ def test_numbered_escapes_are_bytes_and_a_list_is_not_unwrapped():
 )
 def test_an_access_key_is_hidden_and_put_back(label, line, translation, wanted):
     assert entries(f'msgid "{label}"\nmsgstr ""\n', {line: translation}).endswith(f'"{wanted}"\n')
+
+
+@pytest.mark.parametrize("copy", ["", "Dog"])
+def test_an_english_template_is_filled_and_declared(copy):
+    given = f'{HEADER.format("en_US")}msgid "Dog"\nmsgstr "{copy}"\n'
+    job = job_for("a.po", given, ("en", "pl"))
+    check_languages(job.document, ("en", "pl"), "")
+    result = finished(job, {"Dog": "Pies"}).decode()
+    assert "Language: pl" in result and "nplurals=3" in result and result.endswith('"Pies"\n')
+    with pytest.raises(UserError, match="source language en"):
+        check_languages(job.document, ("de", "pl"), "")
+
+
+def test_a_limit_on_the_length_is_checked():
+    given = '#, max-length:4\nmsgid "Hund"\nmsgstr ""\n'
+    assert "length: It has 5 characters" in entries(given, {"Hund": "Hound"})
+    assert "nmt" not in entries(given, {"Hund": "Dogs"})

@@ -11,6 +11,7 @@ from tests.helpers import ROOT
 FOLDER = ROOT.parent / "shared" / "documents"
 ENDINGS = {".xml", *(ending for each in FORMATS.values() for ending in each.endings)}
 FILES = [path for path in sorted(FOLDER.glob("*.*")) if path.suffix in ENDINGS]
+SIDES = "source", "target"
 pytestmark = [
     pytest.mark.skipif(not FILES, reason="the real documents are not beside the checkout"),
     pytest.mark.parametrize("path", FILES, ids=lambda path: path.name),
@@ -39,6 +40,9 @@ def test_an_unchanged_text_gives_the_same_file(path):
     given, result = path.read_bytes(), finished(job_of(path), str)
     if path.suffix == ".docx":
         assert members_of(result) == members_of(given)
+    elif path.name == "focus-ios.en.xliff":  # a template, whose targets are replaced
+        sources, targets = (etree.fromstring(result).findall(f".//{{*}}{side}") for side in SIDES)
+        assert [source.text for source in sources] == [target.text for target in targets]
     elif path.suffix in (".xml", ".xlf", ".xliff"):
         assert tree_of(result, True) == tree_of(given, False)
     else:

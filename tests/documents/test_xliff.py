@@ -1,8 +1,10 @@
+import re
 from pathlib import Path
 
 import pytest
 
 from nmt import UserError
+from nmt.translation.documents import check_languages
 from nmt.translation.result import Flag, Translation
 from tests.documents.translating import finished, job_for, translated
 
@@ -126,3 +128,117 @@ def test_an_outside_entity_is_never_read():
 def test_other_files_are_refused(content, cause):
     with pytest.raises(UserError, match=cause):
         job_for("a.xlf", content)
+
+
+SLR = 'xmlns:slr="urn:oasis:names:tc:xliff:sizerestriction:2.0" slr:'
+DOOR = "<source>Tür auf</source>"
+SEGMENT = f"<segment>{DOOR}</segment>"
+INLINE = '<unit><segment><source>Die <pc id="1" {}>Tür auf</pc></source></segment></unit>'
+
+
+@pytest.mark.parametrize(
+    ("content", "limit", "size"),
+    [
+        (ONE.format(f"<trans-unit {{}}>{DOOR}</trans-unit>"), 'maxwidth="{}" size-unit="char"', 9),
+        (ONE.format(f"<group {{}}>{UNIT.format(DOOR)}</group>"), 'maxwidth="{}"', 9),
+        (ONE.format(f"<trans-unit {{}}>{DOOR}</trans-unit>"), 'maxbytes="{}"', 10),
+        (TWO.format(f"<unit {{}}>{SEGMENT * 2}</unit>"), SLR + 'sizeRestriction="2,{}"', 18),
+        (
+            TWO.format(f"<group {{}}><unit>{SEGMENT}</unit></group>"),
+            SLR + 'sizeRestriction="{}"',
+            9,
+        ),
+        (TWO.format(f"<unit {{}}>{SEGMENT}</unit>"), SLR + 'storageRestriction="{}"', 10),
+        (TWO.format(INLINE), SLR + 'sizeRestriction="{}"', 9),
+    ],
+    ids=range(7),
+)
+def test_a_translation_over_a_limit_is_written_and_flagged(content, limit, size):
+    for most in (size - 1, size):
+        given = content.format(limit.format(most))
+        result = translated("a.xlf", given, lambda line: line.replace("Tür auf", "Open café"))
+        assert "Open café" in result
+        assert (f"length: It has {size} " in result) == ("<note" in result) == (most < size)
+
+
+@pytest.mark.parametrize(("translation", "is_flagged"), [("Open", False), ("Open the door", True)])
+def test_pixels_are_judged_by_the_source(translation, is_flagged):
+    given = ONE.format(f'<trans-unit maxwidth="80" size-unit="pixel">{DOOR}</trans-unit>')
+    assert ("Check that it fits" in translated("a.xlf", given, lambda _: translation)) == is_flagged
+
+
+@pytest.mark.parametrize(
+    ("sources", "lines"),
+    [
+        (["Der [Hund] Hund"], ["Der {x1} Hund"]),
+        (['Der [<pc id="p">Hund</pc>] Hund'], ["Der {x1} Hund"]),
+        (["Hund [Hund", "Hund", "Hund] Hund"], ["Hund {x1}", "{x1} Hund"]),
+        (['Hund <pc id="p">a [Hund</pc> Hund] Hund'], None),
+    ],
+)
+def test_text_between_markers_that_forbid_it_is_not_translated(sources, lines):
+    def marked(text):
+        return text.replace("[", '<sm id="m" translate="no"/>').replace("]", '<em startRef="m"/>')
+
+    segments = "".join(f"<segment><source>{marked(text)}</source></segment>" for text in sources)
+    job = job_for("a.xlf", TWO.format(f'<unit id="1">{segments}</unit>'))
+    result = finished(job, lambda line: line.replace("Hund", "dog")).decode()
+    before, inside, after = re.split(r"(\[.*\])", "|".join(sources))
+    wanted = before.replace("Hund", "dog") + inside + after.replace("Hund", "dog")
+    assert "|".join(re.findall("<target>(.*?)</target>", result)) == marked(wanted)
+    assert lines is None or list(job.lines) == lines
+
+
+@pytest.mark.parametrize("declared", ["de", "de-DE"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "",
+        "<target>%@ Hund</target>",
+        '<target state="translated" xml:lang="de">%1$@ Hund</target>',
+    ],
+)
+def test_a_template_is_filled_and_declared(declared, target):
+    given = ONE.format(UNIT.format(f"<source>%@ Hund</source>{target}"))
+    job = job_for("a.xlf", given.replace('"en"', f'"{declared}"'))
+    check_languages(job.document, ("de", "en"), "")
+    wanted = ONE.format(UNIT.format(f"<source>%@ Hund</source>{NEW.format('%@ dog')}"))
+    assert finished(job, {"%@ Hund": "%@ dog"}).decode() == wanted
+
+
+def test_other_text_in_a_template_is_kept_and_flagged():
+    given = ONE.format(UNIT.format("<source>Hund</source><target>Mine</target>"))
+    job = job_for("a.xlf", given.replace('"en"', '"de"'))
+    assert b">Mine<" in finished(job, {}) and job.counts["flagged"] == 1
+
+
+@pytest.mark.parametrize(("target", "declared"), [("", "en"), ("<target>Chien</target>", "fr")])
+def test_another_language_is_refused_and_if_forced_stays_only_with_its_text(target, declared):
+    given = ONE.format(UNIT.format(f"<source>Hund</source>{target}")).replace('"en"', '"fr"')
+    with pytest.raises(UserError, match="target language fr"):
+        check_languages(job_for("a.xlf", given).document, ("de", "en"), "")
+    assert f'target-language="{declared}"' in translated("a.xlf", given, str)
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        '<trans-unit xmlns:mq="MQXliff" mq:locked="locked"><source>Hund</source></trans-unit>',
+        '<trans-unit><source>Hund</source><seg-source><mrk mtype="seg" mid="1">Hund</mrk>'
+        '</seg-source><seg-defs><seg id="1" locked="true"/></seg-defs></trans-unit>',
+    ],
+)
+def test_a_locked_segment_is_left(unit):
+    assert translated("a.sdlxliff", ONE.format(unit), {}) == ONE.format(unit)
+
+
+@pytest.mark.parametrize(
+    ("content", "context"),
+    [
+        (ONE.format(f'<trans-unit id="1" resname="menu">{DOOR}</trans-unit>'), "menu"),
+        (TWO.format(f'<unit id="1" name="menu">{SEGMENT}</unit>'), "menu"),
+        (ONE.format(UNIT.format(DOOR)), None),
+    ],
+)
+def test_a_unit_s_name_is_its_context(content, context):
+    assert [unit.context for unit in job_for("a.xlf", content).document.units] == [context]

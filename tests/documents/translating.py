@@ -15,10 +15,11 @@ from nmt.translation.result import Translation
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
-def job_for(name, content, languages=("de", "en"), encoding="utf-8"):
+def job_for(name, content, languages=("de", "en"), encoding="utf-8", earlier=None):
     content = content.encode() if isinstance(content, str) else content
     source = Source(TextFile(name, encoding), content)
-    document = open_document(source, format_of(source.file, content), languages[1])
+    earlier = earlier and Source(TextFile("earlier"), earlier.encode())
+    document = open_document(source, format_of(source.file, content), languages[1], earlier)
     return DocumentJob(document, languages[0])
 
 

@@ -9,9 +9,9 @@ from nmt.data.pairs import AnnotatedPair, Codes, Doubt, Languages, Pair, Skip
 from nmt.data.readers.headings import OtherLanguages
 from nmt.data.readers.variants import variants_of
 from nmt.documents.document import Code, Declared, Text
-from nmt.documents.po import Catalogue
+from nmt.documents.po_catalogue import Catalogue
 from nmt.documents.source import Source
-from nmt.documents.xliff import XliffFile, content_of
+from nmt.documents.xliff_file import XliffFile, content_of
 from nmt.system.text_file import TextFile
 from nmt.text.languages import base_language, is_same_language, names_a_language, subtags_of
 

@@ -1,10 +1,11 @@
 """Whether a program can use a translation in place of a message."""
 
 from collections import Counter
+from contextlib import suppress
 
 import regex
 
-from nmt.text.icu import Message, has_choices
+from nmt.text.icu import Message, has_choices, has_quotes
 from nmt.text.spans import find_spans, paired_tags
 
 
@@ -12,6 +13,9 @@ def keeps_placeholders(source: str, translation: str) -> bool:
     """It needs the same variables and pairs of tags. Variables with numbers may move."""
     if has_choices(source):
         return _of_branches(source) == _of_branches(translation)
+    if has_quotes(source):
+        with suppress(ValueError):
+            source, translation = Message(source).line, Message(translation).line
     ours = _placeholders(source)
     # In a format string, a stray % or brace starts a placeholder that the patterns may not know.
     signs = "{}" + "%" * any(each.startswith("%") for each in ours)
