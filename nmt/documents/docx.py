@@ -1,62 +1,25 @@
-"""Word files. A paragraph is a unit, and a run with a format of its own is a pair of codes."""
+"""Word files. A unit is a paragraph, or the description of a picture."""
 
-import copy
-import io
-import zipfile
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import groupby
-from typing import NamedTuple
 
-import regex
-from lxml import etree
-
-from nmt.documents.document import LINK, Code, Document, Kind, Text, Unit, is_note
-from nmt.documents.source import MAX_BYTES, Source
-from nmt.documents.xml_tree import XML_SPACE, Element, XmlFile, child, made_like, name_of
+from nmt.documents.document import Document, Unit, plain
+from nmt.documents.docx_language import ProofingLanguage
+from nmt.documents.docx_package import Package
+from nmt.documents.docx_paragraph import Paragraph
+from nmt.documents.source import Source
+from nmt.documents.xml_tree import Element, name_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
 
-MAX_MEMBERS, MAX_UNPACKED_BYTES = 10_000, 500_000_000
-
-_TEXT_PART = regex.compile(r"wordprocessingml\.(?:\w+\.main|header|footer|footnotes|endnotes)\+")
-_OTHER_TEXT = {"chart+xml": "charts", "diagramData+xml": "SmartArt", "comments+xml": "comments"}
-# These hold runs.
-_CONTAINERS = {
-    "hyperlink",
-    "ins",
-    "moveTo",
-    "smartTag",
-    "customXml",
-    "sdt",
-    "sdtContent",
-    "dir",
-    "bdo",
+# The kinds of the parts with text, and a reviewer's word for a part or for each note in it
+_NOTES = {"footnotes": "footnote", "endnotes": "endnote", "comments": "comment"}
+_OTHER_PARTS = {
+    "header": "header",
+    "footer": "footer",
+    "chart": "chart",
+    "diagramData": "diagram",
+    "diagramDrawing": "diagram",  # SmartArt stores its text twice
 }
-_PROPERTIES = {"pPr", "rPr", "sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr"}
-# Word makes these again, and they would split words.
-_DROPPED = {"proofErr", "lastRenderedPageBreak", "softHyphen"}
-# Runs that differ only in these look alike.
-_INVISIBLE = {"lang", "noProof", "spacing", "kern", "webHidden"}
-_KINDS: dict[str, Kind] = dict.fromkeys(["br", "cr", "tab", "ptab"], "break")
-_KINDS |= dict.fromkeys(["footnoteReference", "endnoteReference"], "note")
-_KINDS |= dict.fromkeys(["fldSimple", "oMath", "sym", "object", "ruby"], "word")
-
-
-class _Words(NamedTuple):
-    text: str
-    properties: Element | None
-
-    @property
-    def look(self) -> tuple[object, ...]:
-        given = () if self.properties is None else self.properties
-        visible = (each for each in given if name_of(each) not in _INVISIBLE)
-        looks = (
-            (each.tag, sorted(item for item in each.items() if not item[0].endswith("hint")))
-            for each in visible
-        )
-        return tuple(str(look) for look in looks if look[1] or not look[0].endswith("rFonts"))
 
 
 class Docx(Document):
@@ -64,234 +27,91 @@ class Docx(Document):
 
     def __init__(self, source: Source, target_lang: str) -> None:
         super().__init__(source, target_lang)
-        if source.content.startswith(b"\xd0\xcf\x11\xe0"):
-            raise UserError(
-                f"{source} has a password, or is an old .doc. Save it as a plain .docx."
+        self._package = package = Package(source)
+        mains = package.related("", "officeDocument")
+        if not mains or name_of(package.root(mains[0])) != "document":
+            raise UserError(f"{source} is not a Word file: it has no main document.")
+        self._main = mains[0]
+        self._paragraphs: list[tuple[str, Paragraph, Unit]] = []
+        self._descriptions: list[tuple[str, Element, str, Unit]] = []
+        self._places: list[str] = []  # a unit's `line` counts in this list, from 1
+        for part, element, place in self._outer_paragraphs():
+            self._read(part, element, place)
+        if package.related(self._main, "chart"):
+            log.warning(
+                f"The charts in {source} take the names of their series and categories from "
+                "a workbook, which is not translated."
             )
-        with source.file.reading(" as a Word file"):
-            self._members = self._unpacked()
-        self._parts = {name: self._parse(name) for name in self._names_of_parts()}
-        self._paragraphs: list[tuple[str, _Paragraph, Unit]] = []
-        found = ((name, p) for name, part in self._parts.items() for p in _paragraphs(part.root))
-        for number, (name, element) in enumerate(found, 1):
-            paragraph = _Paragraph(element)
-            self._paragraphs.append((name, paragraph, self.add(paragraph.text(), number)))
 
-    def _unpacked(self) -> dict[str, tuple[zipfile.ZipInfo, bytes]]:
-        """zipfile reads no more of a member than its stated size."""
-        with zipfile.ZipFile(io.BytesIO(self.source.content)) as archive:
-            members = archive.infolist()
-            xml = sum(each.file_size for each in members if each.filename.endswith(".xml"))
-            for size, limit, what in (
-                (len(members), MAX_MEMBERS, "parts"),
-                (sum(each.file_size for each in members), MAX_UNPACKED_BYTES, "unpacked bytes"),
-                (xml, MAX_BYTES, "bytes of XML"),
-            ):
-                if size > limit:
-                    raise UserError(f"{self.source} is over the limit of {limit:,} {what}.")
-            return {e.filename: (e, archive.open(e).read(e.file_size)) for e in members}
+    def place_of(self, line: int) -> str:
+        return self._places[line - 1]
 
-    def _parse(self, name: str) -> XmlFile:
-        if name not in self._members or len(content := self._members[name][1]) > MAX_BYTES:
-            raise UserError(f"{self.source} is not a whole Word file: it lacks {name}.")
-        file = replace(self.source.file, encoding="utf-8", label=f"{name} in {self.source}")
-        return XmlFile(Source(file, content))
+    def _outer_paragraphs(self) -> Iterator[tuple[str, Element, str]]:
+        """Each paragraph that is in no other, with its part's name and its place."""
+        package = self._package
+        for number, paragraph in enumerate(_paragraphs_in(package.root(self._main)), 1):
+            yield self._main, paragraph, f"paragraph {number}"
+        for kind, word in (_NOTES | _OTHER_PARTS).items():
+            parts = [(name, package.root(name)) for name in package.related(self._main, kind)]
+            if kind in _NOTES:
+                parts = [(name, note) for name, root in parts for note in root if _is_note(note)]
+            for number, (name, element) in enumerate(parts, 1):
+                for paragraph in _paragraphs_in(element):
+                    yield name, paragraph, f"{word} {number}"
 
-    def _names_of_parts(self) -> list[str]:
-        """The parts with text, starting with the body."""
-        listed = self._parse("[Content_Types].xml").root.iter("{*}Override")
-        types = {e.get("PartName", "").lstrip("/"): e.get("ContentType", "") for e in listed}
-        names = [name for name, kind in types.items() if _TEXT_PART.search(kind)]
-        if not any(".main+" in types[name] for name in names):
-            raise UserError(f"{self.source} is not a Word file: it has no main document.")
-        others = {_OTHER_TEXT.get(kind.rpartition(".")[2], "") for kind in types.values()} - {""}
-        if others:
-            log.warning(f"These in {self.source} are not translated: {', '.join(sorted(others))}.")
-        return sorted(names, key=lambda name: ".main+" not in types[name])
+    def _read(self, part: str, outer: Element, place: str) -> None:
+        for element in outer.iter(outer.tag):
+            paragraph = Paragraph(element)
+            self._places.append(place if element is outer else f"text box in {place}")
+            self._paragraphs.append(
+                (part, paragraph, self.add(paragraph.text(), len(self._places)))
+            )
+        for picture in outer.iter("{*}docPr"):
+            for attribute in filter(picture.get, ("title", "descr")):
+                self._places.append(f"picture in {place}")
+                unit = self.add([picture.get(attribute)], len(self._places))
+                self._descriptions.append((part, picture, attribute, unit))
 
     def write(self) -> bytes:
-        changed, output = set(), io.BytesIO()
-        for name, paragraph, unit in self._paragraphs:
+        changed = set[str]()
+        for part, paragraph, unit in self._paragraphs:
             if unit.changed:
                 paragraph.fill(unit.changed)
-                changed.add(name)
-        with zipfile.ZipFile(output, "w") as archive:
-            for name, (member, content) in self._members.items():
-                archive.writestr(member, self._parts[name].write() if name in changed else content)
-        return output.getvalue()
+                changed.add(part)
+        for part, picture, attribute, unit in self._descriptions:
+            if unit.changed:
+                picture.set(attribute, plain(unit.changed))
+                changed.add(part)
+        if changed:
+            changed |= self._set_language()
+        return self._package.write(changed)
+
+    def _set_language(self) -> set[str]:
+        """Return the parts that this changes. Words that are left keep their own language."""
+        package = self._package
+        language = ProofingLanguage(self.target_lang)
+        changed = set[str]()
+        for part, paragraph, unit in self._paragraphs:
+            if unit.changed or not unit.has_words:
+                language.set_in_paragraph(paragraph.element)
+                changed.add(part)
+        for part in changed:
+            language.set_in_tables(package.root(part))
+        for part in package.related(self._main, "styles") + package.related(self._main, "settings"):
+            language.set_in_defaults(package.root(part))
+            changed.add(part)
+        return changed
 
 
-def _paragraphs(root: Element) -> list[Element]:
-    """Those in tables and text boxes too. Those of drawings have another namespace."""
-    return list(root.iter(f"{{{etree.QName(root).namespace}}}p"))
-
-
-class _Paragraph:
-    """Its codes hold lists of elements, the element around their text, or a run's properties."""
-
-    def __init__(self, element: Element) -> None:
-        self._element, self._atoms = element, list(self._read(element))
-        words = [atom for atom in self._atoms if isinstance(atom, _Words)]
-        sizes = Counter[tuple[object, ...]]()
-        for each in words:
-            sizes[each.look] += len(each.text)
-        usual = max(sizes, key=sizes.__getitem__, default=None)
-        self._usual = next((each for each in words if each.look == usual), _Words("", None))
-
-    def _read(self, parent: Element) -> Iterator[_Words | Code]:
-        for atom in _with_whole_fields(list(_split(parent))):
-            if isinstance(atom, _Words | Code):
-                yield atom
-            elif not isinstance(atom, _InRun) and name_of(atom) in _CONTAINERS:
-                name = LINK if name_of(atom) == "hyperlink" else "element"
-                yield Code("open", atom, name)
-                yield from self._read(atom)
-                yield Code("close", atom, name)
-            else:
-                yield Code(_KINDS.get(_name(atom), "mark"), [atom])
-
-    def text(self) -> Iterator[str | Code]:
-        atoms = _with_marks_outside_words(self._atoms)
-        for look, group in groupby(atoms, lambda e: e.look if isinstance(e, _Words) else e):
-            own = list(group)
-            if isinstance(own[0], Code):
-                yield own[0]
-                continue
-            text = "".join(each.text for each in own if isinstance(each, _Words))
-            if look == self._usual.look or (not (core := text.strip()) and len(text) < 3):
-                yield text
-            elif not core:  # such as the underlined blank of a form
-                yield Code("lone", own)
-            elif is_note(text) and "vertAlign" in str(look) and "baseline" not in str(look):
-                yield Code("note", own)
-            else:
-                before, _, after = text.partition(core)
-                codes = [Code(kind, own[0], "run") for kind in ("open", "close")]
-                yield from (before, codes[0], core, codes[1], after)
-
-    def fill(self, text: Text) -> None:
-        parents, formats = [_emptied(self._element)], [self._usual]
-        for part in text:
-            if isinstance(part, str):
-                parents[-1].append(self._run(part, formats[-1].properties))
-            elif isinstance(part.data, list):
-                parents[-1].extend(self._as_siblings(part.data))
-            elif part.kind == "close":
-                (formats if part.name == "run" else parents).pop()
-            elif part.name == "run":
-                formats.append(part.data)
-            else:
-                parents[-1].append(part.data)
-                parents.append(_emptied(part.data))
-
-    def _run(self, text: str, properties: Element | None) -> Element:
-        run = _run_with(self._element, properties)
-        run.append(words := made_like(run, "t", **{XML_SPACE: "preserve"}))
-        words.text = text
-        return run
-
-    def _as_siblings(self, atoms: list["_Atom"]) -> Iterator[Element]:
-        """Elements are moved, not copied, since a text box holds paragraphs that are filled too."""
-        for atom in atoms:
-            if isinstance(atom, _Words):
-                yield self._run(*atom)
-            elif isinstance(atom, _InRun):
-                run = _run_with(self._element, atom.properties)
-                run.append(atom.element)
-                yield run
-            else:
-                yield atom
-
-
-class _InRun(NamedTuple):
-    """A run's child that is not text."""
-
-    element: Element
-    properties: Element | None
-
-
-_Atom = _Words | _InRun | Element
-
-
-def _split(parent: Element) -> Iterator[_Atom]:
-    """The parent's content, with each run taken apart."""
+def _paragraphs_in(parent: Element) -> Iterator[Element]:
     for element in parent:
-        if name_of(element) == "r":
-            properties = child(element, "rPr")
-            for each in element:
-                if name_of(each) in ("t", "noBreakHyphen") and not len(each):
-                    yield _Words("‑" if name_of(each) != "t" else each.text or "", properties)
-                elif name_of(each) not in _PROPERTIES | _DROPPED:
-                    yield _InRun(each, properties)
-        elif name_of(element) not in _PROPERTIES | _DROPPED:
+        if name_of(element) == "p":
             yield element
-
-
-def _name(atom: _Atom) -> str:
-    return (
-        ""
-        if isinstance(atom, _Words)
-        else name_of(atom.element if isinstance(atom, _InRun) else atom)
-    )
-
-
-def _with_whole_fields(atoms: list[_Atom]) -> Iterator[_Atom | Code]:
-    """Word computes a field's text, such as a page number. Only a link's text is translated."""
-    ends, separators, stack = {}, {}, list[int]()
-    for place, atom in enumerate(atoms):
-        if isinstance(atom, _InRun) and _name(atom) == "fldChar":
-            kind = next((v for k, v in atom.element.items() if k.endswith("fldCharType")), "")
-            if kind == "begin":
-                stack.append(place)
-            elif stack and kind == "separate":
-                separators[stack[-1]] = place
-            elif stack:
-                ends[stack.pop()] = place
-    place, closing = 0, set[int]()
-    while place < len(atoms):
-        last = ends.get(place, place)
-        head = atoms[place : separators.get(place, last) + 1] if place in ends else []
-        parts = (each.element for each in head if isinstance(each, _InRun))
-        order = "".join(each.text or "" for each in parts if name_of(each) == "instrText")
-        if order.split()[:1] == ["HYPERLINK"] and place in separators:
-            closing.add(last)
-            last = separators[place]
-            yield Code("open", head, LINK)
-        elif place in closing:
-            yield Code("close", [atoms[place]], LINK)
-        elif head:
-            yield Code("word" if place in separators else "lone", atoms[place : last + 1])
         else:
-            yield atoms[place]
-        place = last + 1
+            yield from _paragraphs_in(element)
 
 
-def _with_marks_outside_words(atoms: list[_Words | Code]) -> Iterator[_Words | Code]:
-    """A bookmark or a tracked deletion inside a word moves to its end."""
-    waiting, is_in_word = list[Code](), False
-    for atom in atoms:
-        if isinstance(atom, Code) and atom.kind == "mark" and is_in_word:
-            waiting.append(atom)
-            continue
-        if waiting and isinstance(atom, _Words):
-            rest = regex.sub(r"^\w+", "", atom.text)
-            if word := atom.text.removesuffix(rest):
-                yield atom._replace(text=word)
-            if not rest:
-                continue
-            atom = atom._replace(text=rest)
-        yield from waiting
-        yield atom
-        waiting, is_in_word = [], isinstance(atom, _Words) and atom.text[-1:].isalnum()
-    yield from waiting
-
-
-def _run_with(paragraph: Element, properties: Element | None) -> Element:
-    run = made_like(paragraph, "r")
-    run.extend([] if properties is None else [copy.deepcopy(properties)])
-    return run
-
-
-def _emptied(element: Element) -> Element:
-    element[:] = [each for each in element if name_of(each) in _PROPERTIES]
-    return element
+def _is_note(element: Element) -> bool:
+    """The lines above the footnotes are stored as notes of other types."""
+    types = (value for key, value in element.items() if key.endswith("}type"))
+    return bool(name_of(element)) and next(types, "normal") == "normal"

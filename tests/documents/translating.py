@@ -13,6 +13,7 @@ from nmt.translation.documents import DocumentJob
 from nmt.translation.result import Translation
 
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 
 
 def job_for(name, content, languages=("de", "en"), encoding="utf-8", earlier=None):
@@ -49,12 +50,31 @@ def shifted(line):
     return line
 
 
+def relationships(**targets):
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    listed = (
+        f'<Relationship Id="{kind}" Type="{kinds}/{kind}" Target="{target}"/>'
+        for kind, target in targets.items()
+    )
+    return f'<Relationships xmlns="{PACKAGE}/relationships">{"".join(listed)}</Relationships>'
+
+
+def word_part(name, content):
+    return f'<w:{name} xmlns:w="{W}">{content}</w:{name}>'
+
+
 def word_file(body, **more):
-    kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
-    main = f'<Override PartName="/word/document.xml" ContentType="{kind}"/>'
+    """The body's type is declared by a <Default>, as .NET's library writes it."""
+    main = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    rels = "application/vnd.openxmlformats-package.relationships+xml"
+    types = (
+        f'<Default Extension="xml" ContentType="{main}"/>'
+        f'<Default Extension="rels" ContentType="{rels}"/>'
+    )
     parts = {
-        "[Content_Types].xml": f"<Types>{main}</Types>",
-        "word/document.xml": f'<w:document xmlns:w="{W}"><w:body>{body}</w:body></w:document>',
+        "[Content_Types].xml": f'<Types xmlns="{PACKAGE}/content-types">{types}</Types>',
+        "_rels/.rels": relationships(officeDocument="word/document.xml"),
+        "word/document.xml": word_part("document", f"<w:body>{body}</w:body>"),
     }
     with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in (parts | more).items():
