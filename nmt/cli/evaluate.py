@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     system.add_argument("--model", dest="models", action="extend", **options.MODELS)
     add = parser.add_argument
     add("--source", action="append", metavar="FILE", help="text for --model; one for each test set")
-    references = files | {"action": "append", "required": True}
-    add("--reference", **references, help="one file for each set of references")
+    each_set = "one file for each set of references"
+    add("--reference", action="append", nargs="+", required=True, metavar="FILE", help=each_set)
     older_bleu = "add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do"
     add("--scoring", choices=["paper", "lowercase-tokenized"], help=older_bleu)
     add("--json", action="store_true", help="print one line of JSON for each system")
@@ -177,9 +177,11 @@ def _scorer(references: list[list[str]], language: str | None, scoring: str | No
 
 
 def _warn_of_shifts(name: str, hypotheses: list[str], references: list[str]) -> None:
-    from nmt.text.shifts import shifted_stretches
+    from nmt.data.misalignment import Judge
+    from nmt.data.shifted_sets import stretches_of
 
-    for first, last in shifted_stretches(hypotheses, references)[:_SHOWN_STRETCHES]:
+    pairs = list(zip(hypotheses, references, strict=True))
+    for first, last in stretches_of(Judge.of_words(pairs), pairs)[:_SHOWN_STRETCHES]:
         log.warning(
             f"{name} is out of step with its reference from line {first:,} to {last:,}, which "
             "makes the score wrong. Look for a lost or an extra line where that stretch starts."

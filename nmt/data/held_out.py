@@ -6,15 +6,12 @@ from itertools import compress
 import numpy as np
 
 from nmt.config.settings import Direction
-from nmt.data.cleaning import hold_out
+from nmt.data.cleaning import SCORED, SCORED_BEFORE, hold_out
 from nmt.data.overlap import Hashes, SeenText, columns_of, hashes_of_sets, is_among, overlapping
 from nmt.data.pairs import Pair
 from nmt.data.text_store import Mask, kept_sizes
 from nmt.system.errors import UserError
 from nmt.text.languages import base_language
-
-IN_A_SCORED_SET = "one side is a validation or test sentence"
-IN_A_PARENTS_SET = "a parent or teacher is scored on one side"
 
 _ENOUGH_NEW_PAIRS = 2000  # each held-out set then has 100
 _FEWEST_NEW_GROUPS = 20  # and then it has one
@@ -73,10 +70,10 @@ def overlap_drops(
     A set that covers the whole corpus drops nothing: the user means to score the training text,
     and the overlap will stand beside the score.
     """
-    drops = {reason: np.zeros_like(kept) for reason in (IN_A_SCORED_SET, IN_A_PARENTS_SET)}
-    scored = [(IN_A_SCORED_SET, hashes_of_sets([pairs])) for pairs in sets]
+    drops = {reason: np.zeros_like(kept) for reason in (SCORED, SCORED_BEFORE)}
+    scored = [(SCORED, hashes_of_sets([pairs])) for pairs in sets]
     left = kept.copy()
-    for reason, known in [*scored, (IN_A_PARENTS_SET, inherited.scored())]:
+    for reason, known in [*scored, (SCORED_BEFORE, inherited.scored())]:
         is_dropped = left & is_among(hashes, known).any(axis=1)
         if is_dropped.sum() < left.sum():
             left &= ~is_dropped

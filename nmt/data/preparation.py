@@ -21,6 +21,7 @@ from nmt.data.cleaning import DropLog, check_losses, open_drop_log
 from nmt.data.corpus import Corpus
 from nmt.data.held_out import held_out_masks, inherited_set, new_pairs, overlap_drops
 from nmt.data.misalignment import SAMPLE_PAIRS, Judge, find_misaligned
+from nmt.data.noise import find_noisy
 from nmt.data.overlap import Hashes, SeenText, sentence_hashes
 from nmt.data.pairs import NOT_IN_TABLE, PAIRS_AT_ONCE, Correction, Doubt, Languages, Note, Pair
 from nmt.data.text_store import (
@@ -63,6 +64,10 @@ def write_text_store(
         evaluation = {s: _evaluation_set(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
         is_filled, kept, groups = _clean(spool, pairs["train"], settings, dropped, bool(missing))
         spooled = kept_sizes([each.pairs for each in summaries["train"]], is_filled)
+        if settings.drop_noisy:
+            languages = [corpus.languages for corpus in corpora["train"]]
+            noisy = find_noisy(map(stored_pair, stored_lines(spool)), languages, spooled, kept)
+            _drop(spool, noisy, kept, dropped)
         is_unrelated = False
         if settings.drop_misaligned:
             stretches, is_unrelated = _drop_misaligned(
@@ -87,7 +92,8 @@ def write_text_store(
         if tests_on_valid:
             evaluation["test"] = evaluation["valid"]
         if settings.drop_overlap:
-            drops = overlap_drops(hashes, kept, [evaluation["test"], evaluation["valid"]], inherited)
+            scored = [evaluation["test"], evaluation["valid"]]
+            drops = overlap_drops(hashes, kept, scored, inherited)
         else:  # a parent's sets stand in for held-out ones, which are never trained on
             drops = overlap_drops(hashes, kept, parents_sets.values(), SeenText())
         _drop(spool, drops, kept, dropped)

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, repeat
 
 import regex
 
@@ -100,9 +100,9 @@ class Sentence:
         """Each line of a cue with its part of the translation, which may be empty."""
         cues = [list(lines) for _, lines in groupby(self._lines, lambda line: line.showings[0].cue)]
         by_cue = split_like(translation, [sum(map(_length, lines)) for lines in cues])
-        for lines, cue_share in zip_longest(cues, by_cue, fillvalue=[]):
+        for lines, cue_share in zip(cues, chain(by_cue, repeat([])), strict=False):
             by_line = split_like(cue_share, list(map(_length, lines)))
-            for spoken, share in zip_longest(lines, by_line, fillvalue=[]):
+            for spoken, share in zip(lines, chain(by_line, repeat([])), strict=False):
                 for line in spoken.showings:
                     yield line, self._shown(share, line, spoken)
 

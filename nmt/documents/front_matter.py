@@ -35,9 +35,9 @@ def read_yaml(document: Document, file: EditedText, start: int, end: int) -> Non
             if depth > MAX_DEPTH:
                 raise document.source.too_deep(MAX_DEPTH)
             match [*recent, token]:
-                case [yaml.ScalarToken(value=key), yaml.ValueToken(), yaml.ScalarToken()]:
-                    if _KEY.fullmatch(key) and (token.style or _is_plain_text(token.value)):
-                        values.append((token, depth > 0))
+                case [yaml.ScalarToken(value=key), yaml.ValueToken(), yaml.ScalarToken() as scalar]:
+                    if _KEY.fullmatch(key) and (scalar.style or _is_plain_text(scalar.value)):
+                        values.append((scalar, depth > 0))
             if not isinstance(token, yaml.AnchorToken):
                 recent = [*recent[-1:], token]
     except yaml.YAMLError:

@@ -331,4 +331,6 @@ def _with_monolingual(
                 f"{len(lines):,} different ones are kept."
             )
             monolingual.warn_if_source_language(lines, direction.languages)
+        if lines and direction.settings.drop_noisy:
+            lines = monolingual.without_noise(lines, direction.text, direction.languages[1])
         yield replace(direction, monolingual=lines)

@@ -56,7 +56,8 @@ def run_test(run: RunDir, settings: Settings, prepared: Prepared, trained: Train
         )
     ModelConfig.of(settings, prepared.languages).write(run.model / CONFIG)
     test = TestScores(
-        **dict(mean_of(evaluations)) | {"directions": directions if len(sets) > 1 else None},
+        **{key: value for key, value in mean_of(evaluations) if key != "directions"},
+        directions=directions if len(sets) > 1 else None,
         **settings.score.model_dump(exclude={"tokenized"}),
         pairs=count,
         held_out=any(each.held_out for each in directions.values()),

@@ -48,7 +48,7 @@ def test_an_older_run_resumes_on_its_old_pairs_or_says_why_it_cannot(nmt, first_
     with monkeypatch.context() as earlier:  # as the first release stored it
 
         def values_that(*arguments, real=prepare.values_that):
-            later = "drop_misaligned drop_noisy drop_overlap merge_variants test_on_valid".split()
+            later = prepare._CLEANING_KEY_SINCE
             return {k: v for k, v in real(*arguments).items() if k not in later}
 
         earlier.setattr(prepare, "values_that", values_that)

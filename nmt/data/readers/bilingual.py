@@ -35,7 +35,7 @@ def po_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]
             if pair[1] and entry.is_fuzzy:
                 skip("is not reviewed", f"line {entry.line}", pair)
             elif pair[1]:
-                yield AnnotatedPair.of((pair[step < 0], pair[step > 0]), codes)
+                yield AnnotatedPair.of((pair[step < 0], pair[step > 0]), codes, entry.context)
 
 
 def _po_languages(file: TextFile, catalogue: Catalogue, languages: Languages) -> list[Declared]:
@@ -73,14 +73,14 @@ def xliff_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pa
             if _UNREVIEWED.fullmatch(segment.state) or segment.is_to_review:
                 skip("is not reviewed", f"line {segment.source.sourceline}", pair)
             else:
-                yield AnnotatedPair.of((pair[step < 0], pair[step > 0]), codes)
+                yield AnnotatedPair.of((pair[step < 0], pair[step > 0]), codes, segment.context)
 
 
 def _orientation(
     file: TextFile, declared: Iterable[Declared], languages: Languages, skip: Skip
 ) -> tuple[int, Codes]:
     """1 if the file translates from the source language, or else -1; and its variants of ours."""
-    codes = dict(declared)
+    codes = dict[str, str](declared)
     if "target" not in codes:
         skip(Doubt(f"{file} names no target language, and is read as {languages.target}."), "", [])
     for step in (1, -1):
