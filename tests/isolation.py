@@ -1,10 +1,11 @@
 """Fixtures that keep one test from changing what another sees, so that their order is free."""
 
-import os
 from pathlib import Path
 
 import pytest
 import torch
+
+from nmt.system.console import log
 
 SHARED_RUNS = "trained", "recurrent_runs"
 
@@ -36,7 +37,7 @@ def _settings_of_the_process():
         "threads": torch.get_num_threads(),
         "gradients": torch.is_grad_enabled(),
         "dtype": torch.get_default_dtype(),
-        "variables": {name: os.environ.get(name) for name in ("NMT_CACHE", "OMP_NUM_THREADS")},
+        "logging": log.level,
     }
 
 

@@ -177,11 +177,9 @@ def _scorer(references: list[list[str]], language: str | None, scoring: str | No
 
 
 def _warn_of_shifts(name: str, hypotheses: list[str], references: list[str]) -> None:
-    from nmt.data.misalignment import Judge
-    from nmt.data.shifted_sets import stretches_of
+    from nmt.text.shifts import shifted_stretches
 
-    pairs = list(zip(hypotheses, references, strict=True))
-    for first, last in stretches_of(Judge.of_words(pairs), pairs)[:_SHOWN_STRETCHES]:
+    for first, last in shifted_stretches(hypotheses, references)[:_SHOWN_STRETCHES]:
         log.warning(
             f"{name} is out of step with its reference from line {first:,} to {last:,}, which "
             "makes the score wrong. Look for a lost or an extra line where that stretch starts."

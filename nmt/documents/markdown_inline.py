@@ -198,7 +198,10 @@ def _joined(parts: Text, read: Callable[[int, int], str]) -> str:
 
 def _markup(tokens: list[Token]) -> Counter[tuple[str, object]]:
     markup = (token for token in tokens if token.type not in ("text", "text_special", "softbreak"))
-    return Counter((token.type, token.attrs.get("href")) for token in markup)
+    return Counter(
+        (token.type, token.content if token.type == "code_inline" else token.attrs.get("href"))
+        for token in markup
+    )
 
 
 def _escaped_start(text: str) -> str:

@@ -68,15 +68,18 @@ class Xliff(Document):
             declared = declared[:1]
             self._empty_template(scope)
             element.set(attribute, self.target_lang)
-        elif "target" not in codes or (
-            is_other and not any(segment.is_translated for segment in self._file.segments(scope))
-        ):
+        elif "target" not in codes or (is_other and self._is_untranslated(scope)):
             element.set(attribute, self.target_lang)
         if is_other and element.get(attribute) == self.target_lang:
             for target in scope.iterfind(f".//{{*}}target[@{XML_LANG}]"):
                 if name_of(target.getparent()) != "alt-trans":
                     target.set(XML_LANG, self.target_lang)
         self.languages += declared
+
+    def _is_untranslated(self, scope: Element) -> bool:
+        """A <file> without any text goes by the others."""
+        segments = list(self._file.segments(scope)) or self._file.segments(self._file.root)
+        return not any(segment.is_translated for segment in segments)
 
     def _empty_template(self, scope: Element) -> None:
         """Remove the targets that copy their sources. Xcode numbers the placeholders in them."""

@@ -7,7 +7,6 @@ file's content. Each text is then translated anew, though the product would tran
 """
 
 import io
-import logging
 import zipfile
 from argparse import ArgumentParser, Namespace
 from functools import partial
@@ -23,6 +22,7 @@ from nmt.documents.document import plain
 from nmt.documents.po_catalogue import Catalogue
 from nmt.documents.source import Source
 from nmt.documents.xliff_file import XliffFile, content_of
+from nmt.system.console import console_output
 from nmt.system.text_file import TextFile
 from nmt.translation.documents import DocumentJob
 from nmt.translation.files import FileTranslator
@@ -49,12 +49,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     harness.print_machine()
-    logging.getLogger("nmt").setLevel(logging.ERROR)
-    translator = Translator.load(arguments.model)
-    for name in arguments.translated:
-        _score(translator, Source.read(TextFile(name)), arguments.folder)
-    for name in arguments.grow:
-        _time(translator, emptied(Source.read(TextFile(name)))[0], arguments.rounds)
+    with console_output(quiet=True):
+        translator = Translator.load(arguments.model)
+        for name in arguments.translated:
+            _score(translator, Source.read(TextFile(name)), arguments.folder)
+        for name in arguments.grow:
+            _time(translator, emptied(Source.read(TextFile(name)))[0], arguments.rounds)
 
 
 def emptied(source: Source) -> tuple[Source, list[str]]:

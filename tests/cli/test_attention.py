@@ -83,7 +83,8 @@ def test_a_character_in_no_font_is_named(nmt, trained):
     ],
 )
 def test_bad_input_is_refused(nmt, trained, arguments, message):
-    assert message in nmt("attention", "-o", "out.html", trained, *arguments, status=2).err
+    output = [] if "-o" in arguments else ["-o", "out.html"]
+    assert message in nmt("attention", *output, trained, *arguments, status=2).err
     assert not list(Path().iterdir())
 
 

@@ -1,5 +1,6 @@
 import argparse
 
+import numpy as np
 import pytest
 
 from nmt import cli
@@ -29,7 +30,7 @@ def test_a_repeated_option_is_refused_or_keeps_both_values(command):
         except UserError as error:
             assert all(word in str(error) for word in words)
         else:
-            assert list(map(str, kept)) == [first, second]
+            assert list(map(str, np.ravel(kept))) == [first, second]
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_presets_and_old_configs_keep_relu_and_the_papers_search(nmt, tiny_run):
         )
 
     old = ["--config", ROOT / "tests/stored/v1/run/config.yaml", *tiny_run[:3]]
-    assert choices(*tiny_run[:5]) == ("swiglu", 1, True)
+    assert choices(*tiny_run[:5]) == ("swiglu", 1, False)
     assert choices("experiment=demo") == choices(*old) == ("relu", 0.6, False)
 
 

@@ -105,7 +105,7 @@ def test_a_model_directory_moves_alone_and_says_what_is_wrong_with_it(nmt, train
     assert "model.safetensors is damaged" in refusal()
     (model / "tokenizer.model").write_bytes(b"junk")
     assert "tokenizer.model is damaged" in refusal()
-    (model / "config.json").write_text(json.dumps({"format_version": 2}))
+    (model / "config.json").write_text(json.dumps({"format_version": 99}))
     assert "newer" in refusal()
     (model / "tokenizer.model").unlink()
     assert "incomplete: no tokenizer.model" in refusal()

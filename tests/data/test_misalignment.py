@@ -26,7 +26,7 @@ def test_each_kind_of_bad_pair_is_dropped_with_its_reason(nmt):
         expected[SOURCES[n]] = reason
     write_sides("train", SOURCES, targets)
     write_sides("valid", SOURCES[:50], SOURCES[:50])
-    report = nmt(*COMMAND, *LANGUAGES, "data.valid=valid").err
+    report = nmt(*COMMAND, *LANGUAGES, "data.valid=valid", "data.drop_overlap=false").err
     assert len(dropped().items() & expected.items()) > 0.9 * len(expected)
     assert len(dropped().keys() - expected.keys()) < 0.01 * len(SOURCES)
     assert "of 50 valid sentences" in report

@@ -17,7 +17,7 @@ RUSSIAN = "Собака бежит по улице."
     ("text", "misread_as"),
     [
         ("Zwei Männer", "cp1252"),
-        ("Zwei Männer", "mac_roman"),
+        ("Die Straße", "mac_roman"),
         ("Die Straße", "latin-1"),
         ("It’s fine", "cp1252"),
         ("Собака бежит", "cp1251"),

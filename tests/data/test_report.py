@@ -35,7 +35,8 @@ def test_each_dropped_pair_is_counted_and_listed_with_its_reason(report):
     }
     sources, targets = zip(*flawed.values(), strict=True)
     write_table("t.tsv", [*sources, *SOURCES], [*targets, *TARGETS], "Title\nde\ten\na\tb\tc\n")
-    notices = report("data.train=t.tsv", "data.valid=train", "data.test=train")
+    write_sides("other", *OTHERS)
+    notices = report("data.train=t.tsv", "data.valid=other", "data.test=other")
     table = dict(re.findall(r"^  ([a-z: ]+?) +(\d+) +[\d.]+%$", notices, re.MULTILINE))
     reasons = ["more cells than the other rows", *flawed]
     counts = {f"dropped: {reason}": "1" for reason in reasons}
@@ -86,7 +87,7 @@ def test_an_empty_file_in_a_list_is_a_warning(report):
 def test_overlap_between_splits_is_counted(report):
     write_sides("valid", *OTHERS)
     write_sides("test", [f" {SOURCES[3]}", SOURCES[4], OTHERS[0][0], "Neu."], ["x"] * 4)
-    notices = report("data.valid=valid", "data.test=test")
+    notices = report("data.valid=valid", "data.test=test", "data.drop_overlap=false")
     counts = re.findall(r"(\d+) of \d+ (\w+) sentences are in (\w+)", notices)
     assert counts == [("0", "valid", "train"), ("2", "test", "train"), ("1", "test", "valid")]
     assert "warning: 50% of the test sentences are also in training" in notices

@@ -46,7 +46,7 @@ def test_the_text_of_a_java_choice_is_flagged():
 )
 def test_a_memory_s_match_must_be_quoted_rightly(target, is_used):
     document = job_for("a.po", entry("Bild {0}")).document
-    job = DocumentJob(document, "de", Memory([[("Bild {0}", target)]]))
+    job = DocumentJob(document, "de", Memory({"a.tsv": [("Bild {0}", target)]}))
     assert (target in finished(job, str).decode()) == is_used
 
 

@@ -19,12 +19,12 @@ WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; import nmt.cli; sys.ex
 
 
 def test_what_keeps_it_from_starting_is_the_users_error(nmt, monkeypatch):
-    def error(*arguments):
-        return nmt("serve", STORED / "export", "--port=0", *arguments, status=2).err
+    def error(*arguments, port=0):
+        return nmt("serve", STORED / "export", f"--port={port}", *arguments, status=2).err
 
     with listen("127.0.0.1", 0) as taken:
-        assert "is in use" in error(f"--port={taken.getsockname()[1]}")
-    assert "65535" in error("--port=70000")
+        assert "is in use" in error(port=taken.getsockname()[1])
+    assert "65535" in error(port=70000)
     assert "cannot listen" in error("--host=..")
     assert "both translate de-en" in error(STORED / "export")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
