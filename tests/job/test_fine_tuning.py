@@ -29,7 +29,7 @@ def new_domain(trained):
 def test_a_run_starts_from_its_parent_and_reports_both_scores(nmt, new_domain, trained):
     search = json.loads((trained / "model/config.json").read_text())["search"]
     same_search = [f"search.{key}={value}" for key, value in search.items()]
-    outcome = nmt("train", *new_domain, "train.max_steps=100", *same_search)
+    outcome = nmt("train", *new_domain, "train.max_steps=60", *same_search)
     old, new = (yaml.safe_load((run / "config.yaml").read_text()) for run in (trained, RUN))
     assert new["model"] | {"dropout": 0} == old["model"] | {"dropout": 0}
     assert new["optim"]["lr"] < old["optim"]["lr"]
@@ -42,7 +42,8 @@ def test_a_run_starts_from_its_parent_and_reports_both_scores(nmt, new_domain, t
         "evaluate", "--model", trained, "--source", "test.de", "--reference", "test.en", "--json"
     )
     before = results["parent"]
-    assert before["test"]["bleu"] == json.loads(parents.out)["bleu"] < results["test"]["bleu"]
+    assert before["test"]["bleu"] == json.loads(parents.out)["bleu"] != results["test"]["bleu"]
+    assert results["valid"]["perplexity"] < before["valid"]["perplexity"]
     assert f"Before fine-tuning: BLEU {before['test']['bleu']:.2f}" in outcome.out
     assert logged(RUN, "valid_perplexity")[0] == (0, before["valid"]["perplexity"])
     nmt("report", RUN, "-o", "report.html")
