@@ -30,6 +30,7 @@ _STARTS_A_BLOCK = regex.compile(
     r"\d{1,9}(?=[.)](?:\s|$))|(?=>|```|~~~|!!!|\?\?\?|:::|///|\[!|\[[^\]]*+\]:|[-*_|:][-*_|: ]++$"
     r"|(?:#++|[-+*:]|-++|=++)(?:\s|$))"
 )
+_UNDERLINE = regex.compile(r"[ \t]*+\n[> \t]*+--")
 _KINDS: dict[str, Kind] = {
     "hardbreak": "break",
     "break": "break",
@@ -71,6 +72,8 @@ class Paragraph:
         self._places = places
         self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
         self._spellings = {sign: f"\\{sign}" for sign in _ENDS.get(setting, "")}
+        if _UNDERLINE.match(page.file.text, self._place(len(self._content))):
+            self._spellings["|"] = "&#124;"  # even an escaped one would make the heading a table
         self._labels: dict[Code, str] = {}  # of the links that their own text names
         self._tokens = page.parse_inline(self._content)
         text = with_annotations(list(self._parts()))

@@ -75,6 +75,7 @@ _JOINED_WORDS = regex.compile(
 _OPERATOR = regex.compile(r"(?![&+/%$#]$|[-.,;:!?'’·()\[\]]+$)[\W_]++")
 _ACCESS_KEY = regex.compile(
     r"(?:\p{Lu}\p{Ll}*+(?!&\p{Lu}))?[_&~]\p{L}\p{Ll}*+(?:['’-]\p{L}++)*+(?<=\p{L}.*\p{L})"
+    rf"(?:{_ENDING})?"
 )
 _DIALOGUE_DASH = regex.compile(r"(?<=^\s*|[.!?…]\s)-(?=\p{Lu}(?:\p{Ll}|['’ ]))")
 _KEY = re.compile(r"(?![A-Z][a-z]*_[a-z]+$)[A-Za-z][A-Za-z\d-]+(?:[._][A-Za-z][A-Za-z\d-]+)+")

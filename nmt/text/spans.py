@@ -64,6 +64,8 @@ _ONLY_FLAGS += rf"|(?:{_FLAG}){{1,9}}+(?=\s*+(?:/>|>.{{0,500}}?</(?P=name)>))"
 _TAG = r"</?(?P<name>[A-Za-z][\w:.-]{0,99}+|\d{1,3}[A-Za-z_-]{0,20}+)"
 _TAG += rf"(?:{_WITH_VALUES}|{_ONLY_FLAGS})?\s*+/?>"
 _NOTE = r"(?<=\S)\[[1-9]\d{0,2}\](?!\()"
+# As a program spells it after a word. One in a path is followed by the rest of a name.
+_LINE_BREAK = r"(?<=\w[.,:;!?]?)(?:\\[nrt]|~%)++(?![\p{Ll}\d\\./_])"
 _COMMENT = r"<!--(?:(?!<!--|-->).)*+-->|<!\[CDATA\[(?:(?!<!\[|\]\]>).)*+\]\]>|<[!?][A-Za-z][^<>]*+>"
 _SCRIPT = r"(?i:<(?P<name>script|style)\b(?:(?!</?(?P=name)\b).)*+</(?P=name)\s*+>)"
 # The two ends of a Markdown link are a pair of tags around its text, which may hold an image.
@@ -72,7 +74,8 @@ _LINK_TEXT = r"[^\[\]]{0,500}+"
 _LINK_START = rf"!?\[(?={_LINK_TEXT}(?:\[{_LINK_TEXT}\]{_LINK_TEXT})?{_LINK_END})"
 
 _SPAN = (
-    f"(?P<mark>{_COMMENT}|{_SCRIPT}|{_EMOJI}|{_NOTE})|(?P<tag>{_TAG}|{_LINK_START}|{_LINK_END})|"
+    f"(?P<mark>{_COMMENT}|{_SCRIPT}|{_EMOJI}|{_NOTE}|(?P<line_break>{_LINE_BREAK}))|"
+    f"(?P<tag>{_TAG}|{_LINK_START}|{_LINK_END})|"
     f"(?P<rest_start>{_REST_LINK_START})|(?P<rest_end>{_REST_LINK_END})|"
     f"<(?:{_URL}|{_MAIL})>|{_URL}|{_MAIL}|{_CODE}|"
     f"(?P<variable>{_BRACES}|{_TEMPLATE}|{_PERCENT}|{_DOLLAR})|(?P<entity>{_ENTITY})"
@@ -82,10 +85,10 @@ _EMPHASIS = regex.compile(
 )
 # The whole pattern is slow, so it is tried only where these show that it may match.
 _PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
-_SIGN_OF_A_SPAN = regex.compile(rf"[<@{{%`$&/*_~\]{_PICTURE}]|[wW]\.|[oO]:")
+_SIGN_OF_A_SPAN = regex.compile(rf"[<@{{%`$&/*_~\]\\{_PICTURE}]|[wW]\.|[oO]:")
 # A URL and an address start with a letter, and reStructuredText with a colon or a space.
 _SIGN_AFTER_A_LETTER = regex.compile(r"[@`]|:/|[wW]\.|[oO]:")
-_FIRST_OF_OTHER_SPANS = regex.compile(rf"[<\[\]!$%#{{&{_PICTURE}]")
+_FIRST_OF_OTHER_SPANS = regex.compile(rf"[<\[\]!$%#{{&~\\{_PICTURE}]")
 _SIGN_OF_AN_ADDRESS = re.compile(r"[@/\\]|\.[a-z]|\d{6}")
 _ADDRESS = regex.compile(r"\w@\w|(?<!<)[/\\]\w\w|\w\.[a-z]{2}")
 _LONG_NUMBER = regex.compile(r"\d{6,}")
@@ -216,6 +219,7 @@ def _span_of(match: regex.Match[str]) -> Span:
     elif match["rest_start"] or match["rest_end"]:
         kind = "open" if match["rest_start"] else "close"
     name = "sup" if match["mark"] and text[0] == "[" else (match["name"] or "").lower()
+    name = "br" if match["line_break"] else name
     return Span(*match.span(), text, kind, name)  # type: ignore[arg-type]
 
 

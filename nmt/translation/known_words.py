@@ -89,6 +89,8 @@ class KnownWords:
 
     def holds_name(self, text: str, name: str) -> bool:
         """Whether a translation has the name. A language that inflects names may change its end."""
+        text = text.replace("-", " ")  # German joins a name to its noun
+        name = name.replace("-", " ")
         is_exact = not self.lexicon or self.lexicon.copied_names >= _SHARE_OF_EXACT_NAMES
         stems = (word[: max(4, len(word) - 2)] for word in name.split())
         if not is_exact:
@@ -135,6 +137,12 @@ class KnownWords:
         # A space is missing in "spielen.eine", since the corpus would copy no such words.
         is_prose = is_words and literal.signs == {"."} and not any(map(self.is_target_word, words))
         return "joined words" if is_prose and literal.text[0] != "." else literal.form
+
+    def is_usually_translated(self, word: str) -> bool:
+        """Whether the model has learnt the word or its parts, and the targets seldom copy it."""
+        if not self.lexicon or len(word) > _LONGEST_WORD or not self._is_derived(word):
+            return False
+        return 2 * self.lexicon.in_target(word) <= self.lexicon.in_source(word)
 
     def wrongly_copied(self, given: Sequence[str], written: Sequence[str]) -> list[str]:
         """The words in both texts that the corpus has several times, and always translates."""

@@ -64,6 +64,10 @@ class Repairer:
                 second_masks[n] = self._mask(sentences[n], lost)
         self._try(sentences, second_masks, found, firsts)
         self._try_in_pieces(sentences, found)
+        for n, first in firsts.items():
+            is_free = first.tokens and not first_masks[n]
+            flags = self._flags_of_forced_copies(sentences[n], first if is_free else None)
+            found[n] = [flagged(each, flags) for each in found[n]]
         return list(map(self._as_given, cased, found))
 
     def _flags_of_a_copy(self, sentence: Segment) -> list[Flag] | None:
@@ -75,6 +79,15 @@ class Repairer:
         if self.checker.known.are_in_target_language(words_of(sentence.blanked())):
             return [Flag("untranslated", "It is in the target language, so it is copied.")]
         return None
+
+    def _flags_of_forced_copies(self, sentence: Segment, free: Translation | None) -> list[Flag]:
+        """Doubt the spans that may be prose, unless the `free` translation copied them too."""
+        if not sentence.spans or (free and not free.missing):
+            return []
+        doubtful = self.checker.protection.may_be_prose(sentence)
+        forced = [text for text in dict.fromkeys(doubtful) if not free or text in free.missing]
+        reason = f"It copies {listed(forced)}. If that is no code or name, translate it."
+        return [Flag("unsure", reason)] if forced else []
 
     def _as_given(self, source: Recased, found: NBest) -> NBest:
         """Restore the source's capitals and ending. That can make two translations equal."""

@@ -218,3 +218,19 @@ def test_a_lone_letter_is_copied_and_a_key_is_also_flagged(tokenizer):
 
 def test_a_changed_token_that_may_be_code_is_flagged(tokenizer):
     assert "unsure" in best(tokenizer, "Ein Hund/Kind rennt.", "A dog or child runs.").flags
+
+
+@pytest.mark.parametrize(
+    ("literal", "flags"), [("HundBank", ["unsure"]), ("<Hund>", ["unsure"]), ("--hund", [])]
+)
+def test_a_forced_copy_that_may_be_prose_is_flagged(tokenizer, literal, flags):
+    script = {r"Ein (\d+) rennt.": r"A \1 runs.", "Ein.*": "A runs."}
+    found = best(tokenizer, f"Ein {literal} rennt.", "A runs.", script=script)
+    assert literal in found.text
+    assert found.flags == flags
+
+
+def test_a_spelt_line_break_is_no_part_of_the_words_around_it(tokenizer):
+    translator = scripted(tokenizer, {"Ein Hund rennt.": "A dog runs."}, CORPUS)
+    line = r"Ein Hund rennt.\nEin Hund rennt.\n"
+    assert translator.translate([line]) == [r"A dog runs.\nA dog runs.\n"]

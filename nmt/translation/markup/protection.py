@@ -12,7 +12,7 @@ from nmt.text.languages import locale_of
 from nmt.text.literals import LiteralToken
 from nmt.text.numbers import conventions_of
 from nmt.text.segments import Segment, cleaned
-from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans
+from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans, paired_tags
 from nmt.translation.known_words import KnownWords
 
 # A model is shown spans as they are only within these limits. Beyond them it is slow to fail.
@@ -20,6 +20,9 @@ _MOST_SHOWN_SPANS, _LONGEST_SHOWN_SPAN, _LONGEST_SHOWN_SENTENCE = 10, 40, 1000
 _ENTITY = regex.compile(r"&#?\w{1,32};")
 _LANGUAGE_TAG = regex.compile(r"<\d+\D+>")  # tells a model which language to write
 _PERCENTAGE = regex.compile(r"%\d+")
+_PLAINLY_CODE = regex.compile(r"^[-$/.#@:`\\]|\(\)|::|\p{Ll}_\p{Ll}|^\p{Ll}++\p{Lu}")
+_WORD_IN_BRACKETS = regex.compile(r"<[\p{L}-]{4,}+>")
+_WORD_IN_CODE = regex.compile(r"\p{L}\p{Ll}{2,}+")
 # Signs such as € and →, with the numbers that belong to them
 _SIGN = r"(?:(?![\0-\x7f])[\p{S}\p{No}\p{Pd}§‰])"
 _DIGITS = r"(?<![\w.,])\d++(?:[.,]\d++)*+"
@@ -96,6 +99,17 @@ class Protection:
             for span in found
             if (span.kind in ("variable", "open", "close") or span.text in owed)
             and self._protects(span, language, text)
+        ]
+
+    def may_be_prose(self, sentence: Segment) -> list[str]:
+        """The spans that some translators would translate, such as `UpArrow` and `<number>`."""
+        closed = {sentence.spans[first] for first in paired_tags(sentence.spans)}
+        return [
+            span.text
+            for span in sentence.spans
+            if (span.name == LITERAL and not _PLAINLY_CODE.search(span.text))
+            or (_WORD_IN_BRACKETS.fullmatch(span.text) and span not in closed)
+            if any(map(self.known.is_usually_translated, _WORD_IN_CODE.findall(span.text)))
         ]
 
     def without_codes(self, text: str) -> str:
