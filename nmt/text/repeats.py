@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from nmt.text.languages import find_words
@@ -17,6 +17,7 @@ DOUBLED_BY_GRAMMAR = {
 
 # re is twice as fast as regex here, and the lookahead spares it the ends of words.
 _STUTTER = re.compile(r"(?=[^ ]{4})([^\W\d_]{1,4}?)\1\1\1")
+_ECHO = re.compile(r"(?<![^ ])((?:[^\W\d_]+ ){0,7}?[^\W\d_]+)(?:,? \1(?![\w'’-]))+")
 # A loop is this many words that come again after at most this many others.
 _LOOPS = [(2, 1), (3, 2), (5, 8)]
 
@@ -48,6 +49,17 @@ def repeated_words(
         if loops and not any(_loops(given, max(1, size // 2), gap + 2)):
             repeated += loops
     return repeated
+
+
+def without_echoes(text: str, repeated: Iterable[str]) -> str:
+    """Write once what the text has twice in a row, if it holds one of the `repeated`."""
+    phrases = {f" {phrase.removesuffix(' …')} " for phrase in repeated}
+
+    def once(echo: re.Match[str]) -> str:
+        is_listed = any(phrase in f" {echo[1].lower()} " for phrase in phrases)
+        return echo[1] if is_listed else echo[0]
+
+    return _ECHO.sub(once, text)
 
 
 def _doubled_words(text: str) -> list[str]:

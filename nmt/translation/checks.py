@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 
@@ -10,7 +10,7 @@ import regex
 
 from nmt.text.languages import words_of
 from nmt.text.literals import find_literals
-from nmt.text.repeats import repeated_words, stutter
+from nmt.text.repeats import repeated_words, stutter, without_echoes
 from nmt.text.segments import Segment
 from nmt.text.spans import Span, blanked, find_markup, find_spans
 from nmt.translation.known_words import KnownWords
@@ -106,9 +106,16 @@ class Checker:
             flags.append(Flag("unsure", reason))
         return flags
 
+    def without_echoes(self, sentence: Segment, text: str) -> str:
+        """Write once what is flagged and twice in a row. Grammar may double a common word."""
+        repeated = self._unusual_repeats(words_of(sentence.blanked()), text, words_of(text))
+        return without_echoes(text, filterfalse(self.known.is_common_in_target, repeated))
+
+    def _unusual_repeats(self, given: list[str], text: str, written: list[str]) -> Iterator[str]:
+        return filterfalse(self.known.may_be_doubled, repeated_words(given, text, written))
+
     def _repeats(self, source: str, text: str, given: list[str], written: list[str]) -> list[Flag]:
-        unusual = filterfalse(self.known.may_be_doubled, repeated_words(given, text, written))
-        repeated = stutter(source, text) or next(unusual, None)
+        repeated = stutter(source, text) or next(self._unusual_repeats(given, text, written), None)
         return [Flag("repeats", f"It repeats “{repeated.removesuffix(' …')}”.")] if repeated else []
 
     def _made_up(self, given: list[str], written: list[str]) -> list[Flag]:

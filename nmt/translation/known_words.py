@@ -121,6 +121,12 @@ class KnownWords:
         """Whether the source language uses the word as often as its articles and prepositions."""
         return self.lexicon is not None and self._count(word) >= self.lexicon.function_word_count
 
+    def is_common_in_target(self, word: str) -> bool:
+        """The same for the target language. Without a lexicon, any single word may be."""
+        if not self.lexicon:
+            return " " not in word
+        return self.lexicon.in_target(word) >= self.lexicon.function_word_count
+
     def form_of(self, literal: LiteralToken) -> Form | None:
         """What a literal is in the light of the corpus. None is a word of the source language."""
         lexicon = self.lexicon

@@ -2,8 +2,9 @@
 
 1. A sentence is translated as it is, or with its markup masked if the model has not learnt it.
 2. If spans, numbers or names are lost, another hypothesis may have them.
-3. If not, the sentence is translated again with those masked.
-4. If spans are still lost or out of order, the text between them is translated piece by piece.
+3. If spans are still lost, the sentence is translated again with those masked.
+4. A lost number or name is written over its aligned words, and an echo is written once.
+5. If spans are still lost or out of order, the text between them is translated piece by piece.
 
 A repair must leave the other words as they were. Only a span is worth more, since a program needs
 it, and a line that is reworded for a span is flagged.
@@ -18,15 +19,16 @@ import regex
 from nmt.text.languages import words_of
 from nmt.text.literals import is_key
 from nmt.text.segments import Segment
-from nmt.text.spans import Span, blanked, find_spans
+from nmt.text.spans import blanked, find_spans
 from nmt.text.tokenizer import normalise
 from nmt.translation.casing import Recased, recased, with_capitals
 from nmt.translation.markup.masking import MaskedSentence, wordless_ends
 from nmt.translation.markup.restoring import restore_spans
-from nmt.translation.result import Flag, NBest, Translation, flagged, listed
+from nmt.translation.result import Flag, NBest, Translation, faults, flagged, listed, lost_spans
 from nmt.translation.rewording import rewords
 from nmt.translation.sentence_search import Found, SentenceSearch
 from nmt.translation.terms.glossary import required_terms
+from nmt.translation.word_edits import drop_echoes, put_back_lost
 
 _MOST_MASKED = 24  # tags and placeholders; each pair of tags costs two passes of the model
 _LABEL_ENDING = regex.compile(r"(?r)(?:::|[:：…]|\.\.\.)")
@@ -59,10 +61,11 @@ class Repairer:
         self._try(sentences, first_masks, found, firsts)
         second_masks = Masks()
         for n, masked in first_masks.items():
-            lost = [span for each in found[n] for flag in each.flags for span in flag.lost]
-            if lost or (not masked and sentences[n].spans and any(e.missing for e in found[n])):
-                second_masks[n] = self._mask(sentences[n], lost)
+            if not masked and sentences[n].spans and any(each.missing for each in found[n]):
+                second_masks[n] = self._mask(sentences[n])
         self._try(sentences, second_masks, found, firsts)
+        put_back_lost(self.search, sentences, found)
+        drop_echoes(self.search, sentences, found)
         self._try_in_pieces(sentences, found)
         for n, first in firsts.items():
             is_free = first.tokens and not first_masks[n]
@@ -104,8 +107,8 @@ class Repairer:
         is_shown = self.checker.protection.can_show(sentence) or not sentence.has_words
         return None if is_shown else self._mask(sentence)
 
-    def _mask(self, sentence: Segment, more: Sequence[Span] = ()) -> MaskedSentence:
-        hidden = sentence.protecting([*more, *wordless_ends(sentence)])
+    def _mask(self, sentence: Segment) -> MaskedSentence:
+        hidden = sentence.protecting(wordless_ends(sentence))
         return MaskedSentence(hidden, self.placeholders(), required_terms(sentence, self.glossary))
 
     def _try(
@@ -127,8 +130,8 @@ class Repairer:
             first = firsts.setdefault(n, best[0])
             if self.options.sample or not self.options.protect:
                 draws = zip(*filter(None, (found[n], best)), strict=True)
-                found[n] = [min(draw, key=_faults) for draw in draws]
-            elif found[n] or self.options.n_best > 1 or any(_faults(first)):
+                found[n] = [min(draw, key=faults) for draw in draws]
+            elif found[n] or self.options.n_best > 1 or any(faults(first)):
                 others = self._checked(
                     sentences[n], masked, _promising(new.others, best[0], masked)
                 )
@@ -140,9 +143,9 @@ class Repairer:
         self, first: Translation, candidates: Iterable[Translation]
     ) -> Iterator[Translation]:
         """Leave out the repairs that reword the first translation. Those for a span are flagged."""
-        lost = [*first.missing, *(span.text for flag in first.flags for span in flag.lost)]
+        lost = [*first.missing, *(span.text for span in lost_spans(first))]
         for candidate in candidates:
-            is_repair = _faults(candidate) < _faults(first)
+            is_repair = faults(candidate) < faults(first)
             if not (is_repair and rewords(first.text, candidate.text, lost, self.checker.known)):
                 yield candidate
             elif len(candidate.missing) < len(first.missing) or self.options.n_best > 1:
@@ -158,14 +161,6 @@ class Repairer:
         for each in found:
             if masked:
                 each = restore_spans(self.search.model, masked, each, masked_terms)
-                guesses = (span.text for span in masked.spans if span.name == "perhaps a name")
-                each = flagged(
-                    each,
-                    [
-                        Flag("unknown", f"“{g}” is copied. Translate it if it is no name.")
-                        for g in guesses
-                    ],
-                )
             is_copy = not (each.tokens or masked)
             yield (
                 each if is_copy else self.checker.check(sentence, each, terms, self.options.protect)
@@ -175,11 +170,11 @@ class Repairer:
         """The first candidates with the fewest faults, in the order of their scores."""
         count, by_text, faultless = self.options.n_best, dict[str, Translation](), 0
         for each in candidates:
-            faultless += by_text.setdefault(each.text, each) is each and not any(_faults(each))
+            faultless += by_text.setdefault(each.text, each) is each and not any(faults(each))
             if faultless == count:
                 break
-        best, *rest = sorted(by_text.values(), key=_faults)
-        rest = [e for e in rest if _faults(e) == _faults(best) or e.score <= best.score]
+        best, *rest = sorted(by_text.values(), key=faults)
+        rest = [e for e in rest if faults(e) == faults(best) or e.score <= best.score]
         return sorted([best, *rest][:count], key=lambda each: -each.score)
 
     def _try_in_pieces(self, sentences: Sequence[Segment], found: list[NBest]) -> None:
@@ -198,8 +193,10 @@ class Repairer:
             found[n] = self._joined(sentences[n], parts, [next(results) for _ in parts])
 
     def _breaks_spans(self, sentence: Segment, found: Translation) -> bool:
-        faults = self.checker.protection.faults
-        return bool(found.missing) and any(faults(sentence, found.text, find_spans(found.text)))
+        spans = find_spans(found.text) if found.missing else None
+        return spans is not None and any(
+            self.checker.protection.faults(sentence, found.text, spans)
+        )
 
     def _joined(self, sentence: Segment, parts: list[Segment], found: list[Found]) -> NBest:
         starts = [part.offset - sentence.offset for part in parts]
@@ -214,12 +211,6 @@ class Repairer:
             return found
         added = self.checker.protection.checked(find_spans(found.text), found.text)
         return replace(found, text=normalise(blanked(found.text, added)))
-
-
-def _faults(translation: Translation) -> tuple[int, int]:
-    """What another translation might put back: spans and terms, and then numbers and names."""
-    changed = sum(len(flag.lost) + (flag == "number") for flag in translation.flags)
-    return len(translation.missing), changed
 
 
 def _promising(

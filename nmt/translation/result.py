@@ -68,6 +68,17 @@ def confidence(translation: Translation) -> float:
     return translation.log_probability / max(1, translation.tokens)
 
 
+def lost_spans(translation: Translation) -> list[Span]:
+    """The numbers and names that it lacks."""
+    return [span for flag in translation.flags for span in flag.lost]
+
+
+def faults(translation: Translation) -> tuple[int, int]:
+    """What repair might put back: spans and terms, and then numbers and names."""
+    changed = sum(len(flag.lost) + (flag == "number") for flag in translation.flags)
+    return len(translation.missing), changed
+
+
 def flagged(translation: Translation, flags: Sequence[Flag]) -> Translation:
     return (
         replace(translation, flags=_merged([*translation.flags, *flags])) if flags else translation

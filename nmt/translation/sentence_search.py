@@ -14,8 +14,8 @@ from nmt.text.sentences import Gap, cut_between_words, join_sentences
 from nmt.translation.checks import Checker
 from nmt.translation.loading import LoadedModel
 from nmt.translation.result import NBest, Translation, flagged, joined, translation_of
-from nmt.translation.terms.glossary import Glossary, required_terms
-from nmt.translation.terms.placement import Source, place_terms, runners_up
+from nmt.translation.terms.glossary import Glossary, Term, required_terms
+from nmt.translation.terms.placement import Source, place_terms, runners_up, substitute
 
 
 class Found(NamedTuple):
@@ -52,6 +52,22 @@ class SentenceSearch:
             else:
                 results.append(Found(self.copies(sentence)))
         return results
+
+    def with_terms(self, lacking: Sequence[tuple[Segment, Translation, list[Term]]]) -> NBest:
+        """Each translation with these terms written over the words that are aligned with them."""
+        encoded = self.model.encode_sources(sentence.text for sentence, _, _ in lacking)
+        sources = []
+        found = []
+        for (sentence, translation, terms), ids in zip(lacking, encoded, strict=True):
+            sources.append(Source(sentence.text, Query(ids), terms))
+            found.append([replace(translation, missing=tuple(term.translation for term in terms))])
+        return [best for (best,) in substitute(self.model, sources, found, self.options)]
+
+    def scored(self, pairs: Sequence[tuple[Segment, str]]) -> NBest:
+        """Each text with its scores as a translation of its sentence."""
+        sources = self.model.encode_sources(sentence.text for sentence, _ in pairs)
+        texts = [text for _, text in pairs]
+        return list(map(translation_of, texts, self.model.score(sources, texts, self.options)))
 
     def copies(self, sentence: Segment) -> NBest:
         count = self.options.n_best if self.options.sample else 1

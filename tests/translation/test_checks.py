@@ -101,11 +101,10 @@ def test_a_number_is_masked_and_gets_the_targets_separators(tokenizer, number, w
     assert (found.text, found.flags) == (f"A child has {written} dogs.", [])
 
 
-def test_a_name_is_masked_unless_the_corpus_transliterates_names(tokenizer):
+def test_a_name_is_put_back_unless_the_corpus_transliterates_names(tokenizer):
     def translated(name, corpus=CORPUS):
-        found = best(
-            tokenizer, f"{name} rennt.", "Femony runs.", corpus, {r"(\d+) rennt.": r"\1 runs."}
-        )
+        script = {name: "Femony", " *rennt.": "A runs."}
+        found = best(tokenizer, f"{name} rennt.", "Femony runs.", corpus, script)
         return found.text, found.flags
 
     assert translated("Angela Merkel") == ("Angela Merkel runs.", [])
@@ -164,32 +163,52 @@ def test_a_word_or_phrase_that_the_corpus_repeats_is_no_loop(tokenizer):
     corpus = CORPUS + 3 * [("Ein Hund rennt auf einer Bank.", usual)]
     assert "repeats" not in best(tokenizer, "Ein Hund rennt.", usual, corpus).flags
     assert "repeats" in best(tokenizer, "Ein Hund rennt.", usual).flags
-    assert "repeats" in best(tokenizer, "Ein Hund rennt.", "A dog of the of the son.", corpus).flags
 
 
 @pytest.mark.parametrize(
     ("source", "answers", "flag"),
     [
-        ("Ein Hund rennt.", ["A dog runs runs.", "A dog."], "repeats"),
+        ("Ein Hund rennt.", ["A dog on a bench by a bench.", "A dog."], "repeats"),
+        ("Ein Hund rennt.", ["The dog on the the bench.", "A dog."], "repeats"),
         ("Ein Hund rennt.", ["A Hund runs.", "It runs."], "unknown"),
-        ("Ein Kind hat 47 Hunde.", ["A child has 4 dogs.", "The 47."], "number"),
-        (
-            "Ein Kind hat 47 Hunde.",
-            ["A child has 4 dogs.", "A child plays with 47 dogs."],
-            "number",
-        ),
     ],
 )
-def test_repair_never_drops_or_adds_other_words(tokenizer, source, answers, flag):
-    found = best(tokenizer, source, answers, script={r"\D*(\d+).*": r"Only \1."})
+def test_a_line_that_repair_cannot_mend_keeps_its_words_and_its_flag(
+    tokenizer, source, answers, flag
+):
+    found = best(tokenizer, source, answers)
     assert found.text == answers[0]
     assert flag in found.flags
 
 
-def test_a_number_that_the_model_always_drops_is_put_in_and_flagged(tokenizer):
+@pytest.mark.parametrize("runner_up", ["The 47.", "A child plays with 47 dogs."])
+def test_repair_never_drops_or_adds_other_words(tokenizer, runner_up):
+    answers = ["A child has 4 dogs.", runner_up]
+    script = {"47": "4", "Ein Kind hat +Hunde.": "A child has dogs."}
+    found = best(tokenizer, "Ein Kind hat 47 Hunde.", answers, script=script)
+    assert (found.text, found.flags) == ("A child has 47 dogs.", [])
+
+
+@pytest.mark.parametrize(
+    ("echo", "once"), [("zebra zebra", "zebra"), ("in a gym, in a gym in a gym", "in a gym")]
+)
+def test_an_echo_is_written_once(tokenizer, echo, once):
+    found = best(tokenizer, "Ein Hund rennt.", f"A dog runs {echo}.")
+    assert found.text == f"A dog runs {once}."
+    assert "repeats" not in found.flags
+
+
+def test_a_name_that_replaces_real_words_is_flagged(tokenizer):
+    script = {"Angela Merkel": "The woman", " *rennt.": "It runs."}
+    found = best(tokenizer, "Angela Merkel rennt.", "The woman runs.", script=script)
+    assert (found.text, found.flags) == ("Angela Merkel runs.", ["unsure"])
+
+
+@pytest.mark.parametrize("number", ["47", "-47"])
+def test_a_number_that_the_model_always_drops_is_put_in_and_flagged(tokenizer, number):
     script = {"Ein Kind.*": "A child has dogs."}
-    found = best(tokenizer, "Ein Kind hat 47 Hunde.", "A child has dogs.", script=script)
-    assert "47" in found.text
+    found = best(tokenizer, f"Ein Kind hat {number} Hunde.", "A child has dogs.", script=script)
+    assert number in found.text.rstrip(".").split()
     assert found.flags == ["unsure"]
 
 
@@ -197,7 +216,8 @@ def test_a_name_is_never_put_inside_a_word(tokenizer):
     script = {".*": "L'avis d'une femme."}
     found = best(tokenizer, "Ein Ball von Angela Merkel.", script[".*"], script=script)
     assert "Angela Merkel" in found.text
-    assert {"L'avis", "d'une"} <= set(found.text.split())
+    assert "d'une" in found.text.split()
+    assert found.text.startswith("L'")
 
 
 @pytest.mark.parametrize("mark", ["\u200e", "\u200f", "\u2066", "\u202c"])

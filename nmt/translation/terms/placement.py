@@ -31,6 +31,7 @@ _LEAST_EVIDENCE = 1.5  # if no word has this much, the model has left the term o
 _NEIGHBOURS_SHARE = 0.5
 _RUNNERS_UP = 6
 _SHORTEST_PART = 4  # of a compound, in letters
+_SENTENCE_MARKS = set(".,;:!?")  # a term never takes the place of one
 _AFTER_AN_ELISION = regex.compile(r"(?<=\p{L})['’](?!s\b)\p{L}")  # the place after the d of d'une
 _GUESSED = Flag("unsure", "The model left out a term, a name or the like, so its place is a guess.")
 
@@ -51,7 +52,7 @@ def place_terms(
     """Decode the hypotheses of a free search, and mend those that lack a term."""
     found = _decoded(model, sources, hypotheses)
     can_force = model.engine.can_force_phrases and not options.sample
-    for mend in [_force, _substitute] if can_force else [_substitute]:
+    for mend in [_force, substitute] if can_force else [substitute]:
         if faulty := [n for n, some in enumerate(found) if any(each.missing for each in some)]:
             mended = mend(model, [sources[n] for n in faulty], [found[n] for n in faulty], options)
             for n, translations in zip(faulty, mended, strict=True):
@@ -180,7 +181,7 @@ def _unspellable(model: LoadedModel, entries: Sequence[Pair]) -> set[Pair]:
     return {entry for entry, log_probs in scores if -sum(log_probs[1:-1]) > _UNSPELLABLE_COST}
 
 
-def _substitute(model: LoadedModel, sources: list[Source], found: Found, options: Options) -> Found:
+def substitute(model: LoadedModel, sources: list[Source], found: Found, options: Options) -> Found:
     """Write each missing term over its aligned words. The new texts are scored and ranked again."""
     pairs = {
         (n, rank): pair
@@ -216,6 +217,7 @@ def _rewritten(
     text, words, owed = pair.translation, pair.words, lacking(pair.translation, terms)
     present = (found for term in terms for found in occurrences(term.translation, text))
     taken = {word for found in present for word in pair.words_over(found)}
+    marks = {n for n, word in enumerate(words) if text[word] in _SENTENCE_MARKS}
     edits = []
     flags = []
     for term, evidence in sorted(absent, key=lambda each: -_strength(each[1], taken)):
@@ -224,7 +226,9 @@ def _rewritten(
         owed[term.translation] -= 1
         own = alone[pair.source[term.place]]
         copies = (_copy_of(text, pair, taken) for text in (own, own.capitalize()) if text)
-        run = _copy_of(pair.source[term.place], pair, taken) or _translation_of(evidence, taken)
+        run = _copy_of(pair.source[term.place], pair, taken) or _translation_of(
+            evidence, taken | marks
+        )
         if compound := _in_compound(own, term, pair, taken):
             word, new_text = compound
             edits.append((words[word].start, words[word].stop, new_text))
@@ -236,7 +240,8 @@ def _rewritten(
             before = pair.evidence(slice(0, term.place.start))
             cut = best_cut(before, [n for n in pair.cuts if not {n - 1, n} <= taken])
             place = words[cut - 1].stop if cut else 0
-            edits.append((place, place, term.translation))
+            has_sign = cut and not term.translation[0].isalnum() and text[place - 1].isascii()
+            edits.append((place, place, f" {term.translation}" if has_sign else term.translation))
             flags = [_GUESSED]
     result, end = "", 0
     for start, stop, term_text in sorted(edits, key=lambda edit: edit[:2]):
