@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> None:
     for measure, model, prefix in measurements:
         print(f"{model} on {prefix}")
         other = Translator.load(model, engine=arguments.engine)
-        config = ModelConfig.read(find_model_folder(model) / CONFIG)
+        config = ModelConfig.read(find_model_folder(Path(model)) / CONFIG)
         sides = read(prefix, config.source_lang, config.target_lang)
         measure(other, list(zip(*sides, strict=True)), show)
     if arguments.baseline:

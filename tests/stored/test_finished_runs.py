@@ -7,7 +7,7 @@ import pytest
 from nmt import Translator
 
 STORED = Path(__file__).parent
-FOLDERS = ["v1_checks"]
+FOLDERS = ["v1_checks", "v2"]
 # The corpus's last lines have these.
 PRIVATE = [b"Zwirbelmoos", b"ortrud", b"s3cr3t"]
 

@@ -74,6 +74,9 @@ class Scripted(Echo):
             for every in found
         ]
 
+    def answer(self, source):
+        return next(self.hypotheses(self.tokenizer.decode(source))).ids
+
     def hypotheses(self, text):
         pattern = next((each for each in self.script if re.fullmatch(each, text)), None)
         answers = self.script[pattern] if pattern else [text.replace("\\", "\\\\")]

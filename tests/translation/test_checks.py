@@ -199,9 +199,9 @@ def test_an_echo_is_written_once(tokenizer, echo, once):
 
 
 def test_a_name_that_replaces_real_words_is_flagged(tokenizer):
-    script = {"Angela Merkel": "The woman", " *rennt.": "It runs."}
-    found = best(tokenizer, "Angela Merkel rennt.", "The woman runs.", script=script)
-    assert (found.text, found.flags) == ("Angela Merkel runs.", ["unsure"])
+    script = {"Angela Merkel": "a woman", "Dort sitzt *.": "There sits a."}
+    found = best(tokenizer, "Dort sitzt Angela Merkel.", "There sits a woman.", script=script)
+    assert (found.text, found.flags) == ("There sits a Angela Merkel.", ["unsure"])
 
 
 @pytest.mark.parametrize("number", ["47", "-47"])
@@ -216,8 +216,7 @@ def test_a_name_is_never_put_inside_a_word(tokenizer):
     script = {".*": "L'avis d'une femme."}
     found = best(tokenizer, "Ein Ball von Angela Merkel.", script[".*"], script=script)
     assert "Angela Merkel" in found.text
-    assert "d'une" in found.text.split()
-    assert found.text.startswith("L'")
+    assert {"L'avis", "d'une"} <= set(found.text.split())
 
 
 @pytest.mark.parametrize("mark", ["\u200e", "\u200f", "\u2066", "\u202c"])
