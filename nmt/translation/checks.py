@@ -132,7 +132,9 @@ class Checker:
         words, names = list[str](), list[Span]()
         for start, end, text, kind in known.unknown(source):
             is_name, folded = "name" in kind, text.casefold()
-            if folded in loans or (is_name and known.holds_name(found.text, text)):
+            # In "ein Vietnam-Schild", the article belongs to the noun after the name.
+            may_be_name = is_name or (text[0].isupper() and source[end : end + 1] == "-")
+            if folded in loans or (may_be_name and known.holds_name(found.text, text)):
                 continue
             # A model often gets a derived word right. Where it fails, it tends to copy its start.
             is_copied = folded in invented or (

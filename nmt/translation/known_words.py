@@ -115,6 +115,9 @@ class KnownWords:
 
     def may_be_doubled(self, word: str) -> bool:
         """Whether the target language rightly repeats this word or phrase."""
+        *words, last = word.split()
+        if last == "…" and len(words) == 2 and all(map(self._is_target_function_word, words)):
+            return True  # as in "on the phone on the street"
         return word in self._doubled or bool(self.lexicon and self.lexicon.is_often_doubled(word))
 
     def is_function_word(self, word: str) -> bool:
@@ -125,7 +128,11 @@ class KnownWords:
         """The same for the target language. Without a lexicon, any single word may be."""
         if not self.lexicon:
             return " " not in word
-        return self.lexicon.in_target(word) >= self.lexicon.function_word_count
+        return self._is_target_function_word(word)
+
+    def _is_target_function_word(self, word: str) -> bool:
+        lexicon = self.lexicon
+        return lexicon is not None and lexicon.in_target(word) >= lexicon.function_word_count
 
     def form_of(self, literal: LiteralToken) -> Form | None:
         """What a literal is in the light of the corpus. None is a word of the source language."""
