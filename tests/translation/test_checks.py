@@ -158,6 +158,10 @@ def test_given_pairs_are_checked_too(tokenizer):
     ]
 
 
+def test_two_function_words_may_come_twice(tokenizer):
+    assert "repeats" not in best(tokenizer, "Ein Hund rennt.", "A dog on a sofa on a hill.").flags
+
+
 def test_a_word_or_phrase_that_the_corpus_repeats_is_no_loop(tokenizer):
     usual = "A dog of the son of the man had had a very very long day."
     corpus = CORPUS + 3 * [("Ein Hund rennt auf einer Bank.", usual)]
@@ -168,7 +172,7 @@ def test_a_word_or_phrase_that_the_corpus_repeats_is_no_loop(tokenizer):
 @pytest.mark.parametrize(
     ("source", "answers", "flag"),
     [
-        ("Ein Hund rennt.", ["A dog on a bench by a bench.", "A dog."], "repeats"),
+        ("Ein Hund rennt.", ["A dog on a sofa by a sofa.", "A dog."], "repeats"),
         ("Ein Hund rennt.", ["The dog on the the bench.", "A dog."], "repeats"),
         ("Ein Hund rennt.", ["A Hund runs.", "It runs."], "unknown"),
     ],
