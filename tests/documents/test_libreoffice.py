@@ -11,14 +11,16 @@ from tests.programs import program
 
 NAMESPACE = "urn:oasis:names:tc:opendocument:xmlns:{}:1.0"
 REPORT = f"""<?xml version="1.0" encoding="UTF-8"?>
-<o:document xmlns:o="{NAMESPACE.format("office")}" xmlns="{NAMESPACE.format("text")}"
+<office:document xmlns:office="{NAMESPACE.format("office")}" xmlns="{NAMESPACE.format("text")}"
   xmlns:t="{NAMESPACE.format("table")}" xmlns:x="http://www.w3.org/1999/xlink"
-  o:version="1.3" o:mimetype="application/vnd.oasis.opendocument.text"><o:body><o:text>
+  office:version="1.3" office:mimetype="application/vnd.oasis.opendocument.text">
+<office:body><office:text>
 <h>Ein Hund</h>
-<p>Der <a x:href="https://example.org/">Hund</a><note><note-body><p>Hund unten</p></note-body></note
-> rennt<o:annotation><p>Welcher Hund?</p></o:annotation>.</p>
+<p>Der <a x:href="https://example.org/">Hund</a><note
+  xmlns:n="{NAMESPACE.format("text")}" n:note-class="footnote"><note-body><p>Hund unten</p>
+</note-body></note> rennt<office:annotation><p>Welcher Hund?</p></office:annotation>.</p>
 <t:table><t:table-column/><t:table-row><t:table-cell><p>Hund innen</p></t:table-cell></t:table-row>
-</t:table></o:text></o:body></o:document>"""
+</t:table></office:text></office:body></office:document>"""
 
 
 def convert(ending, *names):

@@ -122,7 +122,8 @@ def test_a_sweep_is_checked_whole_and_then_trains_each_run(nmt, tiny_run):
     ids=" ".join,
 )
 def test_each_preset_runs_from_the_hub_to_its_results(nmt, hub, choice):
-    archive = [f"data.archive={hub.url}/de-en.tgz"] if "iwslt14" in choice[0] else []
+    archive = [f"data.archive={hub.url}/de-en.tgz", "data.archive_sha256=null"]
+    archive = archive if "iwslt14" in choice[0] else []
     command = [*choice, *SHRUNK, *archive, "run_dir=run"]
     settings = compose_request(command).settings
     nmt("prepare", *command)

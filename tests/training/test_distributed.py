@@ -31,7 +31,9 @@ def assert_same_within_rounding(first, second):
     for part in ("weights", "optimiser"):
         torch.testing.assert_close(states[0][part], states[1][part], rtol=1e-4, atol=1e-6)
     assert results(first)["target_tokens"] == results(second)["target_tokens"]
-    assert results(first)["valid"] == pytest.approx(results(second)["valid"], rel=1e-4)
+    for score in ("bleu", "perplexity"):
+        expected = pytest.approx(results(second)["valid"][score], rel=1e-4)
+        assert results(first)["valid"][score] == expected
     losses = [
         [json.loads(row)["loss"] for row in Path(run, "metrics.jsonl").read_text().splitlines()]
         for run in (first, second)
