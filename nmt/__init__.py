@@ -9,14 +9,38 @@ from typing import TYPE_CHECKING
 from nmt.system.errors import RunError, UserError
 
 if TYPE_CHECKING:
+    from nmt.data.batch import Batch, Packed
+    from nmt.job.api import Run, train
+    from nmt.models.base import TranslationModel
+    from nmt.models.transformer import Transformer
     from nmt.translation.result import Translation
     from nmt.translation.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["RunError", "Translation", "Translator", "UserError"]
+__all__ = [
+    "Batch",
+    "Packed",
+    "Run",
+    "RunError",
+    "Transformer",
+    "Translation",
+    "TranslationModel",
+    "Translator",
+    "UserError",
+    "train",
+]
 
 # Imported on first use, so that the command starts at once.
-_MODULES = {"Translation": "nmt.translation.result", "Translator": "nmt.translation.translator"}
+_MODULES = {
+    "Batch": "nmt.data.batch",
+    "Packed": "nmt.data.batch",
+    "Run": "nmt.job.api",
+    "Transformer": "nmt.models.transformer",
+    "Translation": "nmt.translation.result",
+    "TranslationModel": "nmt.models.base",
+    "Translator": "nmt.translation.translator",
+    "train": "nmt.job.api",
+}
 
 if not TYPE_CHECKING:  # otherwise a type checker would accept any attribute of the package
 

@@ -28,7 +28,8 @@ from nmt.system.errors import UserError
 
 ROOT = Path(__file__).parents[1]
 ALL_SECONDS = 465  # with the start and the report, under eight minutes
-DEMO, MIN_DEMO_BLEU = ["experiment=demo"], 90
+DEMO = ["experiment=demo"]
+MIN_DEMO_BLEU = 90
 SHOWN_LINES = 40  # of a failed check's output
 
 
@@ -90,10 +91,13 @@ def run_check(check: Check, seconds: float) -> tuple[bool, str]:
 
 def run_checks(checks: dict[str, Check], seconds: float) -> tuple[list[str], bool]:
     """One entry for each check, and whether all passed. A failure does not stop the rest."""
-    lines, all_passed, deadline = [], True, time.monotonic() + seconds
+    lines = []
+    all_passed = True
+    deadline = time.monotonic() + seconds
     for name, check in checks.items():
         print(f"Checking: {name}", file=sys.stderr, flush=True)
-        started, left = time.monotonic(), deadline - time.monotonic()
+        started = time.monotonic()
+        left = deadline - time.monotonic()
         passed, text = (
             run_check(check, min(check.seconds, left)) if left > 1 else (False, "no time was left")
         )

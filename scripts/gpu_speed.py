@@ -12,12 +12,12 @@ from functools import partial
 import numpy as np
 import torch
 
-from nmt.cli.compose import compose_request
 from nmt.config.settings import Settings
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime, claim_gpu
-from nmt.job.fit import build_objective
+from nmt.job.compose import compose_request
+from nmt.job.fitting import build_objective
 from nmt.models import build_model
 from nmt.system.console import console_output
 from nmt.system.errors import RunError
@@ -48,7 +48,8 @@ def projected_hours(settings: Settings, tokens_per_second: float) -> float:
 def tokens_per_second(
     updater: Updater, shards: Iterator[tuple[Shard, Position]], seconds: float
 ) -> float:
-    tokens, started = 0, time.perf_counter()
+    tokens = 0
+    started = time.perf_counter()
     for shard, _ in shards:
         updater.update(shard, learning_rate=1e-6)
         updater.results(wait=False)
@@ -62,11 +63,14 @@ def tokens_per_second(
 def measure(settings: Settings, seconds: float, group: ProcessGroup) -> str:
     if group.world_size > 1:
         claim_gpu(settings.device, group.local_rank)
-    runtime, train = Runtime.for_training(settings.device, settings.precision), settings.train
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    train = settings.train
     group.start_training(runtime.device)
-    vocab_size, objective = settings.tokenizer.vocab_size, build_objective(train)
+    vocab_size = settings.tokenizer.vocab_size
+    objective = build_objective(train)
     model = build_model(settings.model, vocab_size).to(runtime.device)
-    pairs, started = synthetic_pairs(vocab_size), time.perf_counter()
+    pairs = synthetic_pairs(vocab_size)
+    started = time.perf_counter()
     tokens = train.piece_tokens or estimate_tokens(
         settings.model, model.count_parameters(), vocab_size, runtime
     )

@@ -18,7 +18,8 @@ def groups(count: int, most: int, passes: int) -> Iterator[list[int]]:
     """Yield the indices of the pairs to join into each line. A pass uses every pair once."""
     generator = random.Random(0)
     for _ in range(passes):
-        order, start = generator.sample(range(count), count), 0
+        order = generator.sample(range(count), count)
+        start = 0
         while start < count:
             end = start + generator.randint(1, most)
             yield order[start:end]

@@ -28,7 +28,8 @@ KILLS_IN_A_RUN = 20  # roughly
 # The test starts anew after a kill, so without a limit it would take most of them.
 MOST_KILLS_IN_THE_TEST = 6
 # The chance that a kill comes before training begins: in a new run, and in a resumed one.
-EARLY_WHEN_NEW, EARLY_WHEN_RESUMED = 0.95, 0.1
+EARLY_WHEN_NEW = 0.95
+EARLY_WHEN_RESUMED = 0.1
 IN_THE_TEST = "in calibration or the test"
 
 
@@ -45,7 +46,7 @@ def start(overrides: Sequence[str], folder: Path) -> BaseProcess:
     folder.mkdir(exist_ok=True)
     (folder / "notices").write_text("")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["torch._dynamo", "nmt.job.fit", "nmt.reports.plots"])
+    context.set_forkserver_preload(["torch._dynamo", "nmt.job.fitting", "nmt.reports.plots"])
     process = context.Process(target=train, args=(overrides, folder))
     process.start()
     return process
@@ -65,7 +66,8 @@ def check_unharmed(process: BaseProcess, folder: Path) -> None:
 
 def time_unbroken(overrides: Sequence[str], folder: Path) -> tuple[float, float]:
     """Let a run finish. Return the seconds of its preparation, and those of the rest."""
-    process, started = start(overrides, folder), time.monotonic()
+    process = start(overrides, folder)
+    started = time.monotonic()
     while process.is_alive() and not (folder / "run/config.yaml").exists():
         time.sleep(0.01)
     began = time.monotonic()
@@ -122,8 +124,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0, help="for the times of the kills")
     arguments = parser.parse_intermixed_args(argv)
-    overrides, draw = arguments.overrides, random.Random(arguments.seed).random
-    stages, runs = Counter(), 0
+    overrides = arguments.overrides
+    draw = random.Random(arguments.seed).random
+    stages = Counter()
+    runs = 0
     with tempfile.TemporaryDirectory() as scratch:
         unbroken = Path(scratch, "unbroken")
         before, after = time_unbroken(overrides, unbroken)
@@ -131,7 +135,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         longest_life = 2 * after / min(KILLS_IN_A_RUN, arguments.kills) + 0.5
         while stages.total() < arguments.kills:
             runs += 1
-            folder, most = Path(scratch, str(runs)), stages[IN_THE_TEST] + MOST_KILLS_IN_THE_TEST
+            folder = Path(scratch, str(runs))
+            most = stages[IN_THE_TEST] + MOST_KILLS_IN_THE_TEST
             while stages.total() < arguments.kills and stages[IN_THE_TEST] < most:
                 if (folder / "run/results.json").exists():
                     break

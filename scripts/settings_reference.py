@@ -79,7 +79,7 @@ def table(title, section, prefix, chosen):
 
 def chosen_by_recipe(architecture):
     request = Request(check({"model.name": architecture}), frozenset())
-    return recipe.complete(request, ANY_CORPUS).choices
+    return recipe.complete(request, ANY_CORPUS).chosen
 
 
 def reference():

@@ -9,8 +9,8 @@ be scored on the same sentences as a run on it alone.
 import argparse
 from pathlib import Path
 
-from nmt.cli.compose import compose_request
-from nmt.job.prepare import find_files, prepare_corpus
+from nmt.job.compose import compose_request
+from nmt.job.preparation import find_files, prepare_corpus
 from nmt.system.files import write_lines
 
 parser = argparse.ArgumentParser(description=__doc__)

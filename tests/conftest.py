@@ -57,7 +57,8 @@ def tokenizer():
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """The settings of a run that takes a second or two, but for its budget and folder."""
-    folder, overrides = tmp_path_factory.mktemp("corpus"), []
+    folder = tmp_path_factory.mktemp("corpus")
+    overrides = []
     for split, count in {"train": 300, "valid": 12, "test": 15}.items():
         sides = demo_lines(f"{split}.de", count), demo_lines(f"{split}.en", count)
         overrides.append(f"data.{split}={write_sides(folder / split, *sides)}")

@@ -141,7 +141,8 @@ def assert_same_run(first, second):
 
 
 def interrupt(monkeypatch, owner, method, call):
-    original, calls = getattr(owner, method), []
+    original = getattr(owner, method)
+    calls = []
 
     def signalling(*arguments):
         calls.append(None)

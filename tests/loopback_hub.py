@@ -17,16 +17,18 @@ import pyarrow
 import pyarrow.parquet
 import yaml
 
-from nmt.data.downloads.iwslt14 import xml_file_names
+from nmt.corpus.downloads.iwslt14 import xml_file_names
 from tests.helpers import demo_lines
 
 COMMIT = "b199e406369ec1b7634206d3ded5ba45de2fe696"
 PARQUET_COMMIT = "9ca48082a7aae6d0a9d18efb292c50eacd10d2e8"
-TOKEN, PAGE_ENTRIES = "hf_loopback", 3
+TOKEN = "hf_loopback"
+PAGE_ENTRIES = 3
 AWKWARD_ROWS = ['"Ja\t"Yes', "None\tnull", "007\tNA", 'Er sagt "nein".\tHe says "no".']
 SIZES = {"train": 200, "validation": 6, "test": 7}
 # Flaws that the real sets have.
-FIRST_SOURCE, FIRST_TARGET = "Er lacht\rund singt\u2028heute.", "He laughs &amp; sings\ntoday."
+FIRST_SOURCE = "Er lacht\rund singt\u2028heute."
+FIRST_TARGET = "He laughs &amp; sings\ntoday."
 
 
 def rows(split, other):
@@ -46,10 +48,12 @@ def parquet(records, **columns):
 
 
 def wmt(*others):
-    files, configs = {}, []
+    files = {}
+    configs = []
     for other in others:
         for split in SIZES:
-            records, shards = rows(split, other), 2 if split == "train" else 1
+            records = rows(split, other)
+            shards = 2 if split == "train" else 1
             for shard in range(shards):
                 part = records[shard * 100 : (shard + 1) * 100]
                 files[f"{other}-en/{split}-{shard:05d}-of-{shards:05d}.parquet"] = parquet(part)
@@ -59,7 +63,8 @@ def wmt(*others):
 
 
 def odd_names():
-    splits, columns = ["train", "val", "devtest", "extra"], ["english", "non_english"]
+    splits = ["train", "val", "devtest", "extra"]
+    columns = ["english", "non_english"]
     card = {
         "configs": [
             {
@@ -129,7 +134,8 @@ class LoopbackHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repositories, self.archive = repositories(), iwslt14_archive()
+        self.repositories = repositories()
+        self.archive = iwslt14_archive()
         self.requests = []
         self.downloads_to_break = 0
         self.failure = lambda number: None  # for each request: None, a status, or "cut"
@@ -153,14 +159,13 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/de-en.tgz":
             return self.send(self.server.archive, is_download=True)
         parts = [unquote(part) for part in url.path.removeprefix("/api").split("/")[2:]]
-        name, (action, revision, *rest) = (
-            "/".join(parts[:2]),
-            [*parts[2:], "revision", "main"][: max(2, len(parts) - 2)],
-        )
+        name = "/".join(parts[:2])
+        (action, revision, *rest) = [*parts[2:], "revision", "main"][: max(2, len(parts) - 2)]
         self.commit = {"main": COMMIT, "refs/convert/parquet": PARQUET_COMMIT}.get(
             revision, revision
         )
-        files, path = self.server.repositories.get((name, self.commit)), "/".join(rest)
+        files = self.server.repositories.get((name, self.commit))
+        path = "/".join(rest)
         if files is None:
             is_known = (name, COMMIT) in self.server.repositories
             return self.refuse(404, "RevisionNotFound") if is_known else self.refuse(401)

@@ -72,7 +72,9 @@ def test_the_plan_and_the_search_follow_the_card(monkeypatch):
         runtime = Runtime(torch.device("cuda"), torch.bfloat16)
         return runtime.nominal_flops / 1e12, runtime.search_sentences
 
-    p100, t4, h100 = figures(6, 0, 56, 16), figures(7, 5, 40, 16), figures(9, 0, 132, 80)
+    p100 = figures(6, 0, 56, 16)
+    t4 = figures(7, 5, 40, 16)
+    h100 = figures(9, 0, 132, 80)
     assert p100[0] < t4[0] < 30 < 120 < h100[0] < 200
     assert h100[1] == 5 * t4[1]
 

@@ -47,7 +47,8 @@ def write_readers_files():
     for path in [*Path("multi30k").iterdir()]:
         Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes()))
         path.unlink()
-    german, english = demo_lines("test.de", 40), demo_lines("test.en", 40)
+    german = demo_lines("test.de", 40)
+    english = demo_lines("test.en", 40)
     for prefix in ("news", "test"):
         write_sides(prefix, german[:8], english[:8])
     Path("news.de.gz").write_bytes(gzip.compress(Path("news.de").read_bytes()))
@@ -66,7 +67,8 @@ def write_readers_files():
 @pytest.fixture(scope="module")
 def follow(tmp_path_factory):
     """Run a page's commands in a folder where the README's have run."""
-    folder, programs = tmp_path_factory.mktemp("reader"), tmp_path_factory.mktemp("bin")
+    folder = tmp_path_factory.mktemp("reader")
+    programs = tmp_path_factory.mktemp("bin")
     (programs / "nmt").write_text(NMT)
     (programs / "nmt").chmod(0o755)
     path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])

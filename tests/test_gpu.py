@@ -67,7 +67,8 @@ def shard_on(runtime):
 @pytest.mark.parametrize("precision", TOLERANCES)
 @pytest.mark.parametrize("variant", [*VARIANTS, {"name": "rnn_attention"}], ids=str)
 def test_the_loss_and_the_gradient_match_the_cpus(variant, precision):
-    losses, gradients = [], []
+    losses = []
+    gradients = []
     for runtime in (CPU, runtime_for(precision)):
         updater = updater_on(runtime, **variant)
         updater.update(shard_on(runtime), 1e-3)
@@ -116,7 +117,8 @@ def test_a_run_on_a_card_with_little_memory_shrinks_its_micro_batches(nmt, tiny_
 @pytest.mark.parametrize("name", ["adam", "muon"])
 def test_each_optimiser_learns_without_waiting_for_the_device(name, precision):
     runtime = runtime_for(precision)
-    updater, shard = updater_on(runtime, name, dropout=0.1), shard_on(runtime)
+    updater = updater_on(runtime, name, dropout=0.1)
+    shard = shard_on(runtime)
     updater.update(shard, 3e-3)  # the first one allocates
     forbid_waiting = torch.cuda.set_sync_debug_mode if runtime.is_cuda else lambda mode: None
     forbid_waiting("error")
@@ -171,7 +173,8 @@ def test_an_ensemble_searches_in_every_way_as_on_the_cpu(nmt, trained, options):
 def test_ctranslate2_translates_on_the_card_or_says_why_not(nmt, trained):
     pytest.importorskip("ctranslate2")
     command = ["translate", trained, "-i", trained / "test.src", "--engine", "ctranslate2"]
-    expected, found = nmt(*command, "--device", "cpu"), nmt(*command)
+    expected = nmt(*command, "--device", "cpu")
+    found = nmt(*command)
     pairs = list(zip(expected.out.splitlines(), found.out.splitlines(), strict=True))
     assert sum(a == b for a, b in pairs) >= 0.8 * len(pairs)
     if "the CPU does the work" in found.err:

@@ -21,8 +21,10 @@ from nmt.cli import (
     train,
     translate,
 )
+from nmt.config.fairseq_names import hint_for_fairseq
 from nmt.system.console import console_output, log
 from nmt.system.errors import RunError, Stopped, UserError
+from nmt.system.plugins import is_from_plugin, only_plugins
 from nmt.system.signals import stopping_at_once
 from nmt.system.threads import limited_threads
 
@@ -81,6 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return _BROKEN_PIPE_STATUS
         except (RunError, OSError) as error:
+            if isinstance(error, OSError) and is_from_plugin(error):
+                raise
             log.error(error)
             return 1
         except MemoryError:
@@ -95,7 +99,7 @@ def _run(arguments: argparse.Namespace) -> int:
     threads = getattr(arguments, "threads", None)
     if threads is not None and threads < 1:
         raise UserError(f"--threads={threads}: should be 1 or more.")
-    with limited_threads(threads):
+    with limited_threads(threads), only_plugins(arguments.plugin):
         status = arguments.run(arguments) or 0
     if sys.stdout:
         sys.stdout.flush()
@@ -106,6 +110,8 @@ def add_command_arguments(parser: argparse.ArgumentParser, command: str) -> None
     for default_action in (None, "store"):
         parser.register("action", default_action, _StoreOnce)
     _COMMANDS[command].add_arguments(parser)
+    own_code = "a Python file or module with parts that settings name; may be repeated"
+    parser.add_argument("--plugin", action="append", default=[], metavar="FILE", help=own_code)
     if command not in _WITHOUT_THREADS:
         most = "the most CPU threads (default: $OMP_NUM_THREADS, or the cores that it may use)"
         parser.add_argument("--threads", type=int, metavar="N", help=most)
@@ -126,8 +132,18 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # an abbreviation would break once a similar option arrives
         )
-        add_command_arguments(parsers[name], name)
         parsers[name].set_defaults(run=module.run)
     if argv and argv[0] in parsers:
-        return parsers[argv[0]].parse_intermixed_args(argv[1:])
+        return _parse_command(parsers[argv[0]], argv[0], argv[1:])
     return parser.parse_args(argv or ["--help"])
+
+
+def _parse_command(
+    parser: argparse.ArgumentParser, command: str, argv: list[str]
+) -> argparse.Namespace:
+    add_command_arguments(parser, command)
+    if command in ("train", "prepare"):
+        for option in (word.partition("=")[0] for word in argv if word.startswith("--")):
+            if hint := hint_for_fairseq(option):
+                raise UserError(f"{option} is not an option.{hint}")
+    return parser.parse_intermixed_args(argv)

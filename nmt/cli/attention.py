@@ -32,27 +32,24 @@ def run(arguments: argparse.Namespace) -> None:
     if not is_encodable(f"{arguments.text}{arguments.target}"):
         raise UserError("the text is not in the encoding of this terminal's locale.")
 
+    from nmt.config.options import LoadOptions
     from nmt.config.settings import MAX_SEGMENT_TOKENS
     from nmt.reports.attention import as_json, as_page, as_picture, check_size
-    from nmt.translation.translator import Translator
+    from nmt.translation.attention import inspect
+    from nmt.translation.loading import load_models
 
-    translator = Translator.load(
-        arguments.model,
-        device="cpu",
-        precision="fp32",
-        engine="torch",
-        source_lang=arguments.source_lang,
-        target_lang=arguments.target_lang,
-    )
+    loading = LoadOptions(device="cpu", precision="fp32", engine="torch")
+    model = load_models([arguments.model], loading)
+    model = model.towards(arguments.source_lang, arguments.target_lang)
     if suffix != ".png":  # a long text is refused before it is translated, if its length decides
-        model, short = translator._model, translator._attention("a", "a")
+        short = inspect(model, "a", "a")
         heads = short.narrowed(arguments.kind, arguments.layer, arguments.head).heads
         source = len(model.encode_sources([arguments.text])[0])
         target = len(model.encode_targets([arguments.target or ""])[0])
         sizes = {"encoder": source**2, "decoder": target**2, "cross": source * target}
         if max(source, target) <= MAX_SEGMENT_TOKENS:  # a longer text has its own message
             check_size(sum(sizes[head.kind] for head in heads))
-    inspection = translator._attention(arguments.text, arguments.target)
+    inspection = inspect(model, arguments.text, arguments.target)
     if suffix == ".png" and inspection.heads:
         arguments.kind = arguments.kind or "cross"
     inspection = inspection.narrowed(arguments.kind, arguments.layer, arguments.head)

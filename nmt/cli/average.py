@@ -6,11 +6,11 @@ A run keeps as many snapshots as train.average_last says.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.files import atomically
 from nmt.system.outputs import check_new_folder
 
 
@@ -24,15 +24,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.store.run_dir import RunDir
 
-    source, output, count = RunDir(arguments.run_dir), arguments.output, arguments.last
+    source = RunDir(arguments.run_dir)
+    output = arguments.output
+    count = arguments.last
     if count < 1:
         raise UserError(f"--last={count}: should be 1 or more.")
     if not source.is_started:
         raise UserError(f"there is no run at {source.path}.")
     check_new_folder(output)
 
-    from nmt.store.model_dir import StoredModel
-    from nmt.training.checkpoints import Snapshots, describe_average
+    from nmt.store.stored_model import StoredModel
+    from nmt.store.weights import load_network, save_model, score_probes
+    from nmt.training.snapshots import Snapshots, describe_average
 
     snapshots = Snapshots(source.snapshots)
     steps = snapshots.steps()[-count:]
@@ -41,8 +44,13 @@ def run(arguments: argparse.Namespace) -> None:
             f"--last={count}, but the run has {len(steps)} snapshots. It takes one every "
             "train.save_every steps, and keeps train.average_last of them."
         )
-    stored = StoredModel.load(source.path)
-    snapshots.load_average(steps, stored)
+    stored = StoredModel.read(source.path)
+    model = load_network(stored)
+    snapshots.load_average(steps, model)
     output.parent.mkdir(parents=True, exist_ok=True)
-    replace(stored, tokenizer=stored.tokenizer.without_paths()).save(output)
+    with atomically(output) as folder:
+        save_model(folder, stored.config, stored.tokenizer.without_paths(), model.state_dict())
+        score_probes(model, len(stored.tokenizer)).write(folder)
+        if stored.calibration:
+            stored.calibration.write(folder)
     log.info(f"Wrote {output}: {describe_average(steps)}.")

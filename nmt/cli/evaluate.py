@@ -11,7 +11,6 @@ Each --source is scored alone, against the --reference in the same place.
 import argparse
 import codecs
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmt.cli import options
@@ -20,7 +19,10 @@ from nmt.system.errors import UserError
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
+    from nmt.text.line_metric import LineMetric
     from nmt.text.metrics import Scorer
+
+Metrics = dict[str, "LineMetric"]
 
 _SHOWN_STRETCHES = 5
 
@@ -41,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference", action="append", nargs="+", required=True, metavar="FILE", help=each_set)
     older_bleu = "add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do"
     add("--scoring", choices=["paper", "lowercase-tokenized"], help=older_bleu)
+    a_function = "also score by a plug-in's function, as module.name; may be repeated"
+    add("--metric", action="append", default=[], metavar="NAME", help=a_function)
     add("--json", action="store_true", help="print one line of JSON for each system")
     options.add_model_arguments(parser)
     options.add_search_arguments(parser)
@@ -48,18 +52,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    asked = options.checked_options(arguments)
-    if bool(arguments.models) != bool(arguments.source):
+    from nmt.text.line_metric import LineMetric
+
+    checked = options.checked_options(arguments)
+    metrics = {name: LineMetric(name, setting="--metric") for name in arguments.metric}
+    if bool(arguments.models) != bool(arguments.source) and (arguments.models or not metrics):
         raise UserError("--model and --source go together.")
     if arguments.models:
-        _evaluate_model(arguments, asked)
+        _evaluate_model(arguments, checked, metrics)
         return
-    if arguments.glossary or asked.model_fields_set - {"split", "protect"}:
+    if arguments.glossary or checked.model_fields_set - {"split", "protect"}:
         raise UserError("the options of search need --model. Hypotheses are scored as they are.")
-    _evaluate_hypotheses(arguments)
+    _evaluate_hypotheses(arguments, metrics)
 
 
-def _evaluate_hypotheses(arguments: argparse.Namespace) -> None:
+def _evaluate_hypotheses(arguments: argparse.Namespace, metrics: Metrics) -> None:
     from nmt.reports.significance import EXPLANATION, estimates
 
     if not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
@@ -68,13 +75,22 @@ def _evaluate_hypotheses(arguments: argparse.Namespace) -> None:
     reference_names = [name for group in arguments.reference for name in group]
     if len(names) > 1 and len(reference_names) > 1:
         log.info(f"Each system is scored against all {len(reference_names)} references.")
-    systems, references = _read(names, reference_names, arguments.encoding)
+    texts, references = _read(
+        [*names, *(arguments.source or ())], reference_names, arguments.encoding
+    )
+    systems = texts[: len(names)]
+    if len(texts) > len(names) + 1:
+        raise UserError("the hypotheses translate one text, so give --source once.")
+    if metrics and not arguments.source:
+        log.info("Without --source, the metric gets empty sources.")
+    sources = texts[-1] if arguments.source else [""] * len(references[0])
     scorer = _scorer(references, arguments.target_lang, arguments.scoring)
     tested = estimates(scorer, systems) if len(systems) > 1 else [()]
     for name, hypotheses, intervals in zip(names, systems, tested, strict=True):
         _warn_of_shifts(name, hypotheses, references[0])
         scores = scorer.scores(hypotheses, arguments.scoring)
-        figures = {"system": name, **scores.model_dump(exclude_none=True)}
+        means = _plugin_scores(metrics, sources, hypotheses, references[0])
+        figures = {"system": name, **scores.model_dump(exclude_none=True), **means}
         phrases = []
         for metric, estimate in zip(scorer.metrics, intervals, strict=False):
             figures |= estimate.as_dict(metric.lower())
@@ -82,40 +98,36 @@ def _evaluate_hypotheses(arguments: argparse.Namespace) -> None:
         if arguments.json:
             print(json.dumps(figures))
         elif len(systems) == 1:
-            print(scores)
+            print(scores, *_as_lines(means), sep="\n")
         else:
-            print(visible(name), scores, ";  ".join(phrases), sep="\n", end="\n\n")
+            print(
+                visible(name), scores, *_as_lines(means), ";  ".join(phrases), sep="\n", end="\n\n"
+            )
     if phrases and not arguments.json:
         print(*EXPLANATION, sep="\n")
 
 
-def _evaluate_model(arguments: argparse.Namespace, asked: "Options") -> None:
-    from nmt.data.overlap import SeenText
+def _evaluate_model(arguments: argparse.Namespace, checked: "Options", metrics: Metrics) -> None:
+    from nmt.corpus.overlap import SeenText
     from nmt.job.lineage import seen_by
     from nmt.job.scoring import scoring_for
-    from nmt.store import model_config
-    from nmt.store.scores import ModelScores, Overlap, Search, stored_limits
+    from nmt.store.scores import ModelScores, Overlap, Search
 
     groups = _references_by_source(arguments.source, arguments.reference)
     test_sets = [_read([source], names, arguments.encoding) for source, names in groups]
-    translator = options.load_translator(arguments, checks_target=False)
+    pipeline = options.open_pipeline(arguments, checked, checks_target=False)
     if len(arguments.models) > 1:
         log.info(f"The {len(arguments.models)} models are scored together, as one ensemble.")
     seen = SeenText.joined([seen_by(path) for path in arguments.models])
-    folder = model_config.find_model_folder(Path(arguments.models[0]))
-    is_export = model_config.is_export(folder)
-    config_name = model_config.EXPORT_CONFIG if is_export else model_config.CONFIG
-    config = model_config.ModelConfig.read(folder / config_name)
-    limits = stored_limits(folder, (str(translator.source_lang), str(translator.target_lang)))
-    engine = "ctranslate2" if is_export else arguments.engine or config.search.engine
-    used = asked.over(config.search, limits)
-    search = Search.of(used, engine, arguments.precision, arguments.glossary or ())
-    scoring = arguments.scoring or scoring_for(config)
+    engine = pipeline.model.engine_name
+    search = Search.of(pipeline.task.options, engine, arguments.precision, arguments.glossary or ())
+    scoring = arguments.scoring or scoring_for(pipeline.model.config)
     for name, (sources, references) in zip(arguments.source, test_sets, strict=True):
-        (results,) = options.translate_chunks(arguments, translator, asked, sources)
-        hypotheses = [n_best[0].text for _, n_best in results]
+        hypotheses = [n_best[0].text for n_best in pipeline.translate(sources[0])]
+        pipeline.warn_if_unused()
+        means = _plugin_scores(metrics, sources[0], hypotheses, references[0])
         _warn_of_shifts(name, hypotheses, references[0])
-        scorer = _scorer(references, arguments.target_lang or translator.target_lang, scoring)
+        scorer = _scorer(references, arguments.target_lang or pipeline.direction[1], scoring)
         scores = ModelScores(
             **dict(scorer.scores(hypotheses, scoring)),
             search=search,
@@ -123,10 +135,20 @@ def _evaluate_model(arguments: argparse.Namespace, asked: "Options") -> None:
         )
         if arguments.json:
             labels = {"system": " + ".join(map(str, arguments.models)), "source": name}
-            print(json.dumps(labels | scores.model_dump(exclude_none=True)))
+            print(json.dumps(labels | scores.model_dump(exclude_none=True) | means))
             continue
-        lines = [str(scores), *scores.conditions()]
+        lines = [str(scores), *_as_lines(means), *scores.conditions()]
         print(visible("\n".join([name, *lines, ""] if len(test_sets) > 1 else lines)))
+
+
+def _plugin_scores(
+    metrics: Metrics, sources: list[str], hypotheses: list[str], references: list[str]
+) -> dict[str, float]:
+    return {name: metric.mean(sources, hypotheses, references) for name, metric in metrics.items()}
+
+
+def _as_lines(means: dict[str, float]) -> list[str]:
+    return [f"{name} {mean:.4f}" for name, mean in means.items()]
 
 
 def _references_by_source(
@@ -147,7 +169,7 @@ def _references_by_source(
 
 
 def _read(names: list[str], reference_names: list[str], encoding: str) -> _TestSet:
-    from nmt.data.readers import read_aligned
+    from nmt.corpus.readers import read_aligned
     from nmt.text.metrics import is_tab_separated, split_references
 
     contents = read_aligned([*reference_names, *names], encoding)
@@ -189,7 +211,7 @@ def _warn_of_shifts(name: str, hypotheses: list[str], references: list[str]) -> 
 def _warn_of_odd_text(
     names: list[str], references: list[list[str]], others: dict[str, list[str]]
 ) -> None:
-    from nmt.data.corpus_warnings import subword_marks
+    from nmt.corpus.corpus_warnings import subword_marks
 
     for name, lines in (dict(zip(names, references, strict=True)) | others).items():
         for marks in subword_marks(lines):

@@ -26,14 +26,14 @@ def run(arguments: argparse.Namespace) -> None:
     check_new_folder(arguments.output)
     import_ctranslate2()
 
-    from nmt.engines.export import write_export
-    from nmt.store.card import without_paths
+    from nmt.engines.conversion import write_export
+    from nmt.store import migrations
     from nmt.store.model_config import CARD, find_model_folder
-    from nmt.store.model_dir import StoredModel
+    from nmt.store.stored_model import StoredModel
 
-    stored = StoredModel.load(arguments.model)
+    stored = StoredModel.read(arguments.model)
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     write_export(stored, arguments.output, arguments.precision)
     if (card := find_model_folder(arguments.model) / CARD).exists():
-        write_bytes(arguments.output / CARD, without_paths(card.read_bytes()))
+        write_bytes(arguments.output / CARD, migrations.card(card.read_bytes()))
     log.info(f"Wrote {arguments.output}.")

@@ -1,16 +1,16 @@
 """The options of the commands that run a model, and opening that model."""
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
+    from nmt.config.settings import Direction
     from nmt.translation.memory import Memory
-    from nmt.translation.result import NBest
+    from nmt.translation.pipeline import Pipeline
     from nmt.translation.terms.glossary import Glossary
-    from nmt.translation.translator import Translator
 
 PRECISIONS = ["auto", "fp32", "bf16", "fp16", "int8"]
 MODELS: dict[str, Any] = {
@@ -44,23 +44,21 @@ def add_engine_arguments(add: Callable[..., object]) -> None:
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    from nmt.config.options import SearchOptions
+
     add = parser.add_argument_group("search").add_argument
     add("--beam", type=int, metavar="N", help="1 is greedy search (default: the model's)")
-    only_once = "let no run of N tokens occur twice; 0 allows any (default: the model's)"
-    add("--no-repeat-ngram", type=int, metavar="N", help=only_once)
-    at_least = "write at least R tokens for each of the source's (default: the model's)"
-    add("--min-length-ratio", type=float, metavar="R", help=at_least)
     add("--glossary", action="append", metavar="FILE", help="a table of terms; may be repeated")
     add("--glossary-encoding", metavar="E", help="default: the same as --encoding")
     as_plain_text = "treat URLs, tags and placeholders as plain text, and repair nothing"
     add("--no-protect", dest="protect", action="store_false", help=as_plain_text)
     add("--keep", action="append", metavar="REGEX", help="protect what matches; may be repeated")
-    add = parser.add_argument_group("sampling, in place of beam search").add_argument
-    add("--sample", action="store_true", default=None, help="the next three options imply it")
-    add("--temperature", type=float, metavar="T", help="under 1 favours likely tokens (default: 1)")
-    add("--top-k", type=int, metavar="K", help="draw from the K likeliest tokens")
-    add("--top-p", type=float, metavar="P", help="draw from the fewest tokens that add up to P")
-    add("--seed", type=int, metavar="N", help="default: 1")
+    for name, field in SearchOptions.described().items():
+        if field.annotation is bool:
+            add(_flag(name), action="store_true", default=None, help=field.description)
+        else:  # its value stays text, which `checked_options` converts
+            metavar = "X" if "float" in str(field.annotation) else "N"
+            add(_flag(name), metavar=metavar, help=field.description)
 
 
 def checked_options(arguments: argparse.Namespace) -> "Options":
@@ -72,51 +70,47 @@ def checked_options(arguments: argparse.Namespace) -> "Options":
     return translation_options(_given(arguments, Options.model_fields), _flag)
 
 
-def load_translator(arguments: argparse.Namespace, *, checks_target: bool = True) -> "Translator":
-    """Without `checks_target`, a model with one target ignores --target-lang."""
+def open_pipeline(
+    arguments: argparse.Namespace, options: "Options", *, checks_target: bool = True
+) -> "Pipeline":
+    """The models with the command's glossaries and memories.
+
+    Without `checks_target`, a model with one target ignores --target-lang.
+    """
     from nmt.config.options import LoadOptions
     from nmt.translation.loading import load_models
-    from nmt.translation.translator import Translator
+    from nmt.translation.pipeline import Pipeline
 
-    options = LoadOptions(**_given(arguments, LoadOptions.model_fields))
-    model = load_models(arguments.models, options, tunes=True)
+    loading = LoadOptions(**_given(arguments, LoadOptions.model_fields))
+    model = load_models(arguments.models, loading, tunes=True)
     target_lang = arguments.target_lang if checks_target or not model.config.target_lang else None
-    model.towards(arguments.source_lang, target_lang)  # refused now, even if the input is empty
-    return Translator(model, arguments.source_lang, target_lang)
+    pipeline = Pipeline.of(model.towards(arguments.source_lang, target_lang))
+    glossary = _glossary(arguments, pipeline.direction)
+    return pipeline.using(options, glossary, _memory(arguments, pipeline.direction))
 
 
-def read_glossary(arguments: argparse.Namespace, translator: "Translator") -> "Glossary | None":
+def _glossary(arguments: argparse.Namespace, direction: "Direction") -> "Glossary | None":
     from nmt.system.text_file import TextFile
     from nmt.translation.terms.glossary import Glossary
 
-    names = arguments.glossary or ()
+    if not (names := getattr(arguments, "glossary", None)):
+        return None
     option = "--glossary-encoding"
     if arguments.glossary_encoding:
         files = [TextFile.given(name, arguments.glossary_encoding, option) for name in names]
     else:
         files = [TextFile(name, arguments.encoding, option) for name in names]
-    return Glossary.read(files, *translator._direction) if names else None
+    return Glossary.read(files, *direction)
 
 
-def translate_chunks(
-    arguments: argparse.Namespace,
-    translator: "Translator",
-    options: "Options",
-    chunks: Iterable[Sequence[str]],
-    memory: "Memory | None" = None,
-) -> "Iterator[list[tuple[str, NBest]]]":
-    """Translate each chunk of lines with the command's glossary. Line numbers run across chunks."""
-    glossary, done = read_glossary(arguments, translator), 0
-    options = translator._complete(options, glossary)
-    for lines in chunks:
-        segments = translator._segments(lines, options, first=done + 1)
-        found = translator._translate(segments, options, glossary, memory)
-        yield list(zip(lines, found, strict=True))
-        done += len(lines)
-    if glossary and done:
-        glossary.warn_if_unused(translator._direction[0])
-    if memory and done:
-        memory.warn_if_unused(translator._direction[0])
+def _memory(arguments: argparse.Namespace, direction: "Direction") -> "Memory | None":
+    from nmt.system.text_file import TextFile
+    from nmt.translation.memory import Memory
+
+    if not (names := getattr(arguments, "memory", None)):
+        return None
+    files = (TextFile.given(name, arguments.memory_encoding, "--memory-encoding") for name in names)
+    return Memory.read(files, *direction)
 
 
 def _given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

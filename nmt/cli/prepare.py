@@ -6,6 +6,7 @@ It takes the settings of `nmt train`, and fills the cache that `nmt train` reads
 import argparse
 
 from nmt.cli import train
+from nmt.system.console import log
 
 add_arguments = train.add_arguments
 
@@ -16,5 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     for request in train.requests_of(arguments):
         from nmt.job import pipeline
+        from nmt.system.cache import cache_root
 
         pipeline.prepare(request)
+        log.info(f"The corpus is ready in {cache_root(request.settings.data.cache_dir)}.")

@@ -27,18 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.data.readers import read_aligned
+    from nmt.corpus.readers import read_aligned
 
-    asked, names = options.checked_options(arguments), (arguments.source, arguments.target)
+    checked = options.checked_options(arguments)
+    names = (arguments.source, arguments.target)
     sources, targets = read_aligned(names, arguments.encoding)
-    total, tokens = 0.0, 0
+    total = 0.0
+    tokens = 0
     reads = [*names, *arguments.models]
     holds_scores = partial(starts_like, pattern=_SCORES)
     with opened_output(arguments.output, reads, is_expendable=holds_scores) as output:
-        translator = options.load_translator(arguments)
-        for pair in translator._score(sources, targets, translator._complete(asked), names):
+        pipeline = options.open_pipeline(arguments, checked)
+        for pair in pipeline.score(sources, targets, names):
             as_json = arguments.json and json.dumps(asdict(pair), ensure_ascii=False)
             output.write(f"{as_json or format(pair.log_probability, '.4f')}\n".encode())
-            total, tokens = total + pair.log_probability, tokens + pair.tokens
+            total = total + pair.log_probability
+            tokens = tokens + pair.tokens
     if tokens:
         log.info(f"Perplexity {math.exp(-total / tokens):.2f} on {tokens:,} target tokens.")

@@ -14,7 +14,7 @@ from pathlib import Path
 from nmt.cli import options
 from nmt.system.errors import UserError
 
-_EXTRA = ("httptools", "python_multipart", "starlette", "uvicorn")
+_EXTRA = ("python_multipart", "starlette", "uvicorn")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.system.text_file import TextFile
     from nmt.translation.loading import load_models
 
-    asked = options.checked_options(arguments)
+    checked = options.checked_options(arguments)
     how = LoadOptions(**{name: getattr(arguments, name) for name in LoadOptions.model_fields})
     glossaries = [
         TextFile(name, arguments.glossary_encoding, "--glossary-encoding")
@@ -57,4 +57,4 @@ def run(arguments: argparse.Namespace) -> None:
         address = listener.getsockname()[0]
         hosts = Hosts(address, arguments.allow_host or (), bool(key), name=arguments.host)
         models = ((str(path), load_models([path], how, tunes=True)) for path in arguments.models)
-        serve(listener, Directions(models, asked, glossaries), key, hosts)
+        serve(listener, Directions(models, checked, glossaries), key, hosts)

@@ -10,7 +10,6 @@ lists them all. The same command resumes a stopped run. With no corpus, it runs 
 """
 
 import argparse
-import logging
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +19,7 @@ from nmt.system.files import real_path
 
 if TYPE_CHECKING:
     from nmt.config.request import Request
+    from nmt.job.stage import Job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,16 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("overrides", nargs="*", metavar="key=value", help="a setting, or a group's choice")
     in_order = "YAML settings, such as a run's config.yaml; several merge in order"
     add("--config", type=Path, action="append", default=[], metavar="FILE", help=in_order)
+    groups = "a folder with your own groups, such as experiment/mine.yaml; may be repeated"
+    add("--config-dir", type=Path, action="append", default=[], metavar="DIR", help=groups)
     add("--dry-run", action="store_true", help="print the settings and the model's size, and stop")
     add("--multirun", action="store_true", help="one run for each combination of key=a,b values")
 
 
 def requests_of(arguments: argparse.Namespace) -> "list[Request]":
-    from nmt.cli.compose import compose_request, compose_sweep
+    from nmt.job.compose import compose_request, compose_sweep
 
+    folders = arguments.config_dir
     if arguments.multirun:
-        return compose_sweep(arguments.overrides, *arguments.config)
-    return [compose_request(arguments.overrides, *arguments.config)]
+        return compose_sweep(arguments.overrides, *arguments.config, config_dirs=folders)
+    return [compose_request(arguments.overrides, *arguments.config, config_dirs=folders)]
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -45,55 +48,43 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.job import pipeline
     from nmt.job.sweep import name_further_differences
     from nmt.store.run_dir import RunDir
-    from nmt.system.workers import torchrun_processes
 
     for config in arguments.config:
         _name_folders(config, requests)
     planned = []
     if arguments.dry_run:
         for request in requests:
-            settings, text = pipeline.dry_run(request)
-            planned.append(settings)
-            _print(text, request, requests)
+            job = pipeline.dry_run(request)
+            planned.append(job.settings)
+            _print(_describe(job), request, requests)
     else:
-        if torchrun_processes() == 1:
-            for request in requests:
-                _print(pipeline.train(request), request, requests)
-        elif _run_under_torchrun(requests) > 0:
-            return
-        planned = [RunDir.of(request.settings).read_settings() for request in requests]
-    name_further_differences(requests, planned)
+        for report, request in zip(pipeline.train(requests), requests, strict=False):
+            planned.append(RunDir.of(request.settings).read_settings())
+            _print(report, request, requests)
+    if planned:  # under torchrun, only on rank 0
+        name_further_differences(requests, planned)
+
+
+def _describe(job: "Job") -> str:
+    from nmt.config.request import to_yaml
+    from nmt.job.planning import count_parameters
+
+    tokenizer = job.prepared.tokenizer if job.is_prepared else job.tokenizer
+    vocab_size = len(tokenizer) if tokenizer else job.settings.tokenizer.vocab_size or 0
+    return f"{to_yaml(job.settings)}parameters: {count_parameters(job.settings, vocab_size):,}"
 
 
 def _name_folders(config: Path, requests: "list[Request]") -> None:
     """A run's config.yaml still names its first folder after the run has been moved."""
     from nmt.store.run_dir import RunDir
 
-    beside, used = RunDir(config.parent), [RunDir.of(each.settings).path for each in requests]
+    beside = RunDir(config.parent)
+    used = [RunDir.of(each.settings).path for each in requests]
     if beside.is_started and real_path(beside.path) not in map(real_path, used):
         log.info(
             f"This uses the folder {', '.join(map(str, used))}, not the run in {beside.path}. "
             f"To go on with that run, add run_dir={shlex.quote(str(beside.path))}"
         )
-
-
-def _run_under_torchrun(requests: "list[Request]") -> int:
-    """Returns this process's rank."""
-    from nmt.job import fit, pipeline
-    from nmt.training.distributed import ProcessGroup
-
-    with ProcessGroup.from_torchrun().joined() as group:
-        for request in requests:
-            if group.rank > 0:
-                log.setLevel(logging.ERROR)
-                fit.wait_and_train(group)
-                continue
-            ranks = fit.WaitingRanks(group)
-            try:
-                _print(pipeline.train(request, ranks), request, requests)
-            finally:
-                ranks.release()
-        return group.rank
 
 
 def _print(report: str, request: "Request", requests: "list[Request]") -> None:

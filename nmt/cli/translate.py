@@ -15,6 +15,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -27,13 +28,13 @@ from nmt.system.outputs import is_page_or_plot, opened_output, output_format
 if TYPE_CHECKING:
     from nmt.config.options import Options
     from nmt.system.text_file import TextFile
+    from nmt.translation.checks.flagged_lines import FlaggedLines
     from nmt.translation.earlier_output import EarlierOutput
-    from nmt.translation.flagged_lines import FlaggedLines
-    from nmt.translation.memory import Memory
     from nmt.translation.result import NBest
-    from nmt.translation.translator import Translator
 
-_CHUNK_LINES, _CHUNK_CHARACTERS, _READ_AHEAD_LINES = 4096, 1_000_000, 64
+_CHUNK_LINES = 4096
+_CHUNK_CHARACTERS = 1_000_000
+_READ_AHEAD_LINES = 64
 _PATIENCE_SECONDS = 0.05
 _FLAGGED_STATUS = 3
 
@@ -72,10 +73,10 @@ def _rare_garbage_collection() -> Iterator[None]:
 @_rare_garbage_collection()
 def run(arguments: argparse.Namespace) -> int:
     from nmt.system.text_file import TextFile
+    from nmt.translation.checks.flagged_lines import FlaggedLines
     from nmt.translation.earlier_output import EarlierOutput
-    from nmt.translation.flagged_lines import FlaggedLines
 
-    asked = options.checked_options(arguments)
+    checked = options.checked_options(arguments)
     file = TextFile.given(arguments.input, arguments.encoding)
     arguments.encoding = file.encoding
     format = _format(arguments, file)
@@ -88,9 +89,9 @@ def run(arguments: argparse.Namespace) -> int:
         opened_output(arguments.output, reads, is_expendable=earlier.is_expendable) as output,
     ):
         if format == "lines":
-            _translate_lines(arguments, asked, file, output, flagged)
+            _translate_lines(arguments, checked, file, output, flagged)
         else:
-            output.write(_translate_document(arguments, asked, file, format, earlier, flagged))
+            output.write(_translate_document(arguments, checked, file, format, earlier, flagged))
     if flagged.count:
         hint = "" if arguments.review else "\n  --review FILE lists the lines with their reasons."
         log.warning(flagged.summary() + ("" if "\n" in flagged.summary() else hint))
@@ -122,20 +123,9 @@ def _reads(arguments: argparse.Namespace, format: str) -> list[str | Path]:
     return [*arguments.models, *files_in(references, arguments.input, format)]
 
 
-def _memory(arguments: argparse.Namespace, translator: "Translator") -> "Memory":
-    from nmt.system.text_file import TextFile
-    from nmt.translation.memory import Memory
-
-    files = (
-        TextFile.given(name, arguments.memory_encoding, "--memory-encoding")
-        for name in arguments.memory or ()
-    )
-    return Memory.read(files, *translator._direction)
-
-
 def _translate_lines(
     arguments: argparse.Namespace,
-    asked: "Options",
+    checked: "Options",
     file: "TextFile",
     output: IO[bytes],
     flagged: "FlaggedLines",
@@ -144,35 +134,35 @@ def _translate_lines(
 
     chunks = _chunks_as_they_come(lines_of(file))
     show = _as_json if arguments.json else _as_lines
-    translator = options.load_translator(arguments)
-    memory = _memory(arguments, translator)
+    pipeline = options.open_pipeline(arguments, checked)
     has_text = False
-    for results in options.translate_chunks(arguments, translator, asked, chunks, memory):
-        output.write("".join(show(each, arguments.n_best) for _, each in results).encode())
+    for lines in chunks:
+        results = pipeline.translate(lines, count(flagged.total + 1))
+        output.write("".join(show(n_best, arguments.n_best) for n_best in results).encode())
         output.flush()
-        for source, n_best in results:
+        for source, n_best in zip(lines, results, strict=True):
             flagged.add(source, n_best[0])
             has_text |= bool(source.strip())
     if has_text:
-        memory.warn_if_unused(translator._direction[0])
+        pipeline.warn_if_unused()
 
 
 def _translate_document(
     arguments: argparse.Namespace,
-    asked: "Options",
+    checked: "Options",
     file: "TextFile",
     format: str,
     earlier: "EarlierOutput",
     flagged: "FlaggedLines",
 ) -> bytes:
     from nmt.documents.source import Source
-    from nmt.translation.files import FileTranslator
+    from nmt.translation.files import open_job, translate_document
 
-    source, translator = Source.read(file), options.load_translator(arguments)
-    glossary, memory = options.read_glossary(arguments, translator), _memory(arguments, translator)
-    work = FileTranslator(translator, translator._complete(asked, glossary), glossary, memory)
+    source = Source.read(file)
+    pipeline = options.open_pipeline(arguments, checked)
     overrule = None if arguments.ignore_languages else "--ignore-languages"
-    content = work.translate(job := work.job(source, format, earlier, overrule, flagged))
+    job = open_job(pipeline, source, format, earlier, overrule, flagged)
+    content = translate_document(pipeline, job)
     log.info(job.summary())
     return content
 
@@ -224,7 +214,8 @@ def _chunks_as_they_come(lines: Iterable[str]) -> Iterator[list[str]]:
                 continue
         if chunk:
             yield chunk
-            chunk, characters = [], 0
+            chunk = []
+            characters = 0
         if isinstance(arrival, StopIteration):
             return
         if isinstance(arrival, Exception):

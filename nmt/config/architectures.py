@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
+from nmt.config.parts import ATTENTION_SCORES, FEED_FORWARDS, MODELS, Arguments, is_plugin
 from nmt.config.section import Count, Fraction, Is, Section
 
 # Far above any model that fits a machine, and low enough that torch can count its weights.
 Extent = Annotated[Count, Field(le=1_000_000)]
-ScoreName = Literal["scaled_dot", "dot", "additive", "cosine"]
+ScoreName = Annotated[str, ATTENTION_SCORES.validator]
+REGULARISERS = {"dropout", "attention_dropout"}  # these leave a model's weights as they are
 
 
 class Size(NamedTuple):
@@ -27,7 +29,8 @@ class Size(NamedTuple):
 
     @property
     def layer_parameters(self) -> int:
-        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        attention = 4 * self.d_model**2
+        feed_forward = 2 * self.d_model * self.d_ff
         layers = self.encoder_layers + self.decoder_layers
         return layers * (attention + feed_forward) + self.decoder_layers * attention
 
@@ -44,8 +47,11 @@ class Architecture(Section, ABC):
     dropout: Fraction = 0.1
     """The dropout rate on the embeddings and on each sublayer's output."""
 
+    def without_regularisers(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=REGULARISERS)
+
     @abstractmethod
-    def choices_for(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size) -> dict[str, Any]:
         """The recipe's values for a model of about this size. They fit the values already set."""
 
     @abstractmethod
@@ -54,7 +60,7 @@ class Architecture(Section, ABC):
 
 
 class TransformerSettings(Architecture):
-    name: Literal["transformer"] = "transformer"
+    name: str = "transformer"
     encoder_layers: Extent = 6
     decoder_layers: Extent = 6
     d_ff: Extent = 2048
@@ -71,10 +77,24 @@ class TransformerSettings(Architecture):
     """The position encoding. The paper's is sinusoidal. `learned` is one table for both sides."""
     attention: ScoreName = "scaled_dot"
     """How a query [scores](model.md#attention) a key."""
+    attention_args: Arguments = Field(default_factory=dict)
+    """The score's [own arguments](plugins.md#arguments)."""
+    attention_dropout: Fraction = 0.0
+    """The dropout rate on the attention weights."""
     activation: Annotated[Literal["relu", "swiglu"], Is.RECIPE_ONLY] = "relu"
     """The feed-forward layers' [activation](model.md#layers). The paper's is `relu`."""
+    feed_forward: Annotated[str, FEED_FORWARDS.validator] | None = None
+    """The feed-forward layer, such as a [plug-in's](plugins.md). It overrules `activation`."""
+    feed_forward_args: Arguments = Field(default_factory=dict)
+    """That layer's own arguments."""
+    tie_embeddings: bool = True
+    """Whether both languages' embeddings and the output layer share one matrix."""
     window: Count | None = None
     """Self-attention sees only the tokens that are fewer than this many places away."""
+
+    @property
+    def feed_forward_name(self) -> str:
+        return self.feed_forward or self.activation
 
     @property
     def key_size(self) -> int:
@@ -102,9 +122,10 @@ class TransformerSettings(Architecture):
             )
         return self
 
-    def choices_for(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size) -> dict[str, Any]:
         """Pre-norm, rotary positions and SwiGLU learn faster than the paper's choices."""
-        d_model, heads = size.d_model, self.heads
+        d_model = size.d_model
+        heads = self.heads
         if "heads" not in self.model_fields_set:
             wanted = max(4, d_model // 64)
             heads = next((n for n in range(wanted, 0, -1) if d_model % (2 * n) == 0), 1)
@@ -131,12 +152,19 @@ class TransformerSettings(Architecture):
         return (layers + self.decoder_layers) * attention + (layers + 1) * feed_forward
 
 
+class PluginSettings(TransformerSettings):
+    """A plug-in's architecture gets the Transformer's settings, and uses those that suit it."""
+
+    args: Arguments = Field(default_factory=dict)
+    """The architecture's [own arguments](plugins.md#arguments)."""
+
+
 class RecurrentSettings(Architecture):
     name: str = "rnn"
     d_hidden: Annotated[int, Field(ge=2, multiple_of=2)] = 1024
     """The width of the GRU's state; an even number."""
 
-    def choices_for(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size) -> dict[str, Any]:
         """A GRU of twice the width has about the parameters of three Transformer layers."""
         return {
             "d_model": size.d_model,
@@ -156,6 +184,8 @@ class RecurrentAttentionSettings(RecurrentSettings):
     """The size of the queries and keys. By default d_model."""
     attention: ScoreName = "additive"
     """How a query [scores](model.md#attention) a key."""
+    attention_args: Arguments = Field(default_factory=dict)
+    """The score's [own arguments](plugins.md#arguments)."""
 
 
 ARCHITECTURES: dict[str, type[Architecture]] = {
@@ -170,14 +200,17 @@ def _as_named(values: Any) -> Any:
     if not isinstance(values, dict):
         return values
     name = str(values.get("name", DEFAULT_ARCHITECTURE))
-    if name not in ARCHITECTURES:
-        raise ValueError(f"model.name={name}: should be one of {', '.join(ARCHITECTURES)}")
-    own = ARCHITECTURES[name].model_fields
-    if foreign := [f"model.{key}" for key in values if key not in own]:
+    try:
+        MODELS.check_name(name)
+    except ValueError as error:
+        raise ValueError(f"model.name={name}: {str(error).removesuffix('.')}") from None
+    section = PluginSettings if is_plugin(name) else ARCHITECTURES[name]
+    if foreign := [f"model.{key}" for key in values if key not in section.model_fields]:
         raise ValueError(
-            f"model={name} has no {', '.join(foreign)}. Its settings are: {', '.join(own)}"
+            f"model={name} has no {', '.join(foreign)}. "
+            f"Its settings are: {', '.join(section.model_fields)}"
         )
-    return ARCHITECTURES[name].model_validate(values)
+    return section.model_validate(values)
 
 
 AnyArchitecture = Annotated[SerializeAsAny[Architecture], BeforeValidator(_as_named)]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 import regex
 from pydantic import AfterValidator, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from nmt.config import settings
 from nmt.config.section import Count, Positive, Section, describe_problem
@@ -40,21 +41,50 @@ class ReadOptions(Section):
 class SearchLimits(Section):
     """What keeps a weak model's search from stopping early and from looping."""
 
-    min_length_ratio: Annotated[float, Field(ge=0, le=100)] = 0.0
-    no_repeat_ngram: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    min_length_ratio: Annotated[float, Field(ge=0, le=100)] = Field(
+        default=0.0,
+        description="write at least X tokens for each of the source's (default: the model's)",
+    )
+    no_repeat_ngram: Annotated[int, Field(ge=0, lt=2**31)] | None = Field(
+        default=None,
+        description="let no run of N tokens occur twice; 0 allows any (default: the model's)",
+    )
 
 
-class Options(BeamSettings, SearchLimits):
+class SearchOptions(BeamSettings, SearchLimits):
+    """What an engine is told. A field with a description is also an option of the commands."""
+
     n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
     batch_size: Count | None = None
+    sample: bool = Field(
+        default=False, description="draw each token; the next three options imply it"
+    )
+    temperature: Positive = Field(
+        default=1.0, description="under 1 favours likely tokens (default: 1)"
+    )
+    top_k: Count | None = Field(default=None, description="draw from the N likeliest tokens")
+    top_p: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=1.0, description="draw from the fewest tokens whose probabilities add up to X"
+    )
+    seed: Seed = Field(default=1, description="for sampling (default: 1)")
+
+    @classmethod
+    def described(cls) -> dict[str, FieldInfo]:
+        return {name: field for name, field in cls.model_fields.items() if field.description}
+
+    def in_use(self) -> list[str]:
+        """The names of the search's options that differ from their defaults."""
+        return [
+            name
+            for name, field in SearchOptions.model_fields.items()
+            if (getattr(self, name) or None) != (field.default or None)
+        ]
+
+
+class Options(SearchOptions):
     split: bool = True
     protect: bool = True
     keep: list[Annotated[str, AfterValidator(_check_pattern)]] = Field(default_factory=list)
-    sample: bool = False
-    temperature: Positive = 1.0
-    top_k: Count | None = None
-    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
-    seed: Seed = 1
 
     def over(self, defaults: BeamSettings, limits: SearchLimits | None = None) -> "Options":
         """These options, with the model's search defaults for those that were not given."""

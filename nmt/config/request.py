@@ -4,6 +4,7 @@ They are checked, combined with those of a preset or of a started run, and store
 """
 
 import math
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,11 +14,13 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from nmt.config.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
-from nmt.config.section import Is, Section, describe_problem, key_of, nearest
+from nmt.config.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE, PluginSettings
+from nmt.config.fairseq_names import hint_for_fairseq
+from nmt.config.parts import EVERY_KIND, is_plugin, plugin_parts
+from nmt.config.section import Is, Section, describe_problem, did_you_mean, key_of
 from nmt.config.settings import Settings, TrainSettings
 from nmt.system.errors import UserError
-from nmt.system.files import check_format_version, user_path
+from nmt.system.files import user_path
 from nmt.system.text_file import TextFile
 
 FORMAT_VERSION = 2  # raised with each release that adds a setting, which older ones would refuse
@@ -44,7 +47,8 @@ def _keys_and_sections() -> Iterator[tuple[str, type[Section]]]:
         if not isinstance(field.default, Section):
             yield name, Settings
             continue
-        for section in ARCHITECTURES.values() if name == "model" else [type(field.default)]:
+        architectures: list[type[Section]] = [*ARCHITECTURES.values(), PluginSettings]
+        for section in architectures if name == "model" else [type(field.default)]:
             yield from ((f"{name}.{key}", section) for key in section.model_fields)
 
 
@@ -57,7 +61,8 @@ def keys_that(traits: Is) -> frozenset[str]:
 
     def has_trait(key: str) -> bool:
         names = key.split(".")
-        section, field = Settings.model_fields[names[0]], KEYS[key].model_fields[names[-1]]
+        section = Settings.model_fields[names[0]]
+        field = KEYS[key].model_fields[names[-1]]
         marks = section.metadata + field.metadata
         return any(isinstance(mark, Is) and mark & traits for mark in marks)
 
@@ -93,8 +98,12 @@ def check(values: Values) -> Settings:
     tree: dict[str, Any] = {}
     for key, value in values.items():
         check_key(key)
-        section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
+        *sections, name = key.split(".")
+        branch = tree
+        for section in sections:
+            branch[section] = branch.get(section) or {}
+            branch = branch[section]
+        branch[name] = value
     try:
         return Settings.model_validate(tree)
     except ValidationError as error:
@@ -103,13 +112,32 @@ def check(values: Values) -> Settings:
 
 
 def check_key(key: str, also: Iterable[str] = ()) -> None:
-    if key in KEYS:
+    if key in KEYS or is_argument(key):
         return
     # A misplaced key has the right name under the wrong section.
     name = key.rpartition(".")[2]
     misplaced = [known for known in KEYS if known.rpartition(".")[2] == name]
-    suggestion = " or ".join(sorted(misplaced)) or nearest(key, (*KEYS, *also))
-    raise UserError(f"{key} is not a setting. Did you mean {suggestion}?")
+    hint = f" Did you mean {' or '.join(sorted(misplaced))}?" if misplaced else ""
+    hint = hint_for_fairseq(key) or hint or _hint_for_a_typo(key, also)
+    raise UserError(f"{key} is not a setting.{hint or ' --dry-run lists them all.'}")
+
+
+def _hint_for_a_typo(key: str, also: Iterable[str]) -> str:
+    """A shared section's name must not make two keys look close."""
+    section, _, name = key.rpartition(".")
+    if not any(known.startswith(f"{section}.") for known in KEYS):
+        return did_you_mean(key, (*KEYS, *also))
+    siblings = [known.partition(".")[2] for known in KEYS if known.startswith(f"{section}.")]
+    return did_you_mean(name, siblings).replace("mean ", f"mean {section}.")
+
+
+def is_argument(key: str) -> bool:
+    """Whether the key is a part's own argument, such as `train.loss_args.gamma`."""
+    return any(key.startswith(f"{kind.arguments_setting}.") for kind in EVERY_KIND)
+
+
+def uses_plugins(settings: Settings) -> bool:
+    return bool(plugin_parts(values_of(settings)))
 
 
 def to_yaml(settings: Settings) -> str:
@@ -117,8 +145,7 @@ def to_yaml(settings: Settings) -> str:
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 
 
-def read_yaml(path: Path) -> Values:
-    """Read a run's config.yaml, or a file of settings that the user wrote."""
+def read_yaml(path: Path) -> dict[str, Any]:
     text = "\n".join(TextFile(path, encoding_option="your editor, and save it as UTF-8"))
     try:
         tree = yaml.safe_load(text) or {}
@@ -126,14 +153,11 @@ def read_yaml(path: Path) -> Values:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(tree, dict):
         raise UserError(f"{path} should hold settings, such as `seed: 1`.")
-    if "format_version" not in tree:
-        return flatten(tree)
-    check_format_version(tree.pop("format_version"), FORMAT_VERSION, path)
-    # A config without this key is of a run that read every variant.
-    return {"data.merge_variants": True} | _with_recipe_only_off(flatten(tree))
+    return tree
 
 
-def _with_recipe_only_off(values: Values) -> Values:
+def with_recipe_only_off(values: Values) -> Values:
+    """Give the defaults to the settings that only the recipe turns on."""
     keys = keys_that(Is.RECIPE_ONLY)
     if values.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
         keys -= keys_that(Is.TIED_TO_ARCHITECTURE)
@@ -145,13 +169,14 @@ def with_preset(named: Values, preset: Values) -> Values:
     dropped = set[str]()
     if _names_another_corpus(named, preset):
         dropped |= keys_that(Is.TIED_TO_CORPUS)
-    if named.get("model.name", DEFAULT_ARCHITECTURE) != DEFAULT_ARCHITECTURE:
+    architecture = named.get("model.name", DEFAULT_ARCHITECTURE)
+    if architecture != DEFAULT_ARCHITECTURE and not is_plugin(architecture):
         dropped |= keys_that(Is.TIED_TO_ARCHITECTURE) - {"model.d_model", "model.dropout"}
     if named.get("train.init_from") or named.get("train.teacher"):
         dropped |= keys_that(Is.FROM_SCRATCH)
     if names_another_task(named, preset):
         dropped |= PUBLISHED
-    preset = _with_recipe_only_off(preset) if preset else {}
+    preset = with_recipe_only_off(preset) if preset else {}
     return {key: value for key, value in preset.items() if key not in dropped} | named
 
 
@@ -187,13 +212,18 @@ def resumed_settings(
     Only keys that the user named, then or now, are compared. So the run keeps the recipe's
     choices, and keeps its preset's values even if a later release has changed the preset.
     """
-    old, new, given = values_of(stored), values_of(request.settings), request.given
-    per_command, budget = keys_that(Is.PER_COMMAND), keys_that(Is.BUDGET)
-    compared = {"experiment", *first_named, *request.named} & old.keys()
-    changed = {key for key in compared if old[key] != new.get(key)} - per_command
+    old = values_of(stored)
+    new = values_of(request.settings)
+    given = request.given
+    per_command = keys_that(Is.PER_COMMAND)
+    budget = keys_that(Is.BUDGET)
+    named = {"experiment", *first_named, *request.named}
+    compared = {key for key in named if key in old or is_argument(key)}
+    changed = {key for key in compared if old.get(key) != new.get(key)} - per_command
     if refused := sorted(changed - budget - keys_that(Is.CHANGEABLE)):
         changes = ", ".join(
-            f"{key} (was {old[key]}, now {given.get(key, 'left out')})" for key in refused
+            f"{key} (was {old.get(key, 'left out')}, now {given.get(key, 'left out')})"
+            for key in refused
         )
         raise UserError(
             f"the run in {run_name} started with other settings: {changes}. "
@@ -205,9 +235,8 @@ def resumed_settings(
     return check(old | {key: new[key] for key in taken})
 
 
-def extends_budget(old: TrainSettings, new: TrainSettings, steps: int, seconds: float) -> bool:
-    """Whether the new budget is larger, and leaves room after the work done so far."""
-    max_steps, max_minutes = new.max_steps or math.inf, new.max_minutes or math.inf
-    old_steps, old_minutes = old.max_steps or math.inf, old.max_minutes or math.inf
-    is_larger = max_steps > old_steps or max_minutes > old_minutes
-    return is_larger and steps < max_steps and seconds < 60 * max_minutes
+def extends_budget(old: TrainSettings, new: TrainSettings, spent: Sequence[float]) -> bool:
+    """Whether the new budget is larger, and leaves room after the steps, minutes and epochs."""
+    before = [limit or math.inf for limit in old.budget]
+    now = [limit or math.inf for limit in new.budget]
+    return any(map(operator.gt, now, before)) and all(map(operator.lt, spent, now))

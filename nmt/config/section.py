@@ -21,6 +21,7 @@ Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Text = Annotated[str, Field(min_length=1)]
 
+_CLOSE = 0.75  # the least share of matching letters for a hint
 _LIMITS = {
     "minimum": "at least",
     "exclusiveMinimum": "over",
@@ -52,15 +53,17 @@ class Is(Flag):
     PER_COMMAND = auto()  # always taken from the new command, even where that leaves it out
     CHANGEABLE = auto()  # taken from the new command if that gives it
     BUDGET = auto()  # changeable, but all the budget's limits are replaced together
-    # A setting that only the recipe changes. It has its default in presets and old stored configs.
+    # A setting that only the recipe changes. It keeps its default in presets.
     RECIPE_ONLY = auto()
     # Which cache entries depend on it
     DOWNLOAD_KEY = auto()
     CLEANING_KEY = auto()
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing if no choice is close."""
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=_CLOSE)
+    return f" Did you mean {close[0]}?" if close else ""
 
 
 def key_of(problem: ErrorDetails) -> str:
@@ -75,10 +78,10 @@ def describe_problem(problem: ErrorDetails, owner: type[BaseModel] | None = None
         return f"{reason}." if problem["type"] == "value_error" else f"{key}: {reason}."
     if owner and problem["type"].startswith(("greater_than", "less_than")):
         reason = f"should be {range_of(owner, key.rpartition('.')[2])}"
-    message = f"{key}={problem['input']}: {reason}."
+    message = f"{key}={problem['input']}: {reason}" + "." * (reason[-1] not in ".?")
     if problem["type"] == "literal_error":
         choices = regex.findall(r"'(.*?)'", problem["ctx"]["expected"])
-        message += f" Did you mean {nearest(str(problem['input']), choices)}?"
+        message += did_you_mean(str(problem["input"]), choices)
     return message
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.config.architectures import AnyArchitecture, TransformerSettings
+from nmt.config.parts import LOSSES, METRICS, OBJECTIVES, OPTIMISERS, SCHEDULES, Arguments
 from nmt.config.section import Count, Fraction, Is, Positive, Section, Text
 
 MAX_BEAM = 256
@@ -55,7 +56,7 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 EngineName = Literal["auto", "torch", "ctranslate2"]
 EnginePrecision = Literal[Precision, "int8"]
 Preprocessing = Literal["none", "lowercase-tokenized"]
-Metric = Literal["bleu", "chrf", "chrfpp", "perplexity"]
+Metric = Annotated[str, METRICS.validator]
 Direction = tuple[str, str]  # the source's language, and the target's
 Scoring = Literal["paper", "lowercase-tokenized"]
 
@@ -191,12 +192,16 @@ class TokenizerSettings(Section):
 
 
 class OptimSettings(Section):
-    name: Literal["adam", "muon"] = "adam"
+    name: Annotated[str, OPTIMISERS.validator] = "adam"
     """The [optimiser](training.md#optimisers-and-schedules)."""
+    args: Arguments = Field(default_factory=dict)
+    """The optimiser's [own arguments](plugins.md#arguments)."""
     lr: Positive = 7e-4
     """The peak learning rate."""
-    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    schedule: Annotated[str, SCHEDULES.validator] = "inverse_sqrt"
     """How the learning rate rises and falls."""
+    schedule_args: Arguments = Field(default_factory=dict)
+    """The schedule's own arguments."""
     warmup_steps: Annotated[int, Field(ge=0)] | None = None
     """The warm-up's length. By default 8% of the budget, or for `inverse_sqrt` 20%, up to 4,000."""
     betas: tuple[Fraction, Fraction] = (0.9, 0.98)
@@ -218,10 +223,22 @@ class TrainSettings(Section):
     """The [budget](training.md#the-budget) in updates."""
     max_minutes: Annotated[Positive | None, Is.BUDGET] = None
     """The budget in minutes, validations included."""
+    max_epochs: Annotated[Positive | None, Is.BUDGET] = None
+    """The budget in passes over the training pairs."""
+    test: Annotated[bool, Is.CHANGEABLE] = True
+    """Whether the run ends by scoring the test set."""
     batch_tokens: Count = 25_000
     """Target tokens in one update, over all processes."""
     piece_tokens: Annotated[Count | None, Is.PER_COMMAND] = None
     """Padded tokens of one side in a micro-batch. By default what fits a GPU, or 4,096 on a CPU."""
+    loss: Annotated[str, LOSSES.validator] = "cross_entropy"
+    """The loss of each target token."""
+    loss_args: Arguments = Field(default_factory=dict)
+    """The loss's [own arguments](plugins.md#arguments)."""
+    objective: Annotated[str, OBJECTIVES.validator] | None = None
+    """A [loss that runs the model itself](plugins.md#an-objective)."""
+    objective_args: Arguments = Field(default_factory=dict)
+    """The objective's own arguments."""
     label_smoothing: Fraction = 0.1
     """The share of each label's probability that is spread over the whole vocabulary."""
     augment: Annotated[bool, Is.RECIPE_ONLY] = False
@@ -232,6 +249,8 @@ class TrainSettings(Section):
     """The weight of [R-Drop's loss](training.md#regularisers) between two passes. 0 is off."""
     select_by: Annotated[Metric, Is.RECIPE_ONLY] = "bleu"
     """The validation score by which the best weights are chosen."""
+    select_by_args: Arguments = Field(default_factory=dict)
+    """That metric's own arguments."""
     valid_lowercase: bool = False
     """Validate on lower-cased Moses tokens. The recipe does so for a model that writes them."""
     tune_search: Annotated[bool, Is.RECIPE_ONLY] = False
@@ -252,6 +271,23 @@ class TrainSettings(Section):
     """How many snapshots to keep and [average](training.md#averaging)."""
     processes: Annotated[Annotated[int, Field(ge=1, le=256)] | None, Is.PER_COMMAND] = None
     """Training processes on this machine. By default one for each GPU that is needed."""
+
+    @property
+    def has_parents(self) -> bool:
+        """Whether the run learns from another model, as its parent or its teacher."""
+        return bool(self.init_from or self.teacher)
+
+    @property
+    def budget(self) -> tuple[float | None, ...]:
+        return self.max_steps, self.max_minutes, self.max_epochs
+
+    @model_validator(mode="after")
+    def _has_one_objective(self) -> Self:
+        if self.objective and self.consistency:
+            raise ValueError(
+                "train.consistency and train.objective each name an objective; give one"
+            )
+        return self
 
 
 class BeamSettings(Section):

@@ -1,1 +1,1 @@
-"""From files to pairs, to cleaned pairs, to ids on disk, to batches."""
+"""A corpus as token ids: their store on disk, sampling, augmentation and batches."""

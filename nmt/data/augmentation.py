@@ -14,9 +14,9 @@ from random import Random
 import numpy as np
 import regex
 
+from nmt.corpus.pairs import IdPair, Languages, Pair
+from nmt.corpus.word_alignment import DiceScores, Phrase, Words, aligned_phrases, dice_scores
 from nmt.data.id_store import EncodedPairs, Integers, Side
-from nmt.data.pairs import IdPair, Languages, Pair
-from nmt.data.word_alignment import DiceScores, Phrase, Words, aligned_phrases, dice_scores
 from nmt.text.languages import is_word_character, locale_of
 from nmt.text.lexicon import Lexicon
 from nmt.text.tokenizer import Tokenizer
@@ -35,9 +35,13 @@ _SINGLE_WORDS = 0.4  # of the fragments
 _OTHER_NUMBERS_AND_NAMES = 0.6  # of the pairs whose sides share one
 _SHARE_BEFORE_A_STOP = 0.015
 _MOST_PAIRS = 256  # are considered in an update, so that a GPU does not wait for the variants
-_ALIGNED_PAIRS, _ALIGNED_WORD_PAIRS = 50_000, 20_000_000  # the sample for the Dice scores
-_LONGEST_FRAGMENT, _LONGEST_SLOT = 6, 3  # in words
-_VARIABLES, _TAGS = ["%s", "%d", "%1", "{0}", "{}"], ["b", "i", "a", "em"]
+# The size of the sample for the Dice scores
+_ALIGNED_PAIRS = 50_000
+_ALIGNED_WORD_PAIRS = 20_000_000
+_LONGEST_FRAGMENT = 6  # in words
+_LONGEST_SLOT = 3  # in words
+_VARIABLES = ["%s", "%d", "%1", "{0}", "{}"]
+_TAGS = ["b", "i", "a", "em"]
 _FINAL_STOP = regex.compile(r"(?<![.\s])\s?[.。।។۔]$")
 _DIGITS = regex.compile(r"[0-9]+")
 
@@ -53,7 +57,9 @@ class Augmenter:
         languages: Languages,
         max_tokens: int,
     ) -> None:
-        self.tokenizer, self.languages, self.max_tokens = tokenizer, languages, max_tokens
+        self.tokenizer = tokenizer
+        self.languages = languages
+        self.max_tokens = max_tokens
         self.pieces = [_Piece.of(token, tokenizer) for token in range(len(tokenizer))]
         sample = [(a, b) for a, b in map(self._words, _sample(pairs)) if a and b]
         self.scores: DiceScores = dice_scores(sample)
@@ -65,7 +71,8 @@ class Augmenter:
         self.name_parts = [word.lower() for word in words][:20_000] if lexicon.copies_names else []
 
     def __call__(self, pairs: EncodedPairs, indices: Integers, seed: str) -> EncodedPairs:
-        random, update = Random(seed), pairs.sentences(indices)
+        random = Random(seed)
+        update = pairs.sentences(indices)
         for place in random.sample(range(len(update)), min(len(update), _MOST_PAIRS)):
             source, target = pair = update[place]
             (kind,) = random.choices([*_SHARES, ""], [*_SHARES.values(), 1 - sum(_SHARES.values())])
@@ -130,7 +137,8 @@ class _Variants:
 
     def with_others(self) -> Pair | None:
         """Other numbers and names, for those that both sides share."""
-        in_target, others = {word.strip() for word in self.target}, {}
+        in_target = {word.strip() for word in self.target}
+        others = {}
         for word in map(str.strip, self.source):
             if word in in_target and _DIGITS.fullmatch(word) and word not in ("0", "1"):
                 others[word] = self._digits(self.random.choice([len(word), len(word), 2, 3]))
@@ -147,7 +155,8 @@ class _Variants:
         """A number in place of a phrase. Masked text looks like this too."""
         if not self.corpus.copies_digits:
             return None
-        first, kind = self._digits(self.random.choice([1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 6])), "none"
+        first = self._digits(self.random.choice([1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 6]))
+        kind = "none"
         if len(first) <= 3:
             kind = self.random.choices(["none", "decimal", "group"], [10, 1, 1])[0]
         rest = self._digits(3 if kind == "group" else self.random.randint(1, 2))
@@ -193,7 +202,8 @@ class _Variants:
             return None
         words = [each for each in self._phrases if each[0].stop - each[0].start == 1]
         choices = words if words and self.random.random() < _SINGLE_WORDS else self._phrases
-        phrase, form = self.random.choice(choices), self.random.random()
+        phrase = self.random.choice(choices)
+        form = self.random.random()
         source, target = ("".join(w[p]).strip() for w, p in zip(self._sides, phrase, strict=True))
         if (phrase[0].start == 0) != (phrase[1].start == 0):  # only one has a capital
             return None
@@ -238,7 +248,9 @@ class _Variants:
     def _name(self) -> str:
         """The start of one word, perhaps the middle of another, and the end of a third."""
         first, middle, last = self.random.choices(self.corpus.name_parts, k=3)
-        a, b, c = self.random.randint(1, 4), self.random.randint(0, 3), self.random.randint(2, 4)
+        a = self.random.randint(1, 4)
+        b = self.random.randint(0, 3)
+        c = self.random.randint(2, 4)
         return (first[:a] + middle[1 : 1 + b] + last[-c:]).capitalize()
 
 

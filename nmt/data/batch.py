@@ -44,6 +44,30 @@ class Packed:
         is_token = torch.ones_like(tokens, dtype=torch.bool)
         return cls(ids, torch.full_like(ids, position), None, is_token)
 
+    @classmethod
+    def from_rows(cls, ids: Tensor) -> "Packed":
+        """Sentences of equal length, (sentences, length)."""
+        positions = torch.arange(ids.size(1), device=ids.device).repeat(len(ids))
+        return cls(ids.flatten(), positions, None, torch.ones_like(ids, dtype=torch.bool))
+
+    def pad(self, x: Tensor) -> Tensor:
+        """Packed (tokens, ...) to (sentences, longest, ...), with zeros on padding."""
+        if self.slots is not None:
+            x = x.new_zeros(self.is_token.numel(), *x.shape[1:]).index_copy_(0, self.slots, x)
+        return x.view(*self.is_token.shape, *x.shape[1:])
+
+    def unpad(self, x: Tensor) -> Tensor:
+        """Padded (sentences, longest, ...) to (tokens, ...)."""
+        x = x.flatten(0, 1)
+        return x if self.slots is None else x.index_select(0, self.slots)
+
+    def select(self, sentences: Tensor) -> "Packed":
+        """These sentences, which may repeat. On a GPU this waits for the device."""
+        is_token = self.is_token[sentences]
+        slots = is_token.flatten().nonzero()[:, 0]
+        ids = self.pad(self.ids)[sentences].flatten()[slots]
+        return Packed(ids, slots % is_token.size(1), slots, is_token)
+
     def map(self, change: Callable[[Tensor], Tensor]) -> "Packed":
         slots = None if self.slots is None else change(self.slots)
         return Packed(change(self.ids), change(self.positions), slots, change(self.is_token))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,6 +25,12 @@ class Position:
 
     epoch: int = 0
     update: int = 0
+    updates: int = field(default=0, compare=False)  # in that epoch; 0 if it is not known
+
+    @property
+    def epochs(self) -> float:
+        """The passes over the pairs that lie before it."""
+        return self.epoch + (self.update / self.updates if self.updates else 0)
 
 
 Updates = Generator[tuple[EncodedPairs, Position], None, None]  # each with the position after it
@@ -69,20 +75,24 @@ class DataLoader:
 
     def updates(self, start: Position) -> Iterator[tuple[Integers, Position]]:
         """Yield the pairs of each update, without end. They are the same for any world size."""
-        epoch, first = start.epoch, start.update
+        epoch = start.epoch
+        first = start.update
         while True:
             updates = self.epoch_updates(epoch)
             for index in range(first, len(updates)):
-                yield updates[index], Position(epoch, index + 1)
-            epoch, first = epoch + 1, 0
+                yield updates[index], Position(epoch, index + 1, len(updates))
+            epoch = epoch + 1
+            first = 0
 
     def epoch_updates(self, epoch: int) -> list[Integers]:
         """Group an epoch's pairs into updates of similar sentence length, and shuffle those."""
-        pairs, random = self.pairs, np.random.default_rng([self.seed, epoch])
+        pairs = self.pairs
+        random = np.random.default_rng([self.seed, epoch])
         order = random.permutation(self._mix(self.weights, epoch) if self.weights else len(pairs))
         order = order[np.argsort(longer_side(pairs, order), kind="stable")]
         ends = np.cumsum(pairs.target.lengths[order], dtype=np.int64)
-        updates, start = [], 0
+        updates = []
+        start = 0
         while start < len(order):
             limit = self.batch_tokens + (ends[start - 1] if start else 0)
             end = max(start + 1, int(ends.searchsorted(limit, side="right")))
@@ -96,7 +106,9 @@ class DataLoader:
         Each corpus is read cyclically in one shuffled order, from where the last epoch stopped.
         So even a large corpus with a small weight is read whole in the end.
         """
-        parts, first, draws = [], 0, self.pairs.draws(weights)
+        parts = []
+        first = 0
+        draws = self.pairs.draws(weights)
         for corpus, size in enumerate(self.pairs.corpus_sizes):
             order = np.random.default_rng([self.seed, corpus, size]).permutation(size)
             parts.append(first + np.resize(np.roll(order, -epoch * draws[corpus]), draws[corpus]))
@@ -132,7 +144,9 @@ class DataLoader:
             updates = self.epoch_updates(epoch)
             pools = math.ceil(len(updates) / _POOL_UPDATES)
             for numbers in np.array_split(range(len(updates)), pools):
-                group = [(updates[n], Position(epoch, n + 1)) for n in numbers.tolist()]
+                group = [
+                    (updates[n], Position(epoch, n + 1, len(updates))) for n in numbers.tolist()
+                ]
                 if group[-1][1] > start:
                     yield group
 
@@ -152,9 +166,11 @@ class DataLoader:
 def micro_batches(pairs: EncodedPairs, indices: Integers, max_tokens: int) -> Iterator[Batch]:
     """Cut these pairs into batches in which neither side, padded, has over `max_tokens`."""
     longest_first = indices[np.argsort(-longer_side(pairs, indices), kind="stable")]
-    lengths, start = longer_side(pairs, longest_first), 0
+    lengths = longer_side(pairs, longest_first)
+    start = 0
     while start < len(indices):
         chosen = longest_first[start : start + max(1, max_tokens // int(lengths[start]))]
-        source, target = pairs.source.take(chosen), pairs.target.take(chosen)
+        source = pairs.source.take(chosen)
+        target = pairs.target.take(chosen)
         yield Batch(Packed.from_flat(*source), Packed.from_flat(*target))
         start += len(chosen)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt.data.cleaning import TOO_LONG, open_drop_log
-from nmt.data.pairs import PAIRS_AT_ONCE, IdPair, Pair
-from nmt.data.text_store import TextStore, kept_sizes
+from nmt.corpus.cleaning import TOO_LONG, open_drop_log
+from nmt.corpus.pairs import PAIRS_AT_ONCE, IdPair, Pair
+from nmt.corpus.text_store import TextStore, kept_sizes
 from nmt.system.files import read_json, write_json
 from nmt.system.workers import chunked, parallel_map
 from nmt.text.tokenizer import EOS, Tokenizer
@@ -26,7 +26,8 @@ class Side:
     """One language's sentences end to end, each closed by EOS."""
 
     def __init__(self, ids: Integers, lengths: Integers) -> None:
-        self.ids, self.lengths = ids, lengths
+        self.ids = ids
+        self.lengths = lengths
         self._ends = np.cumsum(lengths, dtype=np.int64)
 
     @classmethod
@@ -54,7 +55,8 @@ class EncodedPairs:
         """These pairs' ids as lists, without EOS."""
         sides = []
         for ids, lengths in (self.source.take(indices), self.target.take(indices)):
-            flat, edges = ids.tolist(), pairwise([0, *lengths.cumsum().tolist()])
+            flat = ids.tolist()
+            edges = pairwise([0, *lengths.cumsum().tolist()])
             sides.append([flat[start : end - 1] for start, end in edges])
         return list(zip(*sides, strict=True))
 
@@ -86,7 +88,8 @@ class EncodedPairs:
         sides = []
         for side in _SIDES:
             lengths = np.fromfile(folder / f"{side}.lengths", dtype=np.int16)
-            path, dtype = folder / f"{side}.ids", summary["dtype"]
+            path = folder / f"{side}.ids"
+            dtype = summary["dtype"]
             ids = np.memmap(path, dtype, mode="r") if len(lengths) else np.empty(0, dtype)
             sides.append(Side(ids, lengths))
         return cls(sides[0], sides[1], summary["corpus_sizes"])
@@ -109,7 +112,8 @@ def encode_pairs(
 
 
 def write_id_store(folder: Path, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> None:
-    chunks, does_fit = chunked(text.training_pairs(), PAIRS_AT_ONCE), bytearray()
+    chunks = chunked(text.training_pairs(), PAIRS_AT_ONCE)
+    does_fit = bytearray()
     dtype = "uint16" if len(tokenizer) <= 2**16 else "int32"
     encode = partial(encode_pairs, tokenizer=tokenizer, max_tokens=max_tokens)
     with ExitStack() as stack:

@@ -25,11 +25,14 @@ class BpeDropout:
     """
 
     def __init__(self, tokenizer: Tokenizer, rate: float) -> None:
-        self.tokenizer, self.rate, self.scores = tokenizer, rate, tokenizer.merge_scores()
+        self.tokenizer = tokenizer
+        self.rate = rate
+        self.scores = tokenizer.merge_scores()
         self.splits: dict[int, list[int]] = {}  # by piece and draw
 
     def __call__(self, pairs: EncodedPairs, indices: Integers, seed: str) -> EncodedPairs:
-        random, sides = np.random.default_rng(list(seed.encode())), []
+        random = np.random.default_rng(list(seed.encode()))
+        sides = []
         for ids, lengths in (pairs.source.take(indices), pairs.target.take(indices)):
             draws = random.integers(_SPLITS_OF_A_PIECE, size=len(ids))
             keys = (ids.astype(np.int64) * _SPLITS_OF_A_PIECE + draws).tolist()
@@ -39,7 +42,8 @@ class BpeDropout:
         return EncodedPairs(sides[0], sides[1])
 
     def _split(self, key: int) -> list[int]:
-        (piece,), random = self.tokenizer.pieces_of([key // _SPLITS_OF_A_PIECE]), Random(key)
+        (piece,) = self.tokenizer.pieces_of([key // _SPLITS_OF_A_PIECE])
+        random = Random(key)
         parts = list(piece) if {piece, *piece} <= self.scores.keys() else [piece]
         while len(parts) > 1:
             merges = [
@@ -77,7 +81,8 @@ class ByCorpus:
     transforms: Sequence[Sequence[Transform]]
 
     def __call__(self, pairs: EncodedPairs, indices: Integers, seed: str) -> EncodedPairs:
-        origins, parts = np.searchsorted(np.cumsum(self.sizes), indices, side="right"), []
+        origins = np.searchsorted(np.cumsum(self.sizes), indices, side="right")
+        parts = []
         for origin in np.unique(origins):
             part = pairs.take(indices[origins == origin])
             for transform in self.transforms[origin]:

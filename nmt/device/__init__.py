@@ -185,7 +185,8 @@ class Runtime:
         """Start a copy to the host. The returned function waits for that copy alone."""
         if not self.is_cuda:
             return tensor.tolist
-        on_host, copied = tensor.to("cpu", non_blocking=True), torch.cuda.Event()
+        on_host = tensor.to("cpu", non_blocking=True)
+        copied = torch.cuda.Event()
         copied.record(torch.cuda.current_stream(self.device))
 
         def values() -> list[float]:
@@ -241,7 +242,8 @@ def tune_process() -> None:
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
         # Keep freed blocks: taking them back from the kernel at every step costs page faults.
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold = -1
+        mmap_threshold = -3
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**30)
         libc.mallopt(mmap_threshold, 2**25)

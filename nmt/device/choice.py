@@ -29,8 +29,8 @@ def claim_gpu(device_name: str, local_rank: int) -> None:
 def find_device(name: str) -> torch.device:
     if name == "auto":
         name = _best_device()
-    elif name.startswith("cuda") and (obstacle := _cuda_obstacle(name)):
-        raise UserError(f"device {name} cannot be used with torch {torch.__version__}: {obstacle}")
+    elif name.startswith("cuda") and (reason := _why_cuda_is_unusable(name)):
+        raise UserError(f"device {name} cannot be used with torch {torch.__version__}: {reason}")
     try:
         if name.startswith("cuda"):  # a test tensor here would take memory away from the workers
             return torch.device("cuda", int(name.partition(":")[2] or torch.cuda.current_device()))
@@ -43,12 +43,12 @@ def find_device(name: str) -> torch.device:
 @functools.cache
 def _best_device() -> str:
     """CUDA if torch can use it, else the CPU. A GPU that torch cannot use gives a warning."""
-    if not (obstacle := _cuda_obstacle("cuda")):
+    if not (reason := _why_cuda_is_unusable("cuda")):
         return "cuda"
     if _shows_a_card():
         log.warning(
             f"This machine seems to have an NVIDIA card, but torch {torch.__version__} cannot use "
-            f"it, so the CPU does the work: {obstacle} Naming the device cpu ends this warning."
+            f"it, so the CPU does the work: {reason} Naming the device cpu ends this warning."
         )
     return "cpu"
 
@@ -58,7 +58,7 @@ def _shows_a_card() -> bool:
     return torch.cuda.is_available() or (bool(shutil.which("nvidia-smi")) and not is_hidden)
 
 
-def _cuda_obstacle(name: str) -> str | None:
+def _why_cuda_is_unusable(name: str) -> str | None:
     """Why torch cannot compute on this card, with the remedy. None if it can."""
     if torch.cuda.is_available():
         if int(name.partition(":")[2] or 0) >= (count := torch.cuda.device_count()):

@@ -13,18 +13,22 @@ _MOST_WORDS = 8
 
 class WithoutAccessKey:
     def __init__(self, label: str) -> None:
-        self.line, self._key = label, ""
+        self.line = label
+        self._key = ""
         shape = _shape(label) if "_" in label or "&" in label else ""
         found = _KEY.search(shape)
         if found and shape.count(found[0]) == 1 and len(label.split()) <= _MOST_WORDS:
-            self._label, self._key = label, label[found.start() : found.end() + 1]
+            self._label = label
+            self._key = label[found.start() : found.end() + 1]
             self.line = label[: found.start()] + label[found.end() :]
 
     def restored(self, translation: str) -> str:
         """The key is the same letter if the translation has it, and otherwise its first."""
         if not self._key or translation == self.line:
             return self._label if self._key else translation
-        mark, letter, shape = self._key[0], self._key[1], _shape(translation)
+        mark = self._key[0]
+        letter = self._key[1]
+        shape = _shape(translation)
         for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"[\p{Lu}\p{Ll}]"):
             if found := regex.search(pattern, shape):
                 return translation[: found.start()] + mark + translation[found.start() :]

@@ -34,7 +34,8 @@ _ESCAPES = {"\n": "\\n", "\t": "\\t", "\\": "\\\\", "'": "\\'", '"': '\\"'}
 class Android(Document):
     def __init__(self, source: Source, target_lang: str) -> None:
         super().__init__(source, target_lang)
-        self._file, self._strings = XmlFile(source), list[tuple[Element, Unit]]()
+        self._file = XmlFile(source)
+        self._strings = list[tuple[Element, Unit]]()
         root = self._file.root
         if name_of(root) != "resources":
             raise source.malformed(
@@ -120,7 +121,8 @@ def _unescaped(text: Text) -> Text:
         if found[0] == '"':
             is_quoted = not is_quoted
             return ""
-        is_first, is_last = found.start() == 0, found.end() == len(found.string)
+        is_first = found.start() == 0
+        is_last = found.end() == len(found.string)
         is_outer = (is_first and number == 0) or (is_last and number == len(text) - 1)
         return found[0] if is_quoted else "" if is_outer else " "
 

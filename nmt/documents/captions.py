@@ -67,7 +67,8 @@ class SpokenLine:
             self.whole = line
 
     def continues(self, last: "SpokenLine") -> bool:
-        words, last_words = self.whole.words, last.whole.words
+        words = self.whole.words
+        last_words = last.whole.words
         start = self.showings[0].cue
         has_ended = _END.match(last_words) and not _TITLE.match(last_words)
         is_new = self.whole.is_new_speaker or _NAMED_SPEAKER.match(words)
@@ -122,7 +123,8 @@ def sentences_of(cues: Iterable[list[CueLine]]) -> Iterator[Sentence]:
     for line in _spoken_lines(cues):
         if lines and not (length < _MOST_CHARACTERS and line.continues(lines[-1])):
             yield Sentence(lines)
-            lines, length = [], 0
+            lines = []
+            length = 0
         lines.append(line)
         length += len(line.whole.words)
     if lines:

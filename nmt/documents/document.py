@@ -93,7 +93,8 @@ class Document(ABC):
     place = "line"  # what `Unit.line` counts
 
     def __init__(self, source: Source, target_lang: str) -> None:
-        self.source, self.target_lang = source, target_lang
+        self.source = source
+        self.target_lang = target_lang
         self.units: list[Unit] = []
         self.languages: list[Declared] = []
         self.kept = 0  # units that have a translation already
@@ -157,7 +158,8 @@ def is_note(raised: str) -> bool:
 
 def with_codes(text: str, codes: regex.Pattern[str], kind: Kind = "word") -> Text:
     """The text with a code for each match, which holds the matched string."""
-    parts, end = Text(), 0
+    parts = Text()
+    end = 0
     for found in codes.finditer(text):
         parts += text[end : found.start()], Code(kind, found[0])
         end = found.end()

@@ -27,7 +27,8 @@ _NOT_PRINTABLE = regex.compile(r"[\x7f-\x9f\u2028\u2029]")
 
 def read_yaml(document: Document, file: EditedText, start: int, end: int) -> None:
     """Only tokens are read, so no alias is expanded and no object is made."""
-    values, recent = list[tuple[yaml.ScalarToken, bool]](), list[yaml.Token]()
+    values = list[tuple[yaml.ScalarToken, bool]]()
+    recent = list[yaml.Token]()
     depth = 0  # in brackets and braces
     try:
         for token in yaml.scan(file.text[start:end]):

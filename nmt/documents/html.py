@@ -24,6 +24,7 @@ from nmt.documents.html_tokens import (
 )
 from nmt.documents.ruby import with_readings_after_words
 from nmt.documents.source import Source, is_utf_8
+from nmt.system.text_file import TextFile
 
 _LONE: dict[str, Kind] = {"br": "break", "img": "lone", "svg": "lone", "wbr": "mark"}
 _ATTRIBUTES = name_set(
@@ -61,7 +62,21 @@ class Html(Document):
         return self._file.write()
 
 
-def read_html(document: Document, file: EditedText, start: int, end: int) -> list[Token]:
+class HtmlFragment(Document):
+    """HTML from another program, which gets every tag back as it was."""
+
+    def __init__(self, text: str, target_lang: str) -> None:
+        super().__init__(Source(TextFile("the text"), text.encode()), target_lang)
+        self._file = EditedText(text)
+        read_html(self, self._file, 0, len(self._file.text), changes_tags=False)
+
+    def write(self) -> bytes:
+        return self._file.write()
+
+
+def read_html(
+    document: Document, file: EditedText, start: int, end: int, changes_tags: bool = True
+) -> list[Token]:
     """Add the units of this stretch of the file to the document."""
     try:
         tokens = tokens_of(file.text[start:end], start)
@@ -70,7 +85,7 @@ def read_html(document: Document, file: EditedText, start: int, end: int) -> lis
     tokens = list(with_whole_elements(document.source, tokens))
     run: list[tuple[Token, Text]] = []
     for token in [*tokens, Token("end", end, end)]:
-        if token.attributes and not token.is_excluded:
+        if changes_tags and token.attributes and not token.is_excluded:
             _read_attributes(document, file, token)
         if (parts := _inline(file, token)) is not None:
             run.append((token, parts))
@@ -78,7 +93,8 @@ def read_html(document: Document, file: EditedText, start: int, end: int) -> lis
             text = with_annotations([part for _, parts in run for part in parts])
             _add(document, file, text, run[0][0].start, run[-1][0].end, _escaped)
             run = []
-    keep_submitted_data(document.source, file, tokens)
+    if changes_tags:
+        keep_submitted_data(document.source, file, tokens)
     return tokens
 
 

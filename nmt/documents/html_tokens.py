@@ -164,7 +164,8 @@ def add_attribute(
 
 def with_whole_elements(source: Source, tokens: list[Token]) -> Iterator[Token]:
     """Give each token its depth. An element that is copied becomes one token, a "whole" one."""
-    stack, opened = list[str](), Counter[str]()
+    stack = list[str]()
+    opened = Counter[str]()
     whole = None  # such an element's first token
 
     def close(name: str) -> None:

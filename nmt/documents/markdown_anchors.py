@@ -43,7 +43,8 @@ def follow_headings(page: Page, headings: list[Heading], is_mkdocs: bool) -> Non
     by_github = {anchor: number for number, anchor in enumerate(_github_anchors(old))}
     by_mkdocs = {anchor: number for number, anchor in enumerate(_mkdocs_anchors(old))}
     is_mkdocs |= any(name in by_mkdocs and name not in by_github for name, _ in links)
-    anchors, mkdocs_anchors = _github_anchors(new), _mkdocs_anchors(new)
+    anchors = _github_anchors(new)
+    mkdocs_anchors = _mkdocs_anchors(new)
     linked = set[int]()
     for name, place in links:
         number = by_github.get(name, by_mkdocs.get(name))
@@ -60,7 +61,8 @@ def follow_headings(page: Page, headings: list[Heading], is_mkdocs: bool) -> Non
 
 def _links_within(page: Page) -> Iterator[tuple[str, tuple[int, int]]]:
     """Each such link's anchor, and the place of its address."""
-    file, source = page.file, page.document.source
+    file = page.file
+    source = page.document.source
     other_files = dict[str, None]()
     for start, end in page.link_places:
         for link in _ADDRESS.finditer(file.text, start, end):
@@ -96,7 +98,8 @@ def _mkdocs_anchors(texts: list[str]) -> list[str]:
 
 def _numbered(names: Iterable[str], separator: str, taken: set[str]) -> list[str]:
     """A name that is taken gets a number."""
-    anchors, repeats = list[str](), Counter[str]()
+    anchors = list[str]()
+    repeats = Counter[str]()
     for name in names:
         anchor = name
         while anchor in taken:

@@ -102,7 +102,8 @@ class Paragraph:
 
     def _html(self, first: int) -> tuple[Code, int]:
         """The code for a tag, or for its whole element, and the number of its last token."""
-        page, content = self._page, self._tokens[first].content
+        page = self._page
+        content = self._tokens[first].content
         tag = html_tokens.tokens_of(content)[0]
         last = first
         if tag.starts_a_copy or (tag.kind, tag.name) == ("start", "select"):

@@ -76,7 +76,8 @@ def _indented_body(state: StateBlock, line: int, end: int, silent: bool) -> bool
     body_end = next(outside, end)
     _push_title(state, line)
     outer = state.blkIndent, state.lineMax
-    state.blkIndent, state.lineMax = indent, body_end
+    state.blkIndent = indent
+    state.lineMax = body_end
     state.push("indented_open", "", 1)
     state.md.block.tokenize(state, line + 1, body_end)
     state.push("indented_close", "", -1)

@@ -39,7 +39,8 @@ class PluralForms(NamedTuple):
 
     def numbers(self) -> dict[int, list[int]]:
         """The small numbers that take each form. A wrong rule raises a ValueError."""
-        form_of, numbers = gettext.c2py(self.rule), defaultdict(list)
+        form_of = gettext.c2py(self.rule)
+        numbers = defaultdict(list)
         try:
             for number in range(200):
                 numbers[form_of(number)].append(number)

@@ -100,7 +100,8 @@ class Po(Document):
         """msgfmt refuses an entry that has only some of its forms."""
         is_filled = all(unit.translation is not None for unit in units.values())
         self._comment(entry, [note for unit in units.values() for note in unit.notes], is_filled)
-        forms, is_plural = [*entry.found.captures("form")], len(entry.sources) == 2
+        forms = [*entry.found.captures("form")]
+        is_plural = len(entry.sources) == 2
         for number, unit in units.items():
             keyword = f"msgstr[{number}]" if is_plural else "msgstr"
             text = plain(unit.translation or []) if is_filled else ""
@@ -111,7 +112,8 @@ class Po(Document):
 
     def _comment(self, entry: Entry, notes: list[str], is_filled: bool) -> None:
         """A translator's comments come first, then the flags, then the previous msgid."""
-        comments, keywords = entry.comments, entry.found.start("keywords")
+        comments = entry.comments
+        keywords = entry.found.start("keywords")
         lines = "".join(f"{NOTE}{note}\n" for note in dict.fromkeys(notes))
         self._catalogue.replace(entry.start, entry.start, lines)
         for start, end in (place for place in comments if comments[place].startswith(NOTE)):
@@ -123,7 +125,8 @@ class Po(Document):
             self._catalogue.replace(place, place, " fuzzy," if flags else "#, fuzzy\n")
 
     def _complete_header(self) -> None:
-        catalogue, wanted = self._catalogue, dict[str, str]()
+        catalogue = self._catalogue
+        wanted = dict[str, str]()
         if "target" not in dict(catalogue.languages):
             wanted["Language"] = self.target_lang.replace("-", "_")
         if not is_utf_8(catalogue.field("Content-Type").rpartition("=")[2]):

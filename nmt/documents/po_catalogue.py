@@ -65,7 +65,8 @@ class Entry:
     def comments(self) -> dict[tuple[int, int], str]:
         """By their places. What comes before an obsolete entry's last line is not this one's."""
         own: dict[tuple[int, int], str] = {}
-        spans, texts = self.found.spans("comment"), self.found.captures("comment")
+        spans = self.found.spans("comment")
+        texts = self.found.captures("comment")
         for place, text in zip(spans, texts, strict=True):
             own[place] = text
             if text.startswith("#~"):
@@ -138,7 +139,8 @@ class Catalogue:
             self.replace(*self.header.found.span("form"), msgstr)
 
     def _entries(self, source: Source) -> Iterator[Entry]:
-        text, end = self.file.text, 0
+        text = self.file.text
+        end = 0
         while found := _ENTRY.match(text, end):
             yield Entry(found, self.file.line_of(found.start("id")))
             end = found.end()

@@ -24,7 +24,9 @@ def with_readings_after_words(text: Text, join: Callable[[list[Any]], Any]) -> T
             result.append(first)
             continue
         end = pairs[start] + 1
-        opening, word, closing = list[Any](), Text(), list[Any]()
+        opening = list[Any]()
+        word = Text()
+        closing = list[Any]()
         for part in text[start:end]:
             if isinstance(part, Code) and (part.name == "ruby" or part.name in RUBY_PARTS):
                 (closing if word else opening).append(part.data)

@@ -124,7 +124,8 @@ class SubRip(Document):
         head, text, tail = trimmed(merged(parts))
         if dash := _NEW_SPEAKER.match(plain(text[:1])):
             more, text, end_tags = trimmed(merged([plain(text[:1])[dash.end() :], *text[1:]]))
-            head, tail = [*head, dash[0], *more], end_tags + tail
+            head = [*head, dash[0], *more]
+            tail = end_tags + tail
         has_voice = any(isinstance(code, Code) and code.name == "v" for code in head)
         text = [self._unescaped(part) if isinstance(part, str) else part for part in text]
         return CueLine(cue, number, spelt(head), text, spelt(tail), bool(dash) or has_voice)

@@ -18,10 +18,8 @@ _TAGS: dict[Kind, str] = {
     "break": "<br {}/>",
     "note": "<sup {}/>",
 }
-_BEFORE_A_WORD, _AFTER_A_WORD = (
-    regex.compile(r"""[\s\p{Ps}\p{Pi}"'„/]?"""),
-    regex.compile(r"\W?"),
-)
+_BEFORE_A_WORD = regex.compile(r"""[\s\p{Ps}\p{Pi}"'„/]?""")
+_AFTER_A_WORD = regex.compile(r"\W?")
 
 
 def partners(text: Text) -> dict[int, int]:
@@ -38,7 +36,8 @@ def partners(text: Text) -> dict[int, int]:
 
 def _kinds(text: Text) -> dict[Code, Kind]:
     """Each code's kind in this text. Half of a pair is a mark."""
-    pairs, kinds = partners(text), dict[Code, Kind]()
+    pairs = partners(text)
+    kinds = dict[Code, Kind]()
     paired = {*pairs, *pairs.values()}
     for place, code in enumerate(text):
         if isinstance(code, str):
@@ -47,7 +46,8 @@ def _kinds(text: Text) -> dict[Code, Kind]:
         if code.kind in ("open", "close") and place not in paired:
             kinds[code] = "mark"
         elif code.kind == "lone":
-            before, after = plain(text[place - 1 : place]), plain(text[place + 1 : place + 2])
+            before = plain(text[place - 1 : place])
+            after = plain(text[place + 1 : place + 2])
             is_alone = _BEFORE_A_WORD.fullmatch(before[-1:]) and _AFTER_A_WORD.fullmatch(after[:1])
             kinds[code] = "word" if is_alone else "mark"
     return kinds
@@ -56,7 +56,10 @@ def _kinds(text: Text) -> dict[Code, Kind]:
 def trimmed(text: Text) -> tuple[Text, Text, Text]:
     """What starts a text, its core, and what ends it. The ends are space and markup, and stay."""
     atoms = [atom for part in text for atom in (_spaced(part) if isinstance(part, str) else [part])]
-    kinds, pairs, start, end = _kinds(text), partners(atoms), 0, len(atoms)
+    kinds = _kinds(text)
+    pairs = partners(atoms)
+    start = 0
+    end = len(atoms)
     openers = {last: first for first, last in pairs.items()}
 
     def is_edge(atom: str | Code) -> bool:
@@ -68,7 +71,8 @@ def trimmed(text: Text) -> tuple[Text, Text, Text]:
         elif is_edge(atoms[end - 1]):
             end -= 1
         elif pairs.get(start) == end - 1:
-            start, end = start + 1, end - 1
+            start = start + 1
+            end = end - 1
         elif pairs.get(start) == start + 1:  # an anchor or an icon
             start += 2
         elif openers.get(end - 1) == end - 2:
@@ -80,13 +84,16 @@ def trimmed(text: Text) -> tuple[Text, Text, Text]:
 
 def _spaced(text: str) -> Text:
     """Its outer spaces, and what is between them."""
-    start, core = len(text) - len(text.lstrip()), text.strip()
+    start = len(text) - len(text.lstrip())
+    core = text.strip()
     return [part for part in (text[:start], core, text[start + len(core) :]) if part]
 
 
 def _with_items_apart(text: Text) -> Text:
     """A row of links or buttons, as in a menu, is no sentence. Put a break between its items."""
-    pairs, items, place = partners(text), list[tuple[int, int]](), 0
+    pairs = partners(text)
+    items = list[tuple[int, int]]()
+    place = 0
     while place < len(text):
         if place in pairs:
             items.append((place, pairs[place]))
@@ -96,7 +103,8 @@ def _with_items_apart(text: Text) -> Text:
     breaks = set()
     for (_, end), (start, last) in pairwise(items):
         names = {code.name for code in (text[end], text[start]) if isinstance(code, Code)}
-        gap, starts_anew = plain(text[end:start]), plain(text[start:last])[:1].isupper()
+        gap = plain(text[end:start])
+        starts_anew = plain(text[start:last])[:1].isupper()
         if (
             names <= {LINK, "button"}
             or regex.search("[|·•]", gap)
@@ -117,16 +125,22 @@ class TaggedText:
     def __init__(self, text: Text) -> None:
         self._head, core, self._tail = trimmed(text)
         core = _with_items_apart(core)
-        words, kinds, pairs = plain(core), _kinds(core), partners(core)
+        words = plain(core)
+        kinds = _kinds(core)
+        pairs = partners(core)
         prefix = "x" * (1 + max(map(len, regex.findall(r"x++(?=\d)", words)), default=0))
         self._pattern = regex.compile(rf"(<(?:/|br |sup )?{prefix}\d+/?>|\{{{prefix}\d+\}})")
-        self._codes, self._closers = dict[str, Code](), dict[Code, Code]()
-        numbers, closing, parts = count(1), dict[int, int](), []
+        self._codes = dict[str, Code]()
+        self._closers = dict[Code, Code]()
+        numbers = count(1)
+        closing = dict[int, int]()
+        parts = []
         for place, part in enumerate(core):
             if isinstance(part, Code):
                 number = closing.get(place) or next(numbers)
                 if isinstance(closer := core[pairs.get(place, place)], Code) and closer is not part:
-                    closing[pairs[place]], self._closers[part] = number, closer
+                    closing[pairs[place]] = number
+                    self._closers[part] = closer
                 self._codes[tag := _TAGS[kinds[part]].format(f"{prefix}{number}")] = part
             parts.append(tag if isinstance(part, Code) else part)
         self._ordered = [code for code, kind in kinds.items() if code.is_fixed or kind == "mark"]
@@ -160,10 +174,8 @@ class TaggedText:
         for tag in (tag for tag in self.emptied(translation) if self._codes[tag].name == LINK):
             pair = regex.compile(rf"{tag}([^<{{]*+)</{tag[1:]}")
             if (ours := pair.search(self.line)) and (theirs := pair.search(translation)):
-                before, after = (
-                    translation[: theirs.start()] + theirs[1],
-                    translation[theirs.end() :],
-                )
+                before = translation[: theirs.start()] + theirs[1]
+                after = translation[theirs.end() :]
                 translation = f"{before.rstrip()} {ours[0]}{' ' * after[:1].isalnum()}{after}"
         return translation
 
@@ -173,7 +185,9 @@ class TaggedText:
         return [tag for tag in self._codes if tag in lost]
 
     def _holding_words(self, line: str) -> set[str]:
-        parts, holding, opened = self._pattern.split(line), set[str](), list[str]()
+        parts = self._pattern.split(line)
+        holding = set[str]()
+        opened = list[str]()
         for number, part in enumerate(parts):
             if regex.search(r"\w", part) and (number % 2 == 0 or part[0] == "{"):
                 holding.update(opened)
@@ -189,7 +203,8 @@ class TaggedText:
         A pair may move, but not around half of another pair, and a link not into a link.
         """
         closers = set(self._closers.values())
-        opened, links = list[Code](), list[Code]()
+        opened = list[Code]()
+        links = list[Code]()
         nesting = set[tuple[Code, Code]]()
         for code in codes:
             if code in self._closers:

@@ -15,7 +15,8 @@ from nmt.text.spans import blanked, find_spans
 _GAP = regex.compile(
     rf"(?<=\S) +(?=[^\s?!:;»])|(?<=[{UNSPACED_LETTER}，、。])(?=[{UNSPACED_LETTER}])"
 )
-_PAUSE, _PAUSE_WORTH = ",.;:!?，、。", 10  # a cut moves this many characters to follow such a mark
+_PAUSE = ",.;:!?，、。"
+_PAUSE_WORTH = 10  # a cut moves this many characters to follow such a mark
 _FEWEST_WORDS = 3  # shorter lines are the items of a list
 
 
@@ -27,17 +28,20 @@ def split_like(text: Text, lengths: Sequence[int]) -> list[Text]:
         shape[first:last] = "\0" * (last - first)
     line = "".join(shape)
     gaps = [gap.span() for gap in _GAP.finditer(blanked(line, find_spans(line)))]
-    cuts, free = list[tuple[int, int]](), 0  # the first gap that is left
+    cuts = list[tuple[int, int]]()
+    free = 0  # the first gap that is left
     ends = list(accumulate(lengths))
     for number, end in enumerate(ends[:-1][: len(gaps)]):
-        ideal, stop = len(line) * end / ends[-1], max(free + 1, len(gaps) - len(ends) + number + 2)
+        ideal = len(line) * end / ends[-1]
+        stop = max(free + 1, len(gaps) - len(ends) + number + 2)
         near = min(bisect_left(gaps, (ideal,), free), stop - 1)
         costs = {
             n: abs(gaps[n][0] - ideal) - _PAUSE_WORTH * (line[gaps[n][0] - 1] in _PAUSE)
             for n in range(max(free, near - _PAUSE_WORTH), min(stop, near + _PAUSE_WORTH))
         }
         best = min(costs, key=costs.__getitem__)
-        cuts, free = [*cuts, gaps[best]], best + 1
+        cuts = [*cuts, gaps[best]]
+        free = best + 1
     return [merged(atoms[a[1] : b[0]]) for a, b in pairwise([(0, 0), *cuts, (len(atoms), 0)])]
 
 

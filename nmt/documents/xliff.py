@@ -136,7 +136,8 @@ class Xliff(Document):
 
     def _set_plural_forms(self, group: Element) -> dict[Element, str]:
         """Give a group from gettext a unit for each form. Return why each should be reviewed."""
-        units, plurals = children(group, "trans-unit"), PluralForms.of(self.target_lang)
+        units = children(group, "trans-unit")
+        plurals = PluralForms.of(self.target_lang)
         segments = list(self._file.segments(group))
         if (
             not plurals
@@ -200,7 +201,8 @@ class Xliff(Document):
         if name_of(segment.source) == "source":
             return target
         if segment.source.get("mid") not in marks:
-            target.text, target[:] = last.text, [copy.deepcopy(each) for each in last]
+            target.text = last.text
+            target[:] = [copy.deepcopy(each) for each in last]
             marks |= marks_of(target)
             for mark in marks.values():
                 fill(mark, [])

@@ -22,7 +22,8 @@ from nmt.documents.xml_tree import (
     text_of,
 )
 
-AUTHOR, TO_REVIEW = "nmt", "nmt:needs-review"
+AUTHOR = "nmt"
+TO_REVIEW = "nmt:needs-review"
 _UNTRANSLATED = {"new", "needs-translation", "initial"}
 _ENDS: dict[str, Kind] = {"bpt": "open", "bx": "open", "sc": "open", "sm": "open"}
 _ENDS |= {"ept": "close", "ex": "close", "ec": "close", "em": "close"}
@@ -138,8 +139,10 @@ class XliffFile(XmlFile):
             if inherited(unit, "translate") == "no":
                 continue
             for holder in children(unit, "segment") if self.is_version_2 else [unit]:
-                source, target = child(holder, "source"), child(holder, "target")
-                sources, targets = marks_of(child(holder, "seg-source")), marks_of(target)
+                source = child(holder, "source")
+                target = child(holder, "target")
+                sources = marks_of(child(holder, "seg-source"))
+                targets = marks_of(target)
                 is_empty = target is None or not plain(content_of(target)).strip()
                 if sources and ((has_all := sources.keys() <= targets.keys()) or is_empty):
                     targets = targets if has_all else {}
@@ -167,7 +170,8 @@ def _unless_indented(gap: regex.Match[str]) -> str:
 
 
 def _code_for(element: Element) -> Code | None:
-    name, get = name_of(element), element.get
+    name = name_of(element)
+    get = element.get
     if name in _ENDS:
         pair = get("startRef") or get("rid") or get("id", "")
         return Code(_ENDS[name], element, f"id {pair}", is_fixed(element))

@@ -91,10 +91,12 @@ def made_like(sibling: Element, name: str, **attributes: str) -> Element:
 
 def insert_after(element: Element, new: Element) -> None:
     """Insert it with the indentation that the element has."""
-    previous, tail = element.getprevious(), element.tail
+    previous = element.getprevious()
+    tail = element.tail
     before = (element.getparent().text if previous is None else previous.tail) or ""
     element.addnext(new)
-    element.tail, new.tail = before[max(0, before.rfind("\n")) :] * before.isspace(), tail
+    element.tail = before[max(0, before.rfind("\n")) :] * before.isspace()
+    new.tail = tail
 
 
 def insert_before(element: Element, new: Element) -> None:
@@ -154,7 +156,9 @@ def _unpacked(text: Text) -> Iterator[str | Code]:
 
 def fill(element: Element, text: Text) -> None:
     """Replace an element's content with a text that came from `text_of`."""
-    element.text, element[:], stack = None, [], [element]
+    element.text = None
+    element[:] = []
+    stack = [element]
     for part in _unpacked(text):
         parent = stack[-1]
         if isinstance(part, str):

@@ -5,17 +5,19 @@ from dataclasses import replace
 from typing import Protocol
 
 from nmt.config.options import Options
-from nmt.data.pairs import IdPair
+from nmt.corpus.pairs import IdPair
 from nmt.search.query import Hypothesis, Query
 
 
 class Engine(Protocol):
     can_force_phrases: bool
-    can_sample: bool
 
     @property
     def is_cpu(self) -> bool:
         """Whether it computes on the CPU."""
+
+    def unsupported(self, options: Options) -> list[str]:
+        """The names of the options in use that it cannot follow."""
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         """Each query's `n_best` hypotheses: best first, or in the order they were sampled."""
@@ -31,12 +33,16 @@ class TaggedEngine:
     """Starts each source with a target language's tag, so that no other code meets the tag."""
 
     def __init__(self, engine: Engine, tag: int) -> None:
-        self.engine, self.tag = engine, tag
-        self.can_force_phrases, self.can_sample = engine.can_force_phrases, engine.can_sample
+        self.engine = engine
+        self.tag = tag
+        self.can_force_phrases = engine.can_force_phrases
 
     @property
     def is_cpu(self) -> bool:
         return self.engine.is_cpu
+
+    def unsupported(self, options: Options) -> list[str]:
+        return self.engine.unsupported(options)
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         return self.engine.search([replace(each, tags=(self.tag,)) for each in queries], options)
@@ -53,7 +59,8 @@ def batches_by_size(sizes: Sequence[int], room: int, most: int | None) -> Iterat
 
     A batch has at most `most` items. Padded to its largest, they fit `room`, unless it has one.
     """
-    order, start = sorted(range(len(sizes)), key=lambda index: -sizes[index]), 0
+    order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+    start = 0
     while start < len(order):
         fitting = max(1, room // sizes[order[start]])
         batch = order[start : start + min(fitting, most or fitting)]

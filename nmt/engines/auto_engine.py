@@ -4,21 +4,29 @@ import threading
 from collections.abc import Callable, Sequence
 
 from nmt.config.options import Options
-from nmt.data.pairs import IdPair
+from nmt.corpus.pairs import IdPair
 from nmt.engines import Engine
 from nmt.engines.ctranslate2_engine import CTranslate2Engine
 from nmt.search.query import Hypothesis, Query
 
+# CTranslate2 has these too, but worse. It would need a call for each minimum length, it gives a
+# blocked n-gram's probability to other tokens, and it ends an n-best search early.
+_BETTER_ON_TORCH = {"min_length_ratio", "no_repeat_ngram", "n_best"}
+
 
 class AutoEngine:
-    can_force_phrases = can_sample = True
+    can_force_phrases = True
 
     def __init__(self, fast: CTranslate2Engine, open_torch: Callable[[], Engine]) -> None:
         """Torch takes seconds to import, so it is opened only when a search needs it."""
-        self.fast, self._open_torch = fast, open_torch
+        self.fast = fast
+        self._open_torch = open_torch
         self.is_cpu = fast.is_cpu
         self._torch: Engine | None = None
         self._opening = threading.Lock()
+
+    def unsupported(self, options: Options) -> list[str]:
+        return []
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         if not queries:
@@ -33,10 +41,8 @@ class AutoEngine:
         return self.fast.parallel_searches(options) if self._is_plain(options) else 1
 
     def _is_plain(self, options: Options) -> bool:
-        # CTranslate2 has these limits too, but it would need a call for each length, and it gives
-        # a blocked n-gram's probability to other tokens.
-        has_limits = options.no_repeat_ngram or options.min_length_ratio
-        return not (options.sample or options.n_best > 1 or has_limits or self.fast.is_forked)
+        is_better = _BETTER_ON_TORCH.isdisjoint(options.in_use())
+        return is_better and not (self.fast.unsupported(options) or self.fast.is_forked)
 
     def _on_torch(self) -> Engine:
         with self._opening:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from nmt.data.cache import Cache
+from nmt.system.cache import Cache
 from nmt.system.files import PARTIAL_PREFIX, remove
 
 _KIND = "ctranslate2"

@@ -15,7 +15,8 @@ from types import ModuleType
 from typing import Any
 
 from nmt.config.options import Options
-from nmt.data.pairs import IdPair
+from nmt.config.settings import BeamSettings
+from nmt.corpus.pairs import IdPair
 from nmt.engines import batches_by_size
 from nmt.engines.openmp import warn_if_both_are_loaded
 from nmt.engines.single_sentences import SingleSentences
@@ -28,6 +29,14 @@ from nmt.text.tokenizer import EOS, Tokenizer
 NUMBER_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 _MOST_THREADS = 4  # on one sentence
+# Sampling is left out, since its draws depend on the batch and on its threads, whatever the seed.
+_OPTIONS = {
+    *BeamSettings.model_fields,
+    "batch_size",
+    "min_length_ratio",
+    "n_best",
+    "no_repeat_ngram",
+}
 
 
 def is_installed() -> bool:
@@ -39,14 +48,11 @@ def import_ctranslate2() -> ModuleType:
     try:
         return importlib.import_module("ctranslate2")
     except ModuleNotFoundError:
-        raise UserError(
-            'this needs CTranslate2. In the clone of nmt, run: pip install ".[ctranslate2]"'
-        ) from None
+        raise UserError("this needs CTranslate2. Run: pip install ctranslate2") from None
 
 
 class CTranslate2Engine:
     can_force_phrases = False
-    can_sample = False  # its draws depend on the batch and on its threads, whatever the seed
 
     def __init__(self, folder: Path, tokenizer: Tokenizer, device: str, precision: str) -> None:
         """With the precision `auto`, it computes in the precision that the export has."""
@@ -67,7 +73,8 @@ class CTranslate2Engine:
         threaded = partial(_open_again, folder, _stamp(folder), precision, threads)
         has_more = self.is_cpu and threads > _usual_threads()[1]
         self.singles = SingleSentences(self.translator, threaded) if has_more else None
-        self.tokenizer, self._process = tokenizer, os.getpid()
+        self.tokenizer = tokenizer
+        self._process = os.getpid()
         _keep_in_forks(self)
         space = tokenizer.space_id
         # A bare space must be followed by text. That also rules out an empty translation.
@@ -79,12 +86,16 @@ class CTranslate2Engine:
         """Whether this process is a fork of the one that has CTranslate2's threads."""
         return os.getpid() != self._process
 
+    def unsupported(self, options: Options) -> list[str]:
+        return [name for name in options.in_use() if name not in _OPTIONS]
+
     def parallel_searches(self, options: Options) -> int:
         return 2  # it searches outside the GIL, for one while Python works for the other
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.
-        by_minimum, found = defaultdict[int, list[int]](list), dict[int, list[Hypothesis]]()
+        by_minimum = defaultdict[int, list[int]](list)
+        found = dict[int, list[Hypothesis]]()
         for n, query in enumerate(queries):
             by_minimum[max(1, query.min_length(options))].append(n)
         for minimum, places in by_minimum.items():
@@ -133,7 +144,8 @@ class CTranslate2Engine:
                 "CTranslate2's threads do not survive a fork. Call Translator.load in each worker, "
                 "after the fork."
             )
-        results, waiting = dict[int, Any](), deque[list[tuple[int, Any]]]()
+        results = dict[int, Any]()
+        waiting = deque[list[tuple[int, Any]]]()
         lengths = [max(map(len, item)) + 1 for item in items]
         room = self.batch_tokens * 4 // max(4, options.get("beam_size", 1))
         for batch in batches_by_size(lengths, room, size):
@@ -156,7 +168,8 @@ class CTranslate2Engine:
         Some must be scored again. CTranslate2 has one length cap for all sentences, so we cut those
         that are too long. When it blocks n-grams, it gives their probability to other tokens.
         """
-        ended, unscored = [], []
+        ended = []
+        unscored = []
         for pieces, log_probability in zip(result.hypotheses, result.scores, strict=True):
             ids = self.tokenizer.ids_of(pieces[:cap])
             if not math.isfinite(log_probability):
@@ -193,7 +206,8 @@ def _usual_threads() -> tuple[int, int]:
 def _open(
     folder: Path, kind: str, index: int, precision: str, split: tuple[int, int] | None = None
 ) -> Any:
-    ctranslate2, (workers, threads) = import_ctranslate2(), split or _usual_threads()
+    ctranslate2 = import_ctranslate2()
+    (workers, threads) = split or _usual_threads()
     try:
         supported = ctranslate2.get_supported_compute_types(kind, index)
         if precision != "auto" and NUMBER_TYPES[precision] not in supported:

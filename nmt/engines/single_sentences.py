@@ -19,7 +19,9 @@ _PATIENCE_SECONDS = 0.5
 class SingleSentences:
     def __init__(self, usual: Any, open_threaded: Callable[[], Any]) -> None:
         """`open_threaded` gives None if it cannot open the same model again."""
-        self._usual, self._open, self._lock = usual, open_threaded, threading.Lock()
+        self._usual = usual
+        self._open = open_threaded
+        self._lock = threading.Lock()
         self.threaded: Any = None
         self._count = self._tokens = 0
         self._seconds = self._saved = 0.0
@@ -41,7 +43,8 @@ class SingleSentences:
 
     def _record(self, tokens: int, seconds: float) -> None:
         if not self.threaded:
-            self._count, self._tokens = self._count + 1, self._tokens + tokens
+            self._count = self._count + 1
+            self._tokens = self._tokens + tokens
             self._seconds += seconds
             return
         usual = self._seconds * tokens / self._tokens

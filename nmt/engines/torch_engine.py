@@ -11,16 +11,19 @@ import torch
 from torch import Tensor
 
 from nmt.config.options import Options
+from nmt.corpus.pairs import IdPair
 from nmt.data.batch import Batch, Packed
-from nmt.data.pairs import IdPair
 from nmt.device import Runtime, is_out_of_memory
 from nmt.engines import batches_by_size
-from nmt.models.attention import Head, record_attention
-from nmt.models.base import DecodingState, TranslationModel
+from nmt.models.agreement import fastest_decoding
+from nmt.models.base import Start, TranslationModel
+from nmt.models.decoding import DecodingState
+from nmt.models.recording import Head, record_attention
 from nmt.search.beam import TokenRules, beam_search
 from nmt.search.constraints import Constrained, beam_width
 from nmt.search.query import Hypothesis, Query
 from nmt.search.selection import Sampling, Selection, TopK
+from nmt.system.console import log
 from nmt.system.errors import RunError
 from nmt.text.tokenizer import Tokenizer
 
@@ -34,19 +37,51 @@ _SCORED_TOKENS_PER_SENTENCE = 32
 
 
 class TorchEngine:
-    can_force_phrases = can_sample = True
+    can_force_phrases = True
 
     def __init__(
-        self, models: Sequence[TranslationModel], tokenizer: Tokenizer, runtime: Runtime
+        self,
+        models: Sequence[TranslationModel],
+        tokenizer: Tokenizer,
+        runtime: Runtime,
+        has_plugins: bool = False,
     ) -> None:
         """Several models make an ensemble."""
         self.models = [model.to(runtime.device) for model in models]
-        self.tokenizer, self.runtime = tokenizer, runtime
+        self.tokenizer = tokenizer
+        self.runtime = runtime
         self.is_cpu = runtime.is_cpu
         banned = torch.tensor(tokenizer.banned_ids, device=runtime.device)
         self.rules = TokenRules(banned, tokenizer.space_id, tokenizer)
+        self._has_plugins = has_plugins
+        self._starts: list[Start] = []  # each model's way to decode, chosen at the first search
+
+    def choose_decoding(self) -> None:
+        """Give each model its fastest way to decode that agrees with its forward pass."""
+        starts = []
+        for number, model in enumerate(self.models):
+            place = fastest_decoding(model, len(self.tokenizer), self._has_plugins)
+            start = model.ways_to_decode[-1 if place is None else place]
+            is_new = start not in self._starts[number : number + 1]
+            if is_new and place is None:
+                log.warning(
+                    "The model's prediction for a token changes with the tokens after it, or with "
+                    "other sentences. So training sees what translating cannot."
+                )
+            elif is_new and place:
+                log.info(
+                    "Decoding with a cache differs from the model's forward pass, so each step "
+                    "computes all earlier tokens again. That is slower."
+                )
+            starts.append(start)
+        self._starts = starts
+
+    def unsupported(self, options: Options) -> list[str]:
+        return []
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
+        if not self._starts:
+            self.choose_decoding()
         sizes = [beam_width(query, options) * query.length_cap(options) for query in queries]
         batches = list(self._batches(sizes, _CACHED_TOKENS_PER_SENTENCE, options.batch_size))
         draws = [
@@ -66,7 +101,8 @@ class TorchEngine:
     @torch.no_grad()
     def attention(self, pair: IdPair) -> tuple[Tensor, list[Head]]:
         """The first model's probabilities, (target tokens, vocabulary), and its attention."""
-        model, batch = self.models[0], self._batch_of([pair])
+        model = self.models[0]
+        batch = self._batch_of([pair])
         with self.runtime.autocast():
             hidden, heads = record_attention(model, batch.source, batch.decoder_input)
         return model.output_head(hidden.float()).softmax(dim=-1).cpu(), heads
@@ -82,7 +118,7 @@ class TorchEngine:
         source = Packed.from_sentences([query.tagged_source for query in queries]).to(
             self.runtime.device
         )
-        state = EnsembleState([model.start(source) for model in self.models])
+        state = EnsembleState([start(source) for start in self._starts])
         return beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
 
     def _batch_of(self, pairs: list[IdPair]) -> Batch:
@@ -95,7 +131,8 @@ class TorchEngine:
 
     def _teacher_forced(self, model: TranslationModel, batch: Batch) -> Tensor:
         """Each target token's log-probability. Logits exist for a few rows at a time."""
-        hidden, rows = model(batch.source, batch.decoder_input), self.runtime.loss_rows
+        hidden = model(batch.source, batch.decoder_input)
+        rows = self.runtime.loss_rows
         parts = [
             model.output_head(states).float().log_softmax(dim=1).gather(1, ids[:, None])
             for states, ids in zip(hidden.split(rows), batch.target.ids.split(rows), strict=True)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from nmt.config.architectures import REGULARISERS
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Direction, Settings
-from nmt.data.directions import name_of
+from nmt.corpus.directions import name_of
 from nmt.store.model_config import (
     CONFIG,
     TOKENIZER,
@@ -44,16 +45,18 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
     """The request with the parent's shape, and the parent's tokenizer, if there is a parent."""
     if not request.settings.train.init_from:
         return request, None
-    folder, given = _parent_folder(request.settings), request.given
+    folder = _parent_folder(request.settings)
+    given = request.given
     parent = read_verified(folder)
+    parent.check_plugins()
     tokenizer = Tokenizer.load(folder / TOKENIZER).without_paths()
-    kept = flatten(parent.architecture.model_dump(mode="json", exclude={"dropout"}), "model.")
+    kept = flatten(parent.architecture.without_regularisers(), "model.")
     kept["data.preprocessing"] = parent.preprocessing
     clashes = [
         f"{key}={value} (the parent has {kept.get(key, 'none')})"
         for key, value in given.items()
         if key.startswith(("model.", "data.preprocessing"))
-        and key != "model.dropout"
+        and key.removeprefix("model.") not in REGULARISERS
         and value != kept.get(key)
     ]
     if (limit := request.settings.tokenizer.vocab_size) and limit < len(tokenizer):
@@ -80,8 +83,10 @@ def parents_test_set(settings: Settings) -> ParentTest | None:
     """The test set of the run that the parent lies in, for the directions that this run keeps."""
     if not settings.train.init_from:
         return None
-    folder, pairs = _parent_folder(settings), {}
-    run, parent = RunDir(folder.parent), read_verified(folder)
+    folder = _parent_folder(settings)
+    pairs = {}
+    run = RunDir(folder.parent)
+    parent = read_verified(folder)
     for ours, theirs in shared_directions(parent, settings.data.directions).items():
         files = run.test_files(name_of(theirs) if parent.directions else None)[:2]
         if folder == run.model and run.is_started and all(map(Path.exists, files)):

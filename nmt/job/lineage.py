@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from nmt.config.settings import DataSettings, Settings
-from nmt.data.directions import filled, name_of
-from nmt.data.overlap import ScoredSet, SeenText, sentence_hashes
-from nmt.data.text_store import TextStore
-from nmt.job.prepare import (
-    History,
+from nmt.corpus.directions import filled, name_of
+from nmt.corpus.overlap import ScoredSet, SeenText, sentence_hashes
+from nmt.corpus.text_store import TextStore
+from nmt.job.preparation import (
     Prepared,
     awaits_download,
     clean_corpus,
@@ -76,8 +75,8 @@ def inherited_by(run: RunDir, visited: tuple[Path, ...] = ()) -> SeenText:
     return SeenText.joined(parts)
 
 
-def history_of(run: RunDir) -> History:
-    """What is needed to prepare a started run's corpus as at its start."""
+def stored_inheritance(run: RunDir) -> SeenText:
+    """What a run's parents had seen when it started. That decides which pairs it holds out."""
     origin = run.read_origin()
     inherited = read_seen(run.seen_by_parents) or SeenText()
     if origin.inherited not in (None, inherited.fingerprint):
@@ -85,7 +84,7 @@ def history_of(run: RunDir) -> History:
             f"{run.seen_by_parents} is missing or was replaced, so the run would hold out other "
             "pairs than before. Restore it, or set run_dir to start a new run."
         )
-    return History(origin.readers, inherited)
+    return inherited
 
 
 def _parents(settings: Settings) -> list[Path]:
@@ -109,9 +108,9 @@ def _seen_by(folder: Path, visited: tuple[Path, ...]) -> SeenText:
 
 def _cleaned_again(run: RunDir) -> SeenText | None:
     data = run.read_settings().data
-    if awaits_download(data) or _names_a_pipe(data):
+    if awaits_download(data) or _names_a_pipe(data) or run.read_origin().pairs_may_differ:
         return None
-    with find_files(data, dry_run=True, history=history_of(run)) as files:
+    with find_files(data, stored_inheritance(run), dry_run=True) as files:
         if files.fingerprints != run.read_origin().corpus:
             return None
         log.info(f"Finding out what {run.path} was trained on.")

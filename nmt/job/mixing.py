@@ -6,11 +6,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 from nmt.config.settings import DataSettings, Direction, Settings
+from nmt.corpus.pairs import Languages, Pair
 from nmt.data.augmentation import Augmenter
 from nmt.data.id_store import EncodedPairs, Transform
-from nmt.data.pairs import Languages, Pair
 from nmt.data.transforms import BpeDropout, ByCorpus, Tags
-from nmt.job.prepare import Prepared
+from nmt.job.preparation import Prepared
 from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer
 
 # The real pairs are repeated, so that synthetic ones make at most this share of a direction.
@@ -29,7 +29,6 @@ class Mix:
     transform: Transform | None
     synthetic: list[EncodedPairs] = field(default_factory=list)
     is_reversed: bool = False
-    valid_is_held_out: bool = False
 
     def open(self) -> EncodedPairs:
         real = EncodedPairs.joined([*map(EncodedPairs.open, self.ids_folders), *self.synthetic])
@@ -47,9 +46,13 @@ def mix_of(
 
     For a reverse model, `settings` are its own, and `reversing` is the forward run's data.
     """
-    tokenizer, order, rate = prepared.tokenizer, -1 if reversing else 1, settings.tokenizer.dropout
+    tokenizer = prepared.tokenizer
+    order = -1 if reversing else 1
+    rate = settings.tokenizer.dropout
     dropout: list[Transform] = [BpeDropout(tokenizer, rate)] if rate else []
-    real, made, valid = list[list[Transform]](), list[list[Transform]](), {}
+    real = list[list[Transform]]()
+    made = list[list[Transform]]()
+    valid = {}
     for each in prepared.directions:
         source, target = each.languages[::order]
         valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in each.valid]
@@ -60,7 +63,7 @@ def mix_of(
             augment = [Augmenter(*corpus, settings.data.max_tokens)]
         real.append([*augment, *dropout, *_tags(tag)])
         back_translated = [*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))]
-        made.append(real[-1] if settings.train.teacher else back_translated)
+        made.append(back_translated if settings.data.monolingual else real[-1])
     sizes = [*(len(each.train) for each in prepared.directions), *map(len, synthetic)]
     transforms = (real + made)[: len(sizes)]
     return Mix(
@@ -72,9 +75,6 @@ def mix_of(
         transform=ByCorpus(sizes, transforms) if any(transforms) else None,
         synthetic=list(synthetic),
         is_reversed=bool(reversing),
-        valid_is_held_out=any(
-            "valid" in each.text.summary.held_out for each in prepared.directions
-        ),
     )
 
 
@@ -88,11 +88,14 @@ def _weights(
     """Each corpus's share. A direction's share is its size to the power of 1 / temperature."""
     if len(prepared.directions) == 1 and not synthetic:
         return prepared.directions[0].settings.weights
-    real, made = [], []
+    real = []
+    made = []
     for each, own in zip_longest(prepared.directions, synthetic):
-        count, within = len(own or ()), each.settings.weights or each.train.corpus_sizes
+        count = len(own or ())
+        within = each.settings.weights or each.train.corpus_sizes
         size = len(each.train) + count
-        share, of_synthetic = size ** (1 / temperature), min(count / size, MOST_SYNTHETIC)
+        share = size ** (1 / temperature)
+        of_synthetic = min(count / size, MOST_SYNTHETIC)
         real += [share * (1 - of_synthetic) * weight / sum(within) for weight in within]
         if own is not None:  # a teacher's translations come in the corpora of their sources
             parts = within if len(own.corpus_sizes) > 1 else [1]

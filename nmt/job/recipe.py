@@ -11,25 +11,23 @@ from dataclasses import dataclass, replace
 from nmt.config.architectures import Size
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Settings
-from nmt.data.text_store import TextSummary
+from nmt.corpus.text_store import TextSummary
 from nmt.text.tokenizer import RESERVED_PIECES
 
 # With no budget, train for this many epochs, or for as long as the device can be expected to run.
 DEFAULT_EPOCHS = 40
-DEFAULT_CPU_MINUTES, DEFAULT_GPU_MINUTES = 60, 720
+DEFAULT_CPU_MINUTES = 60
+DEFAULT_GPU_MINUTES = 720
 # A GPU idles on small updates: launching the kernels takes this long, whatever their size.
 GPU_STEP_SECONDS = 0.025
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
-# Choices that shape the corpus, and so cannot wait for its size.
+# Settings that shape the corpus, and so cannot wait for its size.
 BEFORE_PREPARING = {
     "data.drop_misaligned": True,
     "data.drop_noisy": True,
     "data.drop_overlap": True,
 }
-# The shares of a time budget that back-translation takes.
-REVERSE_SHARE, TRANSLATING_SHARE = 0.25, 0.12
-TEACHER_SHARE = 0.25  # the most of a time budget that a teacher takes to translate the corpus
-# Choices that follow the length of a run, so that a reverse model makes its own.
+# Settings that follow the length of a run, so that a reverse model makes its own.
 BY_EPOCHS = {
     "model.dropout",
     "tokenizer.dropout",
@@ -46,7 +44,8 @@ MULTILINGUAL = {"data.temperature": 3.0, "train.select_by": "chrf"}
 LOWER_CASED = {"train.valid_lowercase": True}
 # R-Drop repays its second pass only if a run without it would make more epochs than this.
 MANY_EPOCHS = 45
-R_DROP_WEIGHT, R_DROP_SLOWDOWN = 2.0, 2.1
+R_DROP_WEIGHT = 2.0
+R_DROP_SLOWDOWN = 2.1
 SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
@@ -75,21 +74,20 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Recipe:
     settings: Settings
-    choices: Values  # the settings that the recipe chose
+    chosen: Values  # the settings that the recipe added
     steps: int  # under a time budget, an estimate
 
 
 def with_synthetic(facts: Facts, lines: int) -> Facts:
-    """What is left for the final model after back-translation: more text, and less time."""
+    """The corpus with this many back-translated lines."""
     growth = 1 + lines / facts.pairs
     return replace(
         facts,
         pairs=facts.pairs + lines,
         source_tokens=round(facts.source_tokens * growth),
         target_tokens=round(facts.target_tokens * growth),
-        flops=facts.flops * (1 - REVERSE_SHARE - TRANSLATING_SHARE),
     )
 
 
@@ -105,7 +103,7 @@ def vocab_size(texts: Sequence[TextSummary]) -> int:
     return 64 * math.ceil((RESERVED_PIECES + max(text.alphabet for text in texts) + merges) / 64)
 
 
-def complete(request: Request, facts: Facts) -> Plan:
+def complete(request: Request, facts: Facts) -> Recipe:
     given = request.given
     size = _size(given, facts)
     epochs = _tokens_to_train_on(given, facts, size) / facts.target_tokens
@@ -116,8 +114,8 @@ def complete(request: Request, facts: Facts) -> Plan:
     tokens = _tokens_to_train_on(given, facts, size)
     steps = max(1, round(tokens / batch_tokens))
     optimiser = _optimiser(given, size, steps)
-    choices = {
-        **flatten(request.settings.model.choices_for(size), "model."),
+    chosen = {
+        **flatten(request.settings.model.recipe_settings(size), "model."),
         **regularisers,
         **optimiser,
         "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
@@ -130,12 +128,12 @@ def complete(request: Request, facts: Facts) -> Plan:
         "train.valid_every": _validation_interval(steps, batch_tokens, facts),
         **_search(given, facts),
     }
-    choices = {key: value for key, value in choices.items() if key not in given}
-    if not (given.get("train.max_steps") or given.get("train.max_minutes")):
-        choices["train.max_steps"] = steps
+    chosen = {key: value for key, value in chosen.items() if key not in given}
+    if not any(request.settings.train.budget):
+        chosen["train.max_steps"] = steps
     if not given.get("tokenizer.vocab_size"):
-        choices["tokenizer.vocab_size"] = facts.vocab_limit
-    return Plan(check(given | choices), choices, steps)
+        chosen["tokenizer.vocab_size"] = facts.vocab_limit
+    return Recipe(check(given | chosen), chosen, steps)
 
 
 def _size(given: Values, facts: Facts) -> Size:
@@ -156,19 +154,26 @@ def _tokens_to_train_on(given: Values, facts: Facts, size: Size) -> float:
     tokens = _tokens_in_time(given, facts, size)
     if steps := given.get("train.max_steps"):
         in_steps = steps * _batch_tokens(given, facts, size)
-        return min(in_steps, tokens) if given.get("train.max_minutes") else in_steps
+        return min(in_steps, tokens) if _has_another_limit(given) else in_steps
     return tokens
 
 
+def _has_another_limit(given: Values) -> bool:
+    """Whether the budget has a limit besides the steps."""
+    return bool(given.get("train.max_minutes") or given.get("train.max_epochs"))
+
+
 def _tokens_in_time(given: Values, facts: Facts, size: Size) -> float:
-    """The target tokens that fit in the time budget, or else in the default length of a run."""
+    """The target tokens that the minutes and epochs allow, or else the default length of a run."""
     flops_per_token = 6 * (size.layer_parameters + size.d_model * facts.vocab_size)
     tokens_per_minute = 60 * facts.flops / flops_per_token
     if not facts.on_cpu:
         batch_tokens = given.get("train.batch_tokens") or largest_batch(facts)
         tokens_per_minute = min(tokens_per_minute, 60 * batch_tokens / GPU_STEP_SECONDS)
-    if minutes := given.get("train.max_minutes"):
-        return minutes * tokens_per_minute
+    in_epochs = (given.get("train.max_epochs") or math.inf) * facts.target_tokens
+    in_minutes = (given.get("train.max_minutes") or math.inf) * tokens_per_minute
+    if min(in_epochs, in_minutes) < math.inf:
+        return min(in_epochs, in_minutes)
     minutes = DEFAULT_CPU_MINUTES if facts.on_cpu else DEFAULT_GPU_MINUTES
     return min(DEFAULT_EPOCHS * facts.target_tokens, minutes * tokens_per_minute)
 
@@ -182,7 +187,7 @@ def _batch_tokens(given: Values, facts: Facts, size: Size) -> int:
     # A run of T tokens takes √T steps of √T tokens.
     by_time = math.sqrt(_tokens_in_time(given, facts, size))
     by_length = given.get("train.max_steps") or by_time
-    if given.get("train.max_minutes"):
+    if _has_another_limit(given):
         by_length = min(by_length, by_time)
     sixteen_sentences = 16 * facts.target_tokens / facts.pairs
     return min(256 * round(max(by_length, sixteen_sentences, 512) / 256), largest_batch(facts))
@@ -198,12 +203,12 @@ def _for_a_gpu(given: Values, facts: Facts) -> Values:
     """A GPU computes on padding, and takes a thousand steps in a minute or two."""
     if facts.on_cpu:
         return {}
-    choices: Values = {}
+    chosen: Values = {}
     if given.get("train.augment", True) or given.get("tokenizer.dropout"):
-        choices["train.regroup"] = True
+        chosen["train.regroup"] = True
     if "train.save_every" not in given:
-        choices["train.checkpoint_minutes"] = 10
-    return choices
+        chosen["train.checkpoint_minutes"] = 10
+    return chosen
 
 
 def _regularisers(given: Values, epochs: float) -> Values:
@@ -211,6 +216,7 @@ def _regularisers(given: Values, epochs: float) -> Values:
     dropout = 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
     # Without dropout, R-Drop's two passes would be the same.
     pays = epochs > MANY_EPOCHS and given.get("model.dropout", dropout) > 0
+    pays = pays and not given.get("train.objective")
     weight = given.get("train.consistency", R_DROP_WEIGHT if pays else 0.0)
     dropout = min(max(dropout, 0.1), 0.25) if weight else dropout
     return {"model.dropout": dropout, "train.consistency": weight}
@@ -228,15 +234,16 @@ def _optimiser(given: Values, size: Size, steps: int) -> Values:
     name = given.get("optim.name", "muon")
     narrowness = 128 / max(size.d_model, 128)
     lr = 8e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
-    choices: Values = {"optim.name": name, "optim.schedule": "linear"}
+    chosen: Values = {"optim.name": name, "optim.schedule": "linear"}
     factor = FINE_TUNING_LR_FACTOR if given.get("train.init_from") else 1
     if given.get("optim.schedule") == "inverse_sqrt":
         warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))
         papers_peak = (size.d_model * max(1, warmup or 4000)) ** -0.5
         if "optim.warmup_steps" in given:
-            return choices | {"optim.lr": papers_peak * factor}
-        lr, choices["optim.warmup_steps"] = min(lr, papers_peak), warmup
-    return choices | {"optim.lr": float(f"{lr * factor:.4g}")}
+            return chosen | {"optim.lr": papers_peak * factor}
+        lr = min(lr, papers_peak)
+        chosen["optim.warmup_steps"] = warmup
+    return chosen | {"optim.lr": float(f"{lr * factor:.4g}")}
 
 
 def _search(given: Values, facts: Facts) -> Values:

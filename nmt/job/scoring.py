@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import Direction, EngineName, Precision, Scoring, Settings
-from nmt.data.directions import name_of
-from nmt.data.overlap import SeenText, columns_of
-from nmt.data.pairs import Pair
+from nmt.corpus.directions import name_of
+from nmt.corpus.overlap import SeenText, columns_of
+from nmt.corpus.pairs import Pair
 from nmt.store.model_config import ModelConfig
-from nmt.store.model_files import ModelFiles
 from nmt.store.scores import ModelScores, Overlap, Search
+from nmt.store.stored_model import StoredModel
 from nmt.text.metrics import Scorer
-from nmt.translation.loading import LoadedModel, open_models
-from nmt.translation.translator import Translator
+from nmt.translation.loaded_model import LoadedModel
+from nmt.translation.loading import open_models
+from nmt.translation.pipeline import Pipeline
 
 TestSets = Mapping[Direction, Sequence[Pair]]
 
@@ -40,29 +41,27 @@ def open_for_test(
     engine: EngineName | None = None,
 ) -> LoadedModel:
     """The model with the run's search settings, and by default on the run's engine."""
-    files = replace(ModelFiles.read(folder), config=ModelConfig.of(settings, directions))
-    return open_models([files], options_for_test(settings, engine), settings.data.cache_dir)
+    stored = replace(StoredModel.read(folder), config=ModelConfig.of(settings, directions))
+    return open_models([stored], options_for_test(settings, engine), settings.data.cache_dir)
 
 
 def evaluate(
     model: LoadedModel, loading: LoadOptions, settings: Settings, sets: TestSets, seen: SeenText
 ) -> dict[str, Evaluation]:
     """Each direction's evaluation, by its name. `loading` is how the model was opened."""
-    options = Options(protect=not settings.score.follows_a_paper)
+    options = Options(split=False, protect=not settings.score.follows_a_paper)
     scoring = settings.score.tokenized or scoring_for(model.config)
-    engine = loading.engine or model.config.search.engine
     evaluations = {}
     for direction, pairs in sets.items():
         columns = columns_of(pairs)
-        translator = Translator(model, *direction)
+        pipeline = Pipeline.of(model.towards(*direction)).using(options)
         started = time.perf_counter()
-        n_best = translator.n_best(columns[0], 1, split=False, protect=options.protect)
+        n_best = pipeline.translate(columns[0])
         seconds = time.perf_counter() - started
         hypotheses = [best.text for (best,) in n_best]
-        used = options.over(model.config.search, model.towards(*direction).search_limits)
         scores = ModelScores(
             **dict(Scorer(columns[1:], direction[1]).scores(hypotheses, scoring)),
-            search=Search.of(used, engine, loading.precision),
+            search=Search.of(pipeline.task.options, model.engine_name, loading.precision),
             overlap=Overlap.of(columns, seen),
         )
         evaluations[name_of(direction)] = Evaluation(hypotheses, scores, seconds)

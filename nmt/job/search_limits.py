@@ -11,7 +11,7 @@ from nmt.config.options import Options, SearchLimits
 from nmt.search.query import Hypothesis, Query
 from nmt.system.console import log
 from nmt.text.metrics import Scorer
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 
 _TOO_SHORT = 0.9  # of the reference's length, in the median
 _WEAK_BLEU = 10  # stubs and loops together can have the right median length
@@ -28,7 +28,8 @@ def choose_limits(
     """The best limits, or None if `plain` search is as good, and the translations that follow."""
     encoded = model.encode_targets(references)
     references = list(map(model.decode, encoded))  # or a lower-cased model would look weak
-    scorer, search = Scorer([references], model.config.target_lang), model.config.search
+    scorer = Scorer([references], model.config.target_lang)
+    search = model.config.search
 
     def texts(found: Found) -> list[str]:
         return [model.decode(each[0].ids) if each else "" for each in found]

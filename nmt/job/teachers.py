@@ -3,26 +3,26 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from nmt.config.architectures import Size
+from nmt.config.architectures import REGULARISERS, Size
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Direction, Settings
-from nmt.data.directions import name_of
-from nmt.engines.conversion import obstacle
+from nmt.corpus.directions import name_of
+from nmt.engines.conversion import why_unsupported
 from nmt.job import recipe
 from nmt.job.fine_tuning import shared_directions
 from nmt.store.model_config import ModelConfig
-from nmt.store.model_files import ModelFiles
+from nmt.store.stored_model import StoredModel
 from nmt.system.errors import UserError
 from nmt.text.tokenizer import Tokenizer
 from nmt.translation.loading import check_ensemble
 
 # With other values for these, a student can still start from its teacher's weights.
-_FREE = {"model.encoder_layers", "model.decoder_layers", "model.dropout"}
+_FREE = {f"model.{name}" for name in ("encoder_layers", "decoder_layers", *REGULARISERS)}
 
 
-def read_teachers(settings: Settings) -> list[ModelFiles]:
+def read_teachers(settings: Settings) -> list[StoredModel]:
     try:
-        teachers = [ModelFiles.read(Path(path)) for path in settings.train.teacher]
+        teachers = [StoredModel.read(Path(path)) for path in settings.train.teacher]
         check_ensemble(teachers)
     except UserError as error:
         raise UserError(f"train.teacher: {error}") from None
@@ -33,7 +33,8 @@ def inherit_from_teachers(
     request: Request, parents_tokenizer: Tokenizer | None
 ) -> tuple[Request, Tokenizer | None]:
     """The request for a student, and its teachers' tokenizer. Without teachers nothing changes."""
-    settings, given = request.settings, request.given
+    settings = request.settings
+    given = request.given
     if not settings.train.teacher:
         return request, parents_tokenizer
     first, *_ = read_teachers(settings)
@@ -63,9 +64,9 @@ def inherit_from_teachers(
 def _shape(teacher: ModelConfig, given: Values) -> Values:
     """The teacher's shape with a shallow decoder, unless it is slow or the user wants another."""
     shape = teacher.architecture
-    kept = flatten(shape.model_dump(mode="json", exclude={"dropout"}), "model.")
+    kept = flatten(shape.without_regularisers(), "model.")
     asked = (key for key in given.keys() - _FREE if key.startswith("model."))
-    if obstacle(shape) or any(given[key] != kept.get(key) for key in asked):
+    if why_unsupported(shape) or any(given[key] != kept.get(key) for key in asked):
         return {}
     size = Size(shape.d_model, shape.encoder_layers, shape.decoder_layers)
     return kept | {"model.decoder_layers": recipe.for_a_student(size).decoder_layers}

@@ -1,19 +1,9 @@
-"""The architectures. Each implements `base.TranslationModel`, and has one line in `_MODELS`."""
-
-from collections.abc import Callable
-from typing import Any
+"""The architectures. Each derives from `base.TranslationModel`, and has a line in `MODELS`."""
 
 from nmt.config.architectures import Architecture
+from nmt.config.parts import MODELS
 from nmt.models.base import TranslationModel
-from nmt.models.recurrent import AttentionModel, FixedVectorModel
-from nmt.models.transformer import Transformer
-
-_MODELS: dict[str, Callable[[Any, int], TranslationModel]] = {
-    "transformer": Transformer,
-    "rnn": FixedVectorModel,
-    "rnn_attention": AttentionModel,
-}
 
 
-def build_model(settings: Architecture, vocab_size: int) -> TranslationModel:
-    return _MODELS[settings.name](settings, vocab_size)
+def build_model(shape: Architecture, vocab_size: int) -> TranslationModel:
+    return MODELS.bind(shape.name, getattr(shape, "args", {}))(shape, vocab_size)

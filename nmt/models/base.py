@@ -1,28 +1,16 @@
 """What training and search need from a model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from torch import Tensor, nn
 
-from nmt.data.batch import Packed
+from nmt.data.batch import Batch, Packed
 from nmt.models.cpu import linear
+from nmt.models.decoding import DecodingState, PrefixState
 
-
-class DecodingState(Protocol):
-    """What a model remembers while it writes several beams for each of several sentences."""
-
-    def step(self, tokens: Tensor) -> Tensor:
-        """Take each beam's last token, (sentences, beams), and predict its next.
-
-        Returns fp32 log-probabilities, (sentences, beams, vocabulary).
-        """
-
-    def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
-        """Keep only these sentences, or all with None. Then let each beam continue its parent.
-
-        `parents` is (kept sentences, beams), and indexes the beams of the same sentence.
-        """
+Start = Callable[[Packed], DecodingState]
 
 
 class OutputHead(Protocol):
@@ -35,23 +23,42 @@ class LinearHead(NamedTuple):
 
     weight: Tensor  # (vocabulary, width)
 
-    def __call__(self, hidden: Tensor) -> Tensor:
+    def __call__(self, hidden: Tensor, /) -> Tensor:
         return linear(hidden, self.weight)
 
 
 class TranslationModel(nn.Module, ABC):
+    """A model needs only `forward`. The other members can make it faster."""
+
     @abstractmethod
     def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
-        """The hidden states that predict each target token, (target tokens, width)."""
+        """A row for each target token, which `output_head` turns into that token's logits."""
 
     @property
-    @abstractmethod
     def output_head(self) -> OutputHead:
         """Training, search and scoring all get their logits from this."""
+        return lambda logits: logits
 
-    @abstractmethod
+    def logits(self, batch: Batch) -> Tensor:
+        """Teacher forcing: the logits for `batch.target.ids`, (tokens, vocabulary), in fp32."""
+        return self.output_head(self(batch.source, batch.decoder_input)).float()
+
     def start(self, source: Packed) -> DecodingState:
-        """Encode the source, ready to decode one token at a time."""
+        """Get ready to decode one token at a time."""
+        return self.start_by_forward(source)
+
+    def start_by_forward(self, source: Packed) -> DecodingState:
+        """Decode by running the whole model at each step."""
+
+        def hidden_states(sentences: Tensor, prefixes: Packed) -> Tensor:
+            return self(source.select(sentences), prefixes)
+
+        return PrefixState(source, hidden_states, self.output_head)
+
+    @property
+    def ways_to_decode(self) -> list[Start]:
+        """Fastest first. A search takes the first that agrees with `forward`."""
+        return [self.start, self.start_by_forward]
 
     @property
     def layers(self) -> list[nn.Module]:

@@ -44,18 +44,22 @@ class BeamCache:
 
     def extend(self, keys: Tensor, values: Tensor) -> KeyValues:
         """Add one token for each beam, (sentences, heads, beams, size), and return the cache."""
-        beams, visible = keys.size(2), self._beam_mask.visible
+        beams = keys.size(2)
+        visible = self._beam_mask.visible
         earlier = visible.size(3) - beams
         if self._end == 0:
-            self._keys, self._values = keys[:, :, :0], values[:, :, :0]
+            self._keys = keys[:, :, :0]
+            self._values = values[:, :, :0]
         if self._end + beams > self._keys.size(2):
             in_window = slice(self._end - earlier, self._end)
             room = 0, 0, 0, _GROWTH_STEPS * beams
             self._keys = pad(self._keys[:, :, in_window], room)
             self._values = pad(self._values[:, :, in_window], room)
             self._end = earlier
-        start, self._end = self._end, self._end + beams
-        self._keys[:, :, start : self._end], self._values[:, :, start : self._end] = keys, values
+        start = self._end
+        self._end = self._end + beams
+        self._keys[:, :, start : self._end] = keys
+        self._values[:, :, start : self._end] = values
         in_window = slice(start - earlier, self._end)
         return KeyValues(self._keys[:, :, in_window], self._values[:, :, in_window], visible)
 

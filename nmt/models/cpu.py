@@ -1,6 +1,7 @@
 """Fast replacements for attention, linear layers and dropout. Most of them matter on a CPU.
 
 Each computes what the plain version does, so you can skip this file when you read a model.
+`agreement.py` turns the fast attention off if you change the plain one.
 Compiled code takes no path that depends on a size, since each would be compiled anew.
 """
 
@@ -9,12 +10,14 @@ from torch import Tensor, nn
 from torch.compiler import is_compiling
 from torch.nn import functional
 
-from nmt.models.attention import NO_MASKING, Additive, Attention, KeyValues, Masking
+from nmt.models.attention import NO_MASKING, Attention, KeyValues, Kind, Masking
+from nmt.models.scores import Additive, DotProduct
 
 # On a CPU, the plain equation beats torch's fused kernel while a head's QKᵀ is this small.
 _FEW_MULTIPLICATIONS = 24 * 24 * 32
 _MIN_BLOCK = 16
-_FEW_ROWS, _LARGE_WEIGHT = 32, 2**16
+_FEW_ROWS = 32
+_LARGE_WEIGHT = 2**16
 _DROPOUT_LEVELS = 2**16
 # On AMD's CPUs, torch's usual library leaves AVX-512 idle, and oneDNN is twice as fast.
 _ONEDNN_IS_FASTER = (
@@ -25,18 +28,26 @@ _ONEDNN_IS_FASTER = (
 class FastAttention(Attention):
     """`Attention`, by whichever kernel is fastest for the device and the lengths."""
 
+    def __init__(self, kind: Kind, score: nn.Module, dropout: float = 0.0) -> None:
+        super().__init__(kind, score, Dropout(dropout))
+        self.dropout_rate = dropout
+        # Any other score may depend on the tokens' places, which blocks would change.
+        self.is_plain = not isinstance(score, DotProduct | Additive)
+
     def forward(self, q: Tensor, seen: KeyValues, masking: Masking = NO_MASKING) -> Tensor:
         k, v, mask = seen
         if q.is_cpu and torch.is_autocast_enabled("cpu"):  # half precision is slower here
             with torch.autocast("cpu", enabled=False):
                 return self.forward(q.float(), KeyValues(k.float(), v.float(), mask), masking)
-        if (
-            masking.window
-            and not is_compiling()
-            and (blocks := _Blocks(masking, q.size(2))).save_work
-        ):
-            return blocks.join(self.forward(*blocks.cut(q, seen)), q.size(0))
-        if isinstance(self.score, Additive):
+        if self.is_plain:
+            return super().forward(q, seen, masking)
+        if masking.window and not is_compiling():
+            blocks = _Blocks(masking, q.size(2))
+            if blocks.save_work:
+                return blocks.join(self.forward(*blocks.cut(q, seen)), q.size(0))
+        # The CPU's kernel has no dropout, and compiled dropout must be a module to be checked.
+        drops_itself = self.dropout_rate and (q.is_cpu or is_compiling())
+        if drops_itself or not isinstance(self.score, DotProduct):
             return super().forward(q, seen, masking)
         if (
             q.is_cpu
@@ -45,10 +56,18 @@ class FastAttention(Attention):
         ):
             k = k.flatten(0, 1).view(k.shape)  # if a copy is needed, it is cheaper before Kᵀ
             return super().forward(q, KeyValues(k, v, mask), masking)
-        (q, k), fused = self.score.transform(q, k), functional.scaled_dot_product_attention
-        if masking == Masking(causal=True):  # the fastest kernels take no other mask
-            return fused(q, k, v, is_causal=True, scale=self.score.scale)
-        return fused(q, k, v, masking.mask(seen), scale=self.score.scale)
+        return self.fused(q, seen, masking)
+
+    def fused(self, q: Tensor, seen: KeyValues, masking: Masking) -> Tensor:
+        """Torch's kernel, which never stores the weights."""
+        assert isinstance(self.score, DotProduct)
+        q, k = self.score.transform(q, seen.keys)
+        rate = self.dropout_rate if self.dropout_rate and self.dropout.training else 0.0
+        is_causal = masking == Masking(causal=True)  # the fastest kernels take no other mask
+        mask = None if is_causal else masking.mask(seen)
+        return functional.scaled_dot_product_attention(
+            q, k, seen.values, mask, rate, is_causal, scale=self.score.scale
+        )
 
 
 class _Blocks:
@@ -59,7 +78,8 @@ class _Blocks:
 
     def __init__(self, masking: Masking, length: int) -> None:
         assert masking.window
-        self.masking, self.length = masking, length
+        self.masking = masking
+        self.length = length
         self.queries = max(masking.window, _MIN_BLOCK)
         self.before = masking.window - 1
         self.after = 0 if masking.causal else self.before
@@ -129,7 +149,8 @@ def missing_rows(rows: int) -> int:
 def complex_product(x: Tensor, y: Tensor) -> Tensor:
     """The product of complex numbers, each given as (..., 2): its real and its imaginary part."""
     if is_compiling():  # the compiler writes no code for complex tensors
-        (a, b), (c, d) = x.unbind(-1), y.unbind(-1)
+        (a, b) = x.unbind(-1)
+        (c, d) = y.unbind(-1)
         return torch.stack([a * c - b * d, a * d + b * c], dim=-1)
     return torch.view_as_real(torch.view_as_complex(x.contiguous()) * torch.view_as_complex(y))
 

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 
 from nmt.config.architectures import RecurrentAttentionSettings, RecurrentSettings
 from nmt.data.batch import Packed
-from nmt.models.attention import KeyValues, pad, unpad
-from nmt.models.base import DecodingState, LinearHead, TranslationModel
-from nmt.models.cpu import Dropout, FastAttention, Linear
+from nmt.models.attention import KeyValues
+from nmt.models.base import LinearHead, TranslationModel
+from nmt.models.cpu import Dropout, Linear
+from nmt.models.decoding import DecodingState
+from nmt.models.parts import build_attention
 
 
 class GRU(nn.Module):
@@ -61,7 +63,8 @@ class EncoderDecoder(TranslationModel):
     def __init__(self, shape: RecurrentSettings, vocab_size: int) -> None:
         super().__init__()
         self.shape = shape
-        width, hidden = shape.d_model, shape.d_hidden
+        width = shape.d_model
+        hidden = shape.d_hidden
         self.embedding = nn.Embedding(vocab_size, width)
         nn.init.normal_(self.embedding.weight, std=0.5 / math.sqrt(width))
         self.dropout = Dropout(shape.dropout)
@@ -84,9 +87,10 @@ class EncoderDecoder(TranslationModel):
         return LinearHead(self.embedding.weight)
 
     def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
-        state, words = self.start(source), self.embed(decoder_input.ids)
-        steps = [state.advance(word) for word in pad(words, decoder_input).split(1, dim=1)]
-        return self.read_out(words, unpad(torch.cat(steps, dim=1), decoder_input))
+        state = self.start(source)
+        words = self.embed(decoder_input.ids)
+        steps = [state.advance(word) for word in decoder_input.pad(words).split(1, dim=1)]
+        return self.read_out(words, decoder_input.unpad(torch.cat(steps, dim=1)))
 
     def start(self, source: Packed) -> "RecurrentState":
         summary, memory = self.encode(source)
@@ -110,7 +114,7 @@ class FixedVectorModel(EncoderDecoder):
         self.encoder = GRUStack(shape.d_model, shape.d_hidden, shape.encoder_layers)
 
     def encode(self, source: Packed) -> tuple[Tensor, KeyValues]:
-        states = self.encoder(pad(self.embed(source.ids), source))
+        states = self.encoder(source.pad(self.embed(source.ids)))
         summary = _backwards(states, source)[:, 0]
         one_vector = summary[:, None, None]
         return summary, KeyValues(one_vector, one_vector, source.is_token[:, None, None, :1])
@@ -125,13 +129,15 @@ class AttentionModel(EncoderDecoder):
     def __init__(self, shape: RecurrentAttentionSettings, vocab_size: int) -> None:
         super().__init__(shape, vocab_size)
         each_way = shape.d_model, shape.d_hidden // 2, shape.encoder_layers
-        self.left_to_right, self.right_to_left = GRUStack(*each_way), GRUStack(*each_way)
+        self.left_to_right = GRUStack(*each_way)
+        self.right_to_left = GRUStack(*each_way)
         d_k = shape.d_k or shape.d_model
-        self.query, self.key = Linear(shape.d_hidden, d_k), Linear(shape.d_hidden, d_k)
-        self.attend = FastAttention("cross", shape.attention, 1, d_k)
+        self.query = Linear(shape.d_hidden, d_k)
+        self.key = Linear(shape.d_hidden, d_k)
+        self.attend = build_attention(shape, "cross", 1, d_k)
 
     def encode(self, source: Packed) -> tuple[Tensor, KeyValues]:
-        words = pad(self.embed(source.ids), source)
+        words = source.pad(self.embed(source.ids))
         from_right = _backwards(self.right_to_left(_backwards(words, source)), source)
         states = torch.cat([self.left_to_right(words), from_right], dim=-1)
         one_head = states[:, None]
@@ -152,13 +158,16 @@ class RecurrentState(DecodingState):
     """Each decoder layer's state. Training and search take the same steps."""
 
     def __init__(self, model: EncoderDecoder, states: list[Tensor], memory: KeyValues) -> None:
-        self.model, self.states, self.memory = model, states, memory
+        self.model = model
+        self.states = states
+        self.memory = memory
 
     def advance(self, word: Tensor) -> Tensor:
         """Returns the top layer's new state, joined to the context that led to it."""
         states = [state.expand(-1, word.size(1), -1) for state in self.states]
         context = self.model.context(states[-1], self.memory)
-        x, self.states = torch.cat([word, context], dim=-1), []
+        x = torch.cat([word, context], dim=-1)
+        self.states = []
         for layer, state in zip(self.model.decoder, states, strict=True):
             x = layer(x, state)
             self.states.append(x)

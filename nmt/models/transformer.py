@@ -1,23 +1,25 @@
 """The Transformer of "Attention Is All You Need" (Vaswani and others, 2017), section 3.
 
 Every `x` is a matrix of (tokens, d_model). It holds a batch's sentences end to end, without
-padding. Equation 1 is in attention.py.
+padding. Equation 1 is in attention.py, and Equation 2 in feed_forward.py.
 """
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
 
 from nmt.config.architectures import TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.data.batch import Packed
-from nmt.models.attention import KeyValues, Kind, Masking, pad, unpad
-from nmt.models.base import DecodingState, LinearHead, TranslationModel
+from nmt.models.attention import KeyValues, Kind, Masking
+from nmt.models.base import LinearHead, Start, TranslationModel
 from nmt.models.cache import BeamCache, BeamMask
-from nmt.models.cpu import Dropout, FastAttention, Linear, complex_product
+from nmt.models.cpu import Dropout, Linear, complex_product
+from nmt.models.decoding import DecodingState, PrefixState
+from nmt.models.parts import build_attention, build_feed_forward
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
@@ -46,11 +48,11 @@ def rotate(x: Tensor, rotation: Tensor) -> Tensor:
 def split_heads(x: Tensor, text: Packed, heads: int, rotation: Tensor | None = None) -> Tensor:
     """(tokens, heads * size) to the padded (sentences, heads, longest, size)."""
     x = x.view(x.size(0), heads, -1)
-    return pad(x if rotation is None else rotate(x, rotation), text).transpose(1, 2)
+    return text.pad(x if rotation is None else rotate(x, rotation)).transpose(1, 2)
 
 
 def join_heads(x: Tensor, text: Packed) -> Tensor:
-    return unpad(x.transpose(1, 2), text).flatten(1)
+    return text.unpad(x.transpose(1, 2)).flatten(1)
 
 
 class SelfAttention(nn.Module):
@@ -58,9 +60,10 @@ class SelfAttention(nn.Module):
 
     def __init__(self, shape: TransformerSettings, causal: bool) -> None:
         super().__init__()
-        self.heads, self.masking = shape.heads, Masking(causal, shape.window)
+        self.heads = shape.heads
+        self.masking = Masking(causal, shape.window)
         kind: Kind = "decoder" if causal else "encoder"
-        self.attend = FastAttention(kind, shape.attention, shape.heads, shape.key_size)
+        self.attend = build_attention(shape, kind, shape.heads, shape.key_size)
         # One matrix product gives Q, K and V for all heads.
         self.widths = [2 * shape.heads * shape.key_size, shape.heads * shape.value_size]
         self.query_key_value = Linear(shape.d_model, sum(self.widths))
@@ -85,7 +88,7 @@ class CrossAttention(nn.Module):
     def __init__(self, shape: TransformerSettings) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.attend = FastAttention("cross", shape.attention, shape.heads, shape.key_size)
+        self.attend = build_attention(shape, "cross", shape.heads, shape.key_size)
         self.widths = [shape.heads * shape.key_size, shape.heads * shape.value_size]
         self.query = Linear(shape.d_model, self.widths[0])
         self.key_value = Linear(shape.d_model, sum(self.widths))
@@ -100,34 +103,6 @@ class CrossAttention(nn.Module):
     def forward(self, x: Tensor, text: Packed, memory: KeyValues) -> Tensor:
         q = split_heads(self.query(x), text, self.heads)
         return self.output(join_heads(self.attend(q, memory), text))
-
-
-class FeedForward(nn.Module):
-    """Equation 2: max(0, xW₁ + b₁)W₂ + b₂."""
-
-    def __init__(self, shape: TransformerSettings) -> None:
-        super().__init__()
-        self.expand = Linear(shape.d_model, shape.d_ff)
-        self.output = Linear(shape.d_ff, shape.d_model)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.output(self.expand(x).relu_())
-
-
-class GatedFeedForward(nn.Module):
-    """SwiGLU (Shazeer, 2020): (SiLU(xW₁ + b₁) ⊙ (xV + c))W₂ + b₂. Its units cannot die."""
-
-    def __init__(self, shape: TransformerSettings) -> None:
-        super().__init__()
-        self.gate = Linear(shape.d_model, shape.d_ff)
-        self.expand = Linear(shape.d_model, shape.d_ff)
-        self.output = Linear(shape.d_ff, shape.d_model)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.output(silu(self.gate(x)) * self.expand(x))
-
-
-FEED_FORWARDS = {"relu": FeedForward, "swiglu": GatedFeedForward}
 
 
 class Residual(nn.Module):
@@ -150,7 +125,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = SelfAttention(shape, causal=False)
         self.self_attention_residual = Residual(shape)
-        self.feed_forward = FEED_FORWARDS[shape.activation](shape)
+        self.feed_forward = build_feed_forward(shape)
         self.feed_forward_residual = Residual(shape)
 
     def forward(self, x: Tensor, source: Packed, rotation: Tensor | None) -> Tensor:
@@ -165,7 +140,7 @@ class DecoderLayer(nn.Module):
         self.self_attention_residual = Residual(shape)
         self.cross_attention = CrossAttention(shape)
         self.cross_attention_residual = Residual(shape)
-        self.feed_forward = FEED_FORWARDS[shape.activation](shape)
+        self.feed_forward = build_feed_forward(shape)
         self.feed_forward_residual = Residual(shape)
 
     def forward(
@@ -181,11 +156,21 @@ class DecoderLayer(nn.Module):
         return self.feed_forward_residual(x, self.feed_forward)
 
 
+class Embeddings(NamedTuple):
+    source: nn.Embedding
+    target: nn.Embedding
+    output: nn.Embedding
+
+
 class Transformer(TranslationModel):
     def __init__(self, shape: TransformerSettings, vocab_size: int) -> None:
         super().__init__()
-        self.shape, self.key_size = shape, shape.key_size
+        self.shape = shape
+        self.key_size = shape.key_size
         self.embedding = nn.Embedding(vocab_size, shape.d_model)
+        if not shape.tie_embeddings:
+            self.target_embedding = nn.Embedding(vocab_size, shape.d_model)
+            self.output_embedding = nn.Embedding(vocab_size, shape.d_model)
         if shape.positions == "learned":
             self.position_table = nn.Embedding(MAX_SEGMENT_TOKENS + 1, shape.d_model)
         self.embedding_dropout = Dropout(shape.dropout)
@@ -200,11 +185,11 @@ class Transformer(TranslationModel):
     def _initialise(self) -> None:
         # A pre-norm model learns faster from smaller weights, above all in a sublayer's output.
         tables, inputs, outputs = (0.5, 0.7, 0.3) if self.shape.norm == "pre" else (1, 1, 1)
-        for name, module in self.named_modules():
-            if isinstance(module, nn.Embedding):
+        for name, module in self.named_modules():  # a plug-in's layers keep their own weights
+            if isinstance(module, nn.Embedding) and "." not in name:
                 # `embed` undoes this division by √d_model.
                 nn.init.normal_(module.weight, std=tables / math.sqrt(self.shape.d_model))
-            elif isinstance(module, nn.Linear):
+            elif isinstance(module, Linear):
                 gain = outputs if name.endswith(".output") else inputs
                 nn.init.xavier_uniform_(module.weight, gain)
                 nn.init.zeros_(module.bias)
@@ -212,9 +197,15 @@ class Transformer(TranslationModel):
             nn.init.constant_(self.decoder_norm.weight, 0.5)
 
     @property
-    def output_head(self) -> LinearHead:
+    def embeddings(self) -> Embeddings:
         """Section 3.4: the embeddings of both languages and the output share one matrix."""
-        return LinearHead(self.embedding.weight)
+        if self.shape.tie_embeddings:
+            return Embeddings(self.embedding, self.embedding, self.embedding)
+        return Embeddings(self.embedding, self.target_embedding, self.output_embedding)
+
+    @property
+    def output_head(self) -> LinearHead:
+        return LinearHead(self.embeddings.output.weight)
 
     @property
     def layers(self) -> list[nn.Module]:
@@ -226,10 +217,25 @@ class Transformer(TranslationModel):
     def start(self, source: Packed) -> DecodingState:
         return TransformerState(self, self.encode(source))
 
-    def embed(self, text: Packed) -> tuple[Tensor, Tensor | None]:
+    def start_without_cache(self, source: Packed) -> DecodingState:
+        """Encode once, and run the decoder on all earlier tokens at each step."""
+        memories = self.encode(source)
+
+        def hidden_states(sentences: Tensor, prefixes: Packed) -> Tensor:
+            selected = [memory.select(sentences) for memory in memories]
+            return self.decode(prefixes, selected, [None] * len(self.decoder))
+
+        return PrefixState(source, hidden_states, self.output_head.__call__)
+
+    @property
+    def ways_to_decode(self) -> list[Start]:
+        return [self.start, self.start_without_cache, self.start_by_forward]
+
+    def embed(self, text: Packed, table: nn.Embedding) -> tuple[Tensor, Tensor | None]:
         """The first layer's input, and with rotary positions, each token's rotation."""
-        scale, rotation = math.sqrt(self.shape.d_model), None
-        x = self.embedding(text.ids) * scale
+        scale = math.sqrt(self.shape.d_model)
+        rotation = None
+        x = table(text.ids) * scale
         if self.shape.positions == "sinusoidal":
             x = x + sinusoids(text.positions, self.shape.d_model)
         elif self.shape.positions == "learned":
@@ -240,17 +246,20 @@ class Transformer(TranslationModel):
 
     def encode(self, source: Packed) -> list[KeyValues]:
         """Encode the source, and return its keys and values for each decoder layer."""
-        x, rotation = self.embed(source)
+        x, rotation = self.embed(source, self.embeddings.source)
         for layer in self.encoder:
             x = layer(x, source, rotation)
         x = self.encoder_norm(x)
-        attentions = (each for each in self.decoder.modules() if isinstance(each, CrossAttention))
-        return [attention.project(x, source) for attention in attentions]
+        return [
+            module.project(x, source)
+            for module in self.decoder.modules()
+            if isinstance(module, CrossAttention)
+        ]
 
     def decode(
         self, target: Packed, memories: Sequence[KeyValues], caches: Sequence[BeamCache | None]
     ) -> Tensor:
-        x, rotation = self.embed(target)
+        x, rotation = self.embed(target, self.embeddings.target)
         for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
             x = layer(x, target, rotation, memory, cache)
         return self.decoder_norm(x)
@@ -275,7 +284,7 @@ class TransformerState:
         self.position += 1
         hidden = self.model.decode(beams, self.memories, self.caches)
         logits = self.model.output_head(hidden).float()
-        return pad(torch.log_softmax(logits, dim=-1, out=logits), beams)
+        return beams.pad(torch.log_softmax(logits, dim=-1, out=logits))
 
     def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
         self.beam_mask.reorder(kept_sentences, parents)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nmt.models.attention import Matrix
+from nmt.models.recording import Matrix
 from nmt.reports import render_page
 from nmt.system.errors import UserError
 from nmt.translation.attention import Inspection, Prediction

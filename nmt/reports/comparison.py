@@ -16,12 +16,13 @@ from nmt.config.options import Options
 from nmt.config.request import Values, differing_keys, keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import Direction, Settings
-from nmt.data.directions import name_of
-from nmt.data.overlap import columns_of
+from nmt.corpus.directions import name_of
+from nmt.corpus.overlap import columns_of
 from nmt.reports.conditions import OVERLAP_TITLE, condition_notes, has_overlap, overlap_cell
 from nmt.reports.significance import EXPLANATION, Estimate, estimates
 from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig
-from nmt.store.run_dir import Results, RunDir
+from nmt.store.results import Results, TestScores
+from nmt.store.run_dir import RunDir
 from nmt.store.scores import ModelScores, Search, stored_limits
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -30,7 +31,8 @@ from nmt.text.metrics import SCORING_LABELS, Scorer
 
 Rows = list[list[str]]  # the first holds the titles
 
-_MAX_BUCKETS, _BUCKET_SENTENCES = 8, 100
+_MAX_BUCKETS = 8
+_BUCKET_SENTENCES = 100
 _SAMPLE_LINES = 200
 
 
@@ -56,6 +58,10 @@ class RunRecord:
     hypotheses: Sequence[str] = ()
     direction: Direction = ("", "")
     scores: ModelScores | None = None  # of that direction, as they were stored
+
+    @property
+    def test(self) -> TestScores | None:
+        return self.results.test if self.results else None
 
 
 class Bucket(NamedTuple):
@@ -114,7 +120,7 @@ class Group:
         signatures = [
             f"{name}: {metric.get_signature()}" for name, metric in self.scorer.metrics.items()
         ]
-        is_multilingual = any(run.results and run.results.test.directions for run in self.runs)
+        is_multilingual = any(run.test and run.test.directions for run in self.runs)
         means = ["A multilingual run's validation scores are means over all its directions."]
         return [
             *condition_notes([(run.name, run.scores) for run in self.runs if run.scores]),
@@ -132,7 +138,8 @@ class Group:
         lengths = np.array([count_words(source) for source in self.test_set.sources])
         count = min(max(1, len(lengths) // _BUCKET_SENTENCES), _MAX_BUCKETS)
         limits = np.quantile(lengths, np.arange(1, count + 1) / count, method="lower")
-        assigned, buckets = np.searchsorted(limits, lengths), []
+        assigned = np.searchsorted(limits, lengths)
+        buckets = []
         for bucket in np.unique(assigned):
             lines = np.flatnonzero(assigned == bucket).tolist()
             scorer = self.scorer.of_lines(lines)
@@ -162,7 +169,8 @@ def grouped(runs: Sequence[RunRecord]) -> list[Group]:
     by_test_set: dict[TestSet | None, list[RunRecord]] = defaultdict(list)
     for run in runs:
         by_test_set[run.test_set].append(run)
-    unfinished, groups = by_test_set.pop(None, []), []
+    unfinished = by_test_set.pop(None, [])
+    groups = []
     for number, (test_set, members) in enumerate(by_test_set.items(), start=1):
         assert test_set
         title = f"Test set{f' {number}' if len(by_test_set) > 1 else ''}: "
@@ -170,7 +178,7 @@ def grouped(runs: Sequence[RunRecord]) -> list[Group]:
         if len(by_test_set) > 1:
             title += ". Its scores do not compare with another set's."
         groups.append(Group(members, test_set, title))
-    return groups + ([Group(unfinished, None, "Not finished")] if unfinished else [])
+    return groups + ([Group(unfinished, None, "Not finished, or not tested")] if unfinished else [])
 
 
 def each_once(runs: Sequence[RunRecord]) -> list[RunRecord]:
@@ -260,26 +268,27 @@ def _read_run(run: RunDir, name: str) -> list[RunRecord]:
     valid_set = *data.sources, "to", *data.targets, valid_text, str(settings.train.valid_lowercase)
     parameters = _count_parameters(run.model / WEIGHTS)
     so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set, fingerprints
-    if (results := run.read_results()) is None:
+    results = run.read_results()
+    if not (results and results.test):
         return [RunRecord(*so_far)]
     config = ModelConfig.read(run.model / CONFIG) if (run.model / CONFIG).exists() else None
     return [
         RunRecord(
             *so_far,
             results,
-            *_read_test(run, direction, results),
+            *_read_test(run, direction, results.test),
             direction,
-            _stored_scores(run, settings, direction, results),
+            _stored_scores(run, settings, direction, results.test),
         )
         for direction in (config.all_directions if config else data.directions)
     ]
 
 
 def _stored_scores(
-    run: RunDir, settings: Settings, direction: Direction, results: Results
+    run: RunDir, settings: Settings, direction: Direction, test: TestScores
 ) -> ModelScores:
     """Results that do not name their search get it from the run's settings and its model."""
-    scores = (results.test.directions or {}).get(name_of(direction), results.test)
+    scores = (test.directions or {}).get(name_of(direction), test)
     if scores.search is None and run.model.is_dir():
         options = Options(protect=not settings.score.follows_a_paper)
         options = options.over(settings.search, stored_limits(run.model, direction))
@@ -288,9 +297,9 @@ def _stored_scores(
 
 
 def _read_test(
-    run: RunDir, direction: Direction, results: Results
+    run: RunDir, direction: Direction, test: TestScores
 ) -> tuple[TestSet, Sequence[str]]:
-    files = run.test_files(name_of(direction) if results.test.directions else None)
+    files = run.test_files(name_of(direction) if test.directions else None)
     sources, references, hypotheses = (tuple(TextFile(path)) for path in files)
     if not len(sources) == len(references) == len(hypotheses) > 0:
         raise UserError(

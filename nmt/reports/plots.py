@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager, get_font
 
-from nmt.models.attention import Matrix
+from nmt.models.recording import Matrix
 from nmt.system.console import log, visible
 from nmt.translation.attention import Inspection
 
@@ -29,7 +29,10 @@ _STYLE = {
     "legend.frameon": False,
 }
 _LINE_STYLES = list(product(["-o", "--s", ":^", "-.D"], colormaps["tab10"](range(10))))
-_MAX_MARKED_POINTS, _MAX_LABELLED_TOKENS, _MAX_COLUMNS, _MAX_PIXELS = 25, 60, 4, 30e6
+_MAX_MARKED_POINTS = 25
+_MAX_LABELLED_TOKENS = 60
+_MAX_COLUMNS = 4
+_MAX_PIXELS = 30e6
 _TOKEN_INCHES = 0.17
 
 
@@ -51,7 +54,8 @@ def _families_for(characters: frozenset[str]) -> list[str]:
     """Installed font families that cover these characters. Matplotlib does not search itself."""
     upright = [font for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
     upright.sort(key=lambda font: (font.name != _USUAL_FAMILY, "Sans" not in font.name, font.name))
-    families, missing = [_USUAL_FAMILY], set(map(ord, characters))
+    families = [_USUAL_FAMILY]
+    missing = set(map(ord, characters))
     for font in (each for each in upright if "Last Resort" not in each.name):
         if missing and (found := missing & get_font(font.fname).get_charmap().keys()):
             families.append(font.name)
@@ -73,12 +77,14 @@ class Chart(NamedTuple):
 
 def charts_picture(charts: Sequence[Chart], names: Sequence[str]) -> bytes:
     """The charts in rows of two, above one legend. `names` fixes each line's colour."""
-    columns, rows = min(2, len(charts)), -(-len(charts) // 2)
+    columns = min(2, len(charts))
+    rows = -(-len(charts) // 2)
     legend_columns = max(1, 55 * columns // (10 + max(map(len, names), default=0)))
 
     def draw() -> Figure:
         height = 3.2 * rows + 0.2 * len(names) / legend_columns
-        figure, drawn = Figure((5 * columns, height), layout="constrained"), {}
+        figure = Figure((5 * columns, height), layout="constrained")
+        drawn = {}
         for place, chart in enumerate(charts, start=1):
             axes = figure.add_subplot(rows, columns, place)
             for name, points in chart.lines.items():
@@ -104,14 +110,16 @@ def heads_picture(inspection: Inspection) -> bytes:
     if columns == 1:
         columns = min(len(heads), _MAX_COLUMNS)
     rows = -(-len(heads) // columns)
-    width, height = columns * (_inches(keys) + 0.2) + 1.6, rows * (_inches(queries) + 0.35) + 1
+    width = columns * (_inches(keys) + 0.2) + 1.6
+    height = rows * (_inches(queries) + 0.35) + 1
     dpi = min(200, int((_MAX_PIXELS / (width * height)) ** 0.5))
     figure = Figure((width, height), layout="constrained")
 
     def draw() -> Figure:
         for place, head in enumerate(heads):
             axes = figure.add_subplot(rows, columns, place + 1)
-            is_leftmost, is_lowest = place % columns == 0, place + columns >= len(heads)
+            is_leftmost = place % columns == 0
+            is_lowest = place + columns >= len(heads)
             _draw_map(axes, head.weights, queries if is_leftmost else [], keys if is_lowest else [])
             axes.set_title(f"{head.kind}, layer {head.layer}, head {head.number}")
         image = axes.images[0]

@@ -9,13 +9,15 @@ import regex
 
 from nmt.reports import as_cell, render_page
 from nmt.system.console import log
-from nmt.translation.flagged_lines import FlaggedLines
+from nmt.translation.checks.flagged_lines import FlaggedLines
 
 Row = tuple[int | str, str, str, str, str]
 
 _TITLES = "source", "translation", "flags", "reasons"
 _WIDTHS = 14, 60, 60, 14, 45
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767  # Excel's limits
+# Excel's limits
+_SHEET_ROWS = 1_048_575
+_CELL_CHARACTERS = 32_767
 # A workbook cannot hold control characters. It writes them as _x0001_, so that form is escaped too.
 _ESCAPED_IN_SHEETS = regex.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -34,20 +36,26 @@ def as_workbook(lines: FlaggedLines) -> bytes:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font
 
-    book, rows, output = Workbook(write_only=True), _rows(lines), io.BytesIO()
+    book = Workbook(write_only=True)
+    rows = _rows(lines)
+    output = io.BytesIO()
     sheet = book.create_sheet("Review")
-    sheet.freeze_panes, sheet.auto_filter.ref = "A2", "A:E"
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = "A:E"
     for column, width in zip("ABCDE", _WIDTHS, strict=True):
         sheet.column_dimensions[column].width = width
-    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    bold = Font(bold=True)
 
     def cell(value: object, font: Font | None = None) -> object:
         if isinstance(value, str):
             value = _ESCAPED_IN_SHEETS.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
         made = WriteOnlyCell(sheet, value)
-        made.alignment, made.font = wrapped, font or Font()
+        made.alignment = wrapped
+        made.font = font or Font()
         if isinstance(value, str):  # text, never a formula, also after it is edited
-            made.data_type, made.number_format = "s", "@"
+            made.data_type = "s"
+            made.number_format = "@"
         return made
 
     sheet.append([cell(title, bold) for title in (lines.place, *_TITLES)])

@@ -70,7 +70,8 @@ class Table(NamedTuple):
 
 
 def _alike(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
-    ignored, by_settings = keys_that(Is.PER_COMMAND) | {"seed"}, defaultdict(list)
+    ignored = keys_that(Is.PER_COMMAND) | {"seed"}
+    by_settings = defaultdict(list)
     for run in runs:
         settings = {key: value for key, value in run.settings.items() if key not in ignored}
         by_settings[repr([settings, run.corpus])].append(run)
@@ -107,7 +108,8 @@ def seed_rows(group: Group) -> Rows:
 
 def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
     """The means over directions. Multilingual runs share a table if they share all test sets."""
-    by_test_sets, tables = defaultdict(list), []
+    by_test_sets = defaultdict(list)
+    tables = []
     for run in each_once(runs):
         if len(own := [each for each in runs if each.name == run.name]) > 1:
             by_test_sets[frozenset((each.direction, each.test_set) for each in own)].append(run)
@@ -115,7 +117,7 @@ def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
         sides = zip(*(direction for direction, _ in test_sets), strict=True)
         languages = ["+".join(sorted(set(side))) for side in sides]
         systems = [
-            System(_name(alike), [run.results.test for run in alike if run.results])
+            System(_name(alike), [run.test for run in alike if run.test])
             for alike in _alike(members)
         ]
         title = f"The mean of {len(test_sets)} directions, {' to '.join(languages)}"
@@ -136,9 +138,11 @@ def _rows(systems: Sequence[System]) -> Rows:
 
 def _tables(runs: Sequence[RunRecord]) -> list[Table]:
     if not any(run.results for run in runs):
-        raise UserError("none of these runs is finished, so there is no test score to write.")
+        raise UserError("none of these runs is finished and tested, so there is no score to write.")
     if unfinished := [run.name for run in runs if not run.results]:
-        log.warning(f"These runs are not finished, and are left out: {', '.join(unfinished)}.")
+        log.warning(
+            f"These runs are not finished and tested, so left out: {', '.join(unfinished)}."
+        )
     groups = (group for group in grouped(runs) if group.test_set)
     own = [
         Table(each.title, each.runs[0].direction, systems_of(each), each.runs) for each in groups

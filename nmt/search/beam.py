@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from nmt.config.options import Options
-from nmt.models.base import DecodingState
+from nmt.models.decoding import DecodingState
 from nmt.search.query import Hypothesis, Query, best_first, length_penalty, with_runners_up
+from nmt.search.rules import RULES, Beams
 from nmt.search.selection import Candidates, Selection
-from nmt.text.tokenizer import BOS, EOS, PAD, Tokenizer
+from nmt.text.tokenizer import BOS, EOS, Tokenizer
 
 Decode = Callable[[list[int]], Hashable]
 
@@ -48,7 +49,8 @@ class TokenRules:
 
 def _keep_utf8_valid(log_probs: Tensor, written: Tensor, tokenizer: Tokenizer) -> None:
     """A beam inside a character must go on with its bytes, and no other beam may write those."""
-    high, inside = tokenizer.high_bytes, []
+    high = tokenizer.high_bytes
+    inside = []
     last = written.select(2, -1).tolist() if written.size(2) else []
     for row in (row for row, tokens in enumerate(last) if min(tokens) < high.stop):
         for beam in (beam for beam, token in enumerate(last[row]) if token in high):  # it is rare
@@ -65,9 +67,12 @@ class Finished:
     """One sentence's best finished hypotheses. No two of them decode to the same text."""
 
     def __init__(self, query: Query, options: Options, is_greedy: bool, decode: Decode) -> None:
-        self.min_length, self.cap = query.min_length(options), query.length_cap(options)
-        self.alpha, self.is_greedy = options.length_penalty, is_greedy
-        self.wanted, self.decode = 1 if is_greedy else options.n_best, decode
+        self.query = query
+        self.cap = query.length_cap(options)
+        self.alpha = options.length_penalty
+        self.is_greedy = is_greedy
+        self.wanted = 1 if is_greedy else options.n_best
+        self.decode = decode
         self.hypotheses: list[Hypothesis] = []
         self.ended: list[tuple[list[int], float]] = []
         self.score_to_beat = -math.inf
@@ -99,7 +104,8 @@ def beam_search(
 
     The written tokens stay on the host, so a step waits for the device only to fetch its choice.
     """
-    beams, device = selection.beams, rules.banned.device
+    beams = selection.beams
+    device = rules.banned.device
     results = [Finished(query, options, beams == 1, decode) for query in queries]
     open_results = results  # one for each row of the tensors below
     last_tokens = torch.full((len(results), beams), BOS, device=device)
@@ -111,10 +117,9 @@ def beam_search(
         capped = [row for row, result in enumerate(open_results) if result.cap == written.size(2)]
         at_cap = torch.tensor(capped, device=device) if capped else None
         log_probs = state.step(last_tokens)
-        if options.no_repeat_ngram:
-            block_repeats(log_probs, written.to(device), options.no_repeat_ngram, selection.wanted)
-        if early := [n for n, each in enumerate(open_results) if written.size(2) < each.min_length]:
-            log_probs[:, :, EOS].index_fill_(0, torch.tensor(early, device=device), -math.inf)
+        open_beams = Beams([result.query for result in open_results], written, selection.wanted)
+        for rule in RULES:
+            rule(log_probs, open_beams, options)
         rules.apply(log_probs, written, at_cap)
 
         choice = selection.choose(totals, log_probs)
@@ -125,7 +130,9 @@ def beam_search(
         written = torch.cat([written, live.tokens[:, :, None]], dim=2)
 
         best_live = live.totals.amax(dim=1).tolist()
-        rows = [row for row, each in enumerate(open_results) if each.could_lose_to(best_live[row])]
+        rows = [
+            row for row, result in enumerate(open_results) if result.could_lose_to(best_live[row])
+        ]
         if not rows:
             return [with_runners_up(result.hypotheses, result.ended) for result in results]
         kept = None
@@ -133,26 +140,17 @@ def beam_search(
             on_host = torch.tensor(rows)
             kept = on_host.to(device)
             open_results = [open_results[row] for row in rows]
-            totals, parents = totals[kept], parents[kept]
-            written, last_tokens = written[on_host], last_tokens[kept]
+            totals = totals[kept]
+            parents = parents[kept]
+            written = written[on_host]
+            last_tokens = last_tokens[kept]
             selection.keep(kept)
         state.reorder(kept, parents)
 
 
 def _collect_ended(results: Sequence[Finished], written: Tensor, ending: Candidates) -> None:
     rows, places = ((ending.tokens == EOS) & ending.totals.isfinite()).nonzero(as_tuple=True)
-    ended, totals = written[rows, ending.parents[rows, places]], ending.totals[rows, places]
+    ended = written[rows, ending.parents[rows, places]]
+    totals = ending.totals[rows, places]
     for row, ids, total in zip(rows.tolist(), ended.tolist(), totals.tolist(), strict=True):
         results[row].add(ids, total)
-
-
-def block_repeats(log_probs: Tensor, written: Tensor, size: int, exempt: Tensor | None) -> None:
-    """Rule out, in place, each token that would complete an n-gram that its beam already holds."""
-    steps = written.size(2)
-    if steps < size:
-        return
-    ngrams = written.unfold(2, size, 1)  # (sentences, beams, n-grams, size)
-    repeats = (ngrams[..., :-1] == written[:, :, None, steps - size + 1 :]).all(dim=3)
-    if exempt is not None:
-        repeats &= (ngrams[..., -1:] != exempt[:, :, None]).all(dim=3)
-    log_probs.scatter_(2, ngrams[..., -1].masked_fill(~repeats, PAD), -math.inf)

@@ -39,8 +39,11 @@ class Constrained(Selection):
         def tensor(values: Sequence[object]) -> Tensor:
             return torch.tensor(values, device=continues_word.device)
 
-        self.beams, self.free_tokens = max(widths), options.beam + 1
-        self.continues_word, self.widths, self.is_first_step = continues_word, tensor(widths), True
+        self.beams = max(widths)
+        self.free_tokens = options.beam + 1
+        self.continues_word = continues_word
+        self.widths = tensor(widths)
+        self.is_first_step = True
         padded = [ids + [PAD] * (longest - len(ids)) for ids in forms]
         self.forms = tensor(padded).view(len(rows), most, 2, -1)  # (sentences, phrases, 2, longest)
         self.ends_word = tensor([[each.ends_word for each in row] for row in rows])
@@ -73,8 +76,10 @@ class Constrained(Selection):
             every.parents[rows, places],
             every.tokens[rows, places],
         )
-        self.owed, self.written = owed[rows, places], written[rows, places]
-        self.after_word, self.is_first_step = after_word[rows, places], False
+        self.owed = owed[rows, places]
+        self.written = written[rows, places]
+        self.after_word = after_word[rows, places]
+        self.is_first_step = False
         self._find_wanted()
         return Choice(every, live)
 
@@ -99,14 +104,17 @@ class Constrained(Selection):
 
     def _advanced(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The state and the bank after each candidate, (sentences, beams, candidates, ...)."""
-        forms, tokens = self.forms[:, None, None], tokens[..., None, None]
-        lengths, owed = (forms != PAD).sum(dim=-1), self.owed[:, :, None]
+        forms = self.forms[:, None, None]
+        tokens = tokens[..., None, None]
+        lengths = (forms != PAD).sum(dim=-1)
+        owed = self.owed[:, :, None]
         goes_on = tokens == self.wanted.view_as(self.written)[:, :, None]
         written = torch.where(goes_on & (owed > 0)[..., None], self.written[:, :, None] + 1, 0)
         starts_again = (tokens[..., 0] == forms[..., 0, 0]) & (owed > 0)
         written[..., 0].clamp_(min=starts_again.long())
         is_whole = (written == lengths).any(dim=-1) & (owed > 0)
-        owed, written = owed - is_whole.long(), written.masked_fill(is_whole[..., None], 0)
+        owed = owed - is_whole.long()
+        written = written.masked_fill(is_whole[..., None], 0)
         under_way = written.amax(dim=-1).minimum(lengths[..., 0] - 1).amax(dim=-1).clamp(min=0)
         banks = (owed * lengths[..., 0]).sum(dim=-1) - under_way
         return owed, written, (is_whole & self.ends_word[:, None, None]).any(dim=-1), banks
@@ -116,7 +124,8 @@ def _round_robin(totals: Tensor, banks: Tensor) -> Tensor:
     """The candidates' places: each bank's best, then each one's second best, and so on."""
     by_total = totals.argsort(dim=1, descending=True, stable=True)
     sorted_banks, by_bank = banks.gather(1, by_total).sort(dim=1, stable=True)
-    order, count = by_total.gather(1, by_bank), totals.size(1)
+    order = by_total.gather(1, by_bank)
+    count = totals.size(1)
     bank_starts = torch.searchsorted(sorted_banks, sorted_banks)
     ranks = torch.arange(count, device=order.device) - bank_starts
     ranks.masked_fill_(~totals.gather(1, order).isfinite(), count)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from nmt.config.options import Options
+from nmt.config.options import SearchOptions
 from nmt.config.settings import BeamSettings
 
 
@@ -41,7 +41,7 @@ class Query:
         room_for_phrases = self.required_tokens + sum(len(p.opening_ids) for p in self.phrases)
         return length_cap(len(self.source), settings) + room_for_phrases
 
-    def min_length(self, options: Options) -> int:
+    def min_length(self, options: SearchOptions) -> int:
         """The fewest tokens before EOS. It stays under the cap, which means a cut translation."""
         return min(int(len(self.source) * options.min_length_ratio), self.length_cap(options) - 1)
 

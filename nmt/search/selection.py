@@ -76,10 +76,12 @@ def best_candidates(totals: Tensor, log_probs: Tensor, count: int) -> Candidates
     # Picture each beam's vocabulary in rows of 128. The best tokens lie in the best columns, and
     # a column's maximum is ten times cheaper to find than a top-k.
     _, places = (_column_maxima(log_probs) + totals[:, :, None]).flatten(1).topk(count)
-    parents, columns = places[:, :, None] // _COLUMNS, places[:, :, None] % _COLUMNS
+    parents = places[:, :, None] // _COLUMNS
+    columns = places[:, :, None] % _COLUMNS
     tokens = columns + torch.arange(0, vocab_size, _COLUMNS, device=columns.device)
     members = parents * vocab_size + tokens.clamp(max=vocab_size - 1)  # (sentences, count, rows)
-    parents, tokens = parents.expand_as(tokens).flatten(1), tokens.flatten(1)
+    parents = parents.expand_as(tokens).flatten(1)
+    tokens = tokens.flatten(1)
     sums = log_probs.flatten(1).gather(1, members.flatten(1)) + totals.gather(1, parents)
     best, places = sums.masked_fill_(tokens >= vocab_size, -math.inf).topk(count)
     tokens = tokens.gather(1, places).clamp(max=vocab_size - 1)
@@ -111,9 +113,12 @@ class Sampling(Selection):
         self.uniform = torch.from_numpy(1 - uniform).float().to(device)  # in (0, 1]
 
     def choose(self, totals: Tensor, log_probs: Tensor) -> Choice:
-        options, log_probs = self.options, log_probs[:, 0]
-        point, self.uniform = self.uniform[:, :1], self.uniform[:, 1:]
-        logits, order = log_probs, None
+        options = self.options
+        log_probs = log_probs[:, 0]
+        point = self.uniform[:, :1]
+        self.uniform = self.uniform[:, 1:]
+        logits = log_probs
+        order = None
         if options.top_k or options.top_p < 1:
             vocab_size = logits.size(1)
             logits, order = logits.topk(min(options.top_k or vocab_size, vocab_size))

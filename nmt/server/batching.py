@@ -204,6 +204,6 @@ def _results(work: Work, lines: list[str]) -> Sequence[Any]:
         return work(lines)
     except Exception as error:
         if len(lines) == 1:
-            return [failure(error)]
+            return [error if isinstance(error, Refusal) else failure(error)]
     half = len(lines) // 2
     return [*_results(work, lines[:half]), *_results(work, lines[half:])]

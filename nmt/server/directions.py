@@ -1,23 +1,24 @@
-"""The served directions, each with its translator and its glossary."""
+"""The served directions, each with its pipeline and its glossary."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from nmt.config.options import Options
 from nmt.config.settings import Direction
-from nmt.data.directions import name_of
-from nmt.data.pairs import Languages, Pair
-from nmt.data.readers import read_table
+from nmt.corpus.directions import name_of
+from nmt.corpus.pairs import Languages, Pair
+from nmt.corpus.readers import read_table
 from nmt.engines import Engine
-from nmt.server import Refusal, markup
+from nmt.server import Refusal
+from nmt.server.html import translate_html
 from nmt.server.languages import Detection, identity, matching
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
+from nmt.translation.pipeline import Pipeline
 from nmt.translation.result import NBest
 from nmt.translation.terms.glossary import Glossary
-from nmt.translation.translator import Translator
 
 _COMPARED_TERMS = 200
 
@@ -26,21 +27,17 @@ _COMPARED_TERMS = 200
 class Search:
     """Translates batches in one direction, with one set of options."""
 
-    translator: Translator
-    options: Options
-    glossary: Glossary | None
+    pipeline: Pipeline
     is_html: bool
 
-    def __call__(self, lines: Sequence[str]) -> list[NBest]:
-        segments = self.translator._segments(lines, self.options)
-        if not self.is_html:
-            return self.translator._translate(segments, self.options, self.glossary)
-        segments = list(map(markup.unwrapped, segments))
-        found = self.translator._translate(segments, self.options, self.glossary)
-        return [
-            [replace(each, text=markup.escaped(each.text, line)) for each in n_best]
-            for line, n_best in zip(lines, found, strict=True)
-        ]
+    @property
+    def options(self) -> Options:
+        return self.pipeline.task.options
+
+    def __call__(self, texts: Sequence[str]) -> list[NBest]:
+        if self.is_html:
+            return translate_html(self.pipeline, texts)
+        return self.pipeline.translate(texts)
 
 
 class Directions:
@@ -52,7 +49,7 @@ class Directions:
     ) -> None:
         """Each model comes with its name, for messages."""
         self._options = options
-        self._translators: dict[Direction, Translator] = {}
+        self._pipelines: dict[Direction, Pipeline] = {}
         self._engines: list[Engine] = []
         self._searches: dict[tuple[Direction, int, bool], Search] = {}
         spellings: dict[tuple[str, ...], str] = {}
@@ -67,18 +64,18 @@ class Directions:
                         "Serve one of them, or give each a server on a port of its own."
                     )
                 owners[source, target] = name
-                self._translators[source, target] = Translator(model, *own)
-        self._glossaries = _read_glossaries(glossaries, list(self._translators))
+                self._pipelines[source, target] = Pipeline.of(model.towards(*own))
+        self._glossaries = _read_glossaries(glossaries, list(self._pipelines))
         self.targets = {
-            code: [target for source, target in self._translators if source == code]
+            code: [target for source, target in self._pipelines if source == code]
             for code in spellings.values()
         }
 
     def __str__(self) -> str:
-        return ", ".join(map(name_of, self._translators))
+        return ", ".join(map(name_of, self._pipelines))
 
     def __contains__(self, direction: Direction) -> bool:
-        return direction in self._translators
+        return direction in self._pipelines
 
     @property
     def is_cpu(self) -> bool:
@@ -87,7 +84,7 @@ class Directions:
 
     def warm_up(self) -> None:
         """Load what the first request would wait for, and refuse what an engine cannot do."""
-        for direction in self._translators:
+        for direction in self._pipelines:
             self.search(direction)(["Test 1."])
         self.detection()(["Test"])
 
@@ -101,7 +98,7 @@ class Directions:
         raise Refusal(f"{source} to {target} is not served. The directions are {self}.")
 
     def target(self, code: str) -> str:
-        if own := matching(code, {target for _, target in self._translators}):
+        if own := matching(code, {target for _, target in self._pipelines}):
             return own
         raise Refusal(f"Nothing is translated into {code}. The directions are {self}.")
 
@@ -109,21 +106,18 @@ class Directions:
         """Among all languages, or among this target and those that are translated into it."""
         if target is None:
             return Detection(tuple(self.targets))
-        sources = (source for source, other in self._translators if other == target)
+        sources = (source for source, other in self._pipelines if other == target)
         return Detection((*sources, target), target)
 
     def search(self, direction: Direction, count: int = 1, is_html: bool = False) -> Search:
         """Equal arguments give the same object, so that their lines can share a batch."""
         if (key := (direction, count, is_html)) not in self._searches:
-            translator = self._translators[direction]
             glossary = self._glossaries.get(direction)
             given = self._options.model_dump(exclude_unset=True) | {"n_best": count}
             if "beam" in given:
                 given["beam"] = max(given["beam"], count)
-            if is_html:
-                given["keep"] = [*self._options.keep, *markup.KEEP]
-            options = translator._complete(Options.model_validate(given), glossary)
-            self._searches[key] = Search(translator, options, glossary, is_html)
+            pipeline = self._pipelines[direction].using(Options.model_validate(given), glossary)
+            self._searches[key] = Search(pipeline, is_html)
         return self._searches[key]
 
 

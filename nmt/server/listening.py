@@ -3,17 +3,15 @@
 import asyncio
 import errno
 import ipaddress
-import re
 import socket
 from contextlib import suppress
 from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from nmt.server import Refusal, log
-from nmt.server.app import build_app, error_response
+from nmt.server import log
+from nmt.server.app import build_app
 from nmt.server.batching import batching_for
 from nmt.server.directions import Directions
 from nmt.server.hosts import Hosts
@@ -23,7 +21,6 @@ from nmt.system.signals import StopSignals
 
 MAX_HEAD_BYTES = 60_000  # the URL and the headers
 _LINGER_SECONDS = 5
-_UPGRADE = re.compile(rb"\nupgrade:", re.IGNORECASE)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -66,7 +63,8 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             _lingering(app),
-            http=_Http,
+            http="h11",
+            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -90,9 +88,6 @@ def _lingering(app: ASGIApp) -> ASGIApp:
             return message
 
         async def sent(message: Message) -> None:
-            if not is_read and message["type"] == "http.response.start" and _has_body(scope):
-                # A next request would come in one read with this one's end, and escape `_Http`.
-                message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
             if not is_read and message["type"] == "http.response.body":
                 await send({**message, "more_body": True})
                 with suppress(TimeoutError):
@@ -107,11 +102,6 @@ def _lingering(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-def _has_body(scope: Scope) -> bool:
-    headers = dict(scope["headers"])
-    return b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > 0
-
-
 class _Signals(StopSignals):
     """Uvicorn knows only SIGINT and SIGTERM, and passes them on here once it has stopped."""
 
@@ -122,38 +112,3 @@ class _Signals(StopSignals):
     def _receive(self, number: int, frame: FrameType | None) -> None:
         super()._receive(number, frame)
         self._server.should_exit = True
-
-
-class _Http(HttpToolsProtocol):
-    """Adds a limit on a request's head, and answers broken HTTP in JSON too."""
-
-    _head_bytes: int | None = 0  # None while a body is read
-
-    def data_received(self, data: bytes) -> None:
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
-            # Java's client offers HTTP/2 with each request, and httptools would then drop the body.
-            head, end, body = data.partition(b"\r\n\r\n")
-            data = _UPGRADE.sub(rb"\nX-Upgrade:", head) + end + body
-        super().data_received(data)
-        if (self._head_bytes or 0) > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response("")
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
-
-    def send_400_response(self, msg: str) -> None:
-        message = (
-            f"The request is not valid HTTP, or its URL and headers are over {MAX_HEAD_BYTES:,} "
-            "bytes. Percent-encode a query, and send a long text in the body."
-        )
-        response = error_response(Refusal(message))
-        headers = [*response.raw_headers, (b"connection", b"close")]
-        head = [b"HTTP/1.1 400 Bad Request", *map(b": ".join, headers)]
-        self.transport.write(b"\r\n".join([*head, b"", response.body]))
-        self.transport.close()

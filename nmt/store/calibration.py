@@ -1,12 +1,13 @@
-"""`checks.json`: what a model's validation set says about it. Older models have none."""
+"""`checks.json`: what a model's validation set says about it."""
 
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from nmt.config.options import SearchLimits
-from nmt.store.migrations import calibration_from_1
-from nmt.store.model_config import CALIBRATION, read_stored
+from nmt.store import migrations
+from nmt.store.model_config import CALIBRATION
+from nmt.store.typed_json import read_stored
 from nmt.system.checksums import write_checked
 from nmt.text.hashed_lexicon import HashedLexicon
 
@@ -38,4 +39,4 @@ def read_calibration(folder: Path) -> Calibration | None:
     path = folder / CALIBRATION
     if not path.exists():
         return None
-    return read_stored(path, Calibration, FORMAT_VERSION, from_1=calibration_from_1)
+    return read_stored(path, Calibration, FORMAT_VERSION, migrations.calibration)

@@ -1,29 +1,34 @@
 """The description of a stored model or an export, and its files' names. This needs no torch."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from nmt.config.architectures import AnyArchitecture
-from nmt.config.section import Section, describe_problem
+from nmt.config.parts import plugin_parts
+from nmt.config.request import flatten
+from nmt.config.section import Section
 from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settings
-from nmt.store.migrations import Content, model_config_from_1
+from nmt.store import migrations
+from nmt.store.typed_json import read_stored
 from nmt.system.checksums import seal, verify, write_checked
 from nmt.system.errors import UserError
-from nmt.system.files import as_json, atomically, check_format_version, read_json
+from nmt.system.files import as_json, atomically
 
 FORMAT_VERSION = 2
-CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.model"
 CALIBRATION = "checks.json"  # optional
+PROBES = "probes.json"  # optional
 CARD = "README.md"  # optional, and the user's to edit
 # In an export, config.json is CTranslate2's own.
-EXPORT_CONFIG, EXPORT_WEIGHTS = "nmt.json", "model.bin"
+EXPORT_CONFIG = "nmt.json"
+EXPORT_WEIGHTS = "model.bin"
 _MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER)
 _EXPORT_FILES = (EXPORT_CONFIG, EXPORT_WEIGHTS, CONFIG, "shared_vocabulary.json", TOKENIZER)
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class ModelConfig(Section):
@@ -55,30 +60,22 @@ class ModelConfig(Section):
     def all_directions(self) -> list[Direction]:
         return self.directions or [(self.source_lang, self.target_lang)]
 
+    @property
+    def has_plugins(self) -> bool:
+        return bool(plugin_parts(flatten(self.architecture.model_dump(), "model.")))
+
+    def check_plugins(self) -> None:
+        """Refuse a model whose plug-ins the user has not named."""
+        for kind, name in plugin_parts(flatten(self.architecture.model_dump(), "model.")).items():
+            kind.find(name)
+
     @classmethod
     def read(cls, path: Path) -> "ModelConfig":
-        return read_stored(path, cls, FORMAT_VERSION, from_1=model_config_from_1)
+        return read_stored(path, cls, FORMAT_VERSION, migrations.model_config)
 
     def write(self, path: Path) -> None:
         unused = set() if self.directions else {"directions"}
         write_checked(path, as_json(self.model_dump(mode="json", exclude=unused)))
-
-
-def read_stored(
-    path: Path,
-    kind: type[Stored],
-    newest: int,
-    default: int | None = None,
-    from_1: Callable[[Content], Content] = dict,
-) -> Stored:
-    """Read a typed JSON file, whose format version may be at most `newest`."""
-    content = read_json(path)
-    version = content.get("format_version", default) if isinstance(content, dict) else None
-    check_format_version(version, newest, path)
-    try:
-        return kind.model_validate(from_1(content) if version == 1 else content)
-    except ValidationError as error:
-        raise UserError(f"{path} is damaged: {describe_problem(error.errors()[0])}") from None
 
 
 def is_export(folder: Path) -> bool:
@@ -102,7 +99,7 @@ def find_model_folder(path: Path) -> Path:
 def read_verified(folder: Path) -> ModelConfig:
     """The description of a model or an export, once all its files match their checksums."""
     config = ModelConfig.read(folder / (EXPORT_CONFIG if is_export(folder) else CONFIG))
-    verify(folder, optional=[CALIBRATION])
+    verify(folder, optional=[CALIBRATION, PROBES])
     return config
 
 
@@ -110,6 +107,7 @@ def copy_model(folder: Path, destination: Path) -> None:
     read_verified(folder)
     with atomically(destination) as partial:
         partial.mkdir()
-        for name in [*_MODEL_FILES, *[CALIBRATION] * (folder / CALIBRATION).exists()]:
+        optional = [name for name in (CALIBRATION, PROBES) if (folder / name).exists()]
+        for name in [*_MODEL_FILES, *optional]:
             shutil.copyfile(folder / name, partial / name)
         seal(partial)

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from pydantic import BaseModel
 
 from nmt.config.architectures import DEFAULT_ARCHITECTURE
 from nmt.config.request import check, read_yaml, to_yaml
-from nmt.config.settings import Direction, Metric, Scoring, Settings
-from nmt.data.overlap import SeenText
-from nmt.data.pairs import DROPPED_FILE, Pair
-from nmt.store.card import without_paths
-from nmt.store.model_config import CARD, copy_model, find_model_folder, read_stored
-from nmt.store.scores import ModelScores, Overlap, Search
+from nmt.config.settings import Direction, Settings
+from nmt.corpus.overlap import SeenText
+from nmt.corpus.pairs import DROPPED_FILE, Pair
+from nmt.store import migrations
+from nmt.store.model_config import CARD, copy_model, find_model_folder
+from nmt.store.results import Results
 from nmt.store.seen_text import write_seen
+from nmt.store.typed_json import Stored, read_stored
 from nmt.system.checksums import CHECKSUMS, remove_checked, verify, write_checked
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -32,45 +33,7 @@ from nmt.system.files import (
 )
 from nmt.text.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
-READERS_VERSION = 3  # raised when the same files and settings give other pairs than before
-
-
-class ValidMetrics(BaseModel):
-    bleu: float
-    perplexity: float
-    # These are measured only if the best weights are chosen by them.
-    chrf: float | None = None
-    chrfpp: float | None = None
-
-    def rank(self, metric: Metric) -> tuple[float, float]:
-        """Higher is better. Perplexity breaks a tie."""
-        score = -self.perplexity if metric == "perplexity" else getattr(self, metric)
-        return score, -self.perplexity
-
-
-class ValidScores(ValidMetrics):
-    held_out: bool | None = None  # whether the set was taken from the training text
-    scoring: Scoring | None = None  # if it was not scored as cased, raw text
-    search: Search | None = None
-    overlap: Overlap | None = None
-
-
-class TestScores(ModelScores):
-    published_bleu: float | None = None
-    published_for: str | None = None
-    pairs: int
-    held_out: bool
-    inherited: bool = False  # whether it is a parent's or a teacher's test set
-    directions: "Mapping[str, TestScores] | None" = None
-
-
-class ParentField(BaseModel):
-    """The scores on the parent's own test set, before and after fine-tuning."""
-
-    before: ModelScores
-    after: ModelScores
-    share_trained_on: float = 0  # of those pairs, in fine-tuning
+FORMAT_VERSION = 2
 
 
 class ParentTest(BaseModel):
@@ -87,44 +50,9 @@ class SyntheticPart(BaseModel):
     is_last: bool
     pairs: list[Pair]
 
-
-class ParentScores(BaseModel):
-    """The scores of the model that fine-tuning started from."""
-
-    valid: ValidScores
-    test: ModelScores | None = None
-    own_field: ParentField | None = None
-
-
-class TrainingResults(BaseModel):
-    """What is known when training ends, before the test."""
-
-    steps: int
-    target_tokens: int
-    seconds: float  # what the time budget counts
-    train_seconds: float  # in updates alone
-    processes: int
-    resumed_from: list[int]
-    weights: str  # which weights the model directory holds, in words
-    valid: ValidScores
-    parent: ParentScores | None = None
-
-
-class Trial(BaseModel):
-    """A student or its teacher on the test set."""
-
-    model: str
-    beam: int
-    precision: str
-    scores: ModelScores
-    sentences_per_second: float
-
-
-class Results(TrainingResults):
-    """A finished run's `results.json`."""
-
-    test: TestScores
-    distillation: list[Trial] | None = None
+    @staticmethod
+    def pairs_of(parts: "Sequence[SyntheticPart]", direction: Direction) -> list[Pair]:
+        return [pair for part in parts if part.direction == direction for pair in part.pairs]
 
 
 class Origin(BaseModel):
@@ -133,7 +61,8 @@ class Origin(BaseModel):
     named: list[str]  # the keys that the first command set
     chosen: list[str] = []  # those that the recipe added
     corpus: dict[str, str]  # a fingerprint of each split's content
-    readers: int = 1
+    pairs_may_differ: bool = False  # whether the same files may now be read as other pairs
+    plugins: dict[str, str] = {}  # the checksum of each module whose parts the run uses
     inherited: str | None = None  # the fingerprint of what its parent and teachers had seen
 
 
@@ -205,6 +134,7 @@ class RunDir:
         try:
             self._check_is_ours()
             self._remove_leftovers()
+            migrations.update_cards([self.card, self.model / CARD])
             yield
         finally:
             lock.release()
@@ -254,10 +184,10 @@ class RunDir:
             raise UserError(f"the run would overwrite {self.teacher}. Choose another run_dir.")
         write_checked(self.origin, _as_stored(origin))
         write_checked(self.tokenizer, tokenizer.model)
-        with atomically(self.dropped) as partial, partial.open("wb") as every:
+        with atomically(self.dropped) as partial, partial.open("wb") as joined:
             for path in drops:
-                with path.open("rb") as own:
-                    shutil.copyfileobj(own, every)
+                with path.open("rb") as of_direction:
+                    shutil.copyfileobj(of_direction, joined)
         # An earlier start that was interrupted may have left these, for another parent.
         for folder in (self.parent, self.seen_by_parents):
             remove(folder)
@@ -287,17 +217,18 @@ class RunDir:
         return Tokenizer.load(self.tokenizer)
 
     def read_origin(self) -> Origin:
-        return read_stored(self.origin, Origin, FORMAT_VERSION)
+        return read_stored(self.origin, Origin, FORMAT_VERSION, migrations.origin)
 
     def read_settings(self) -> Settings:
-        return check(read_yaml(self.config))
+        return check(migrations.run_config(read_yaml(self.config), self.config))
 
     def write_settings(self, settings: Settings) -> None:
         write_checked(self.config, to_yaml(settings).encode())
 
     def read_results(self) -> Results | None:
-        exists = self.results.exists()
-        return read_stored(self.results, Results, FORMAT_VERSION, default=1) if exists else None
+        if not self.results.exists():
+            return None
+        return read_stored(self.results, Results, FORMAT_VERSION, migrations.results)
 
     def write_results(self, results: Results) -> None:
         write_checked(self.results, _as_stored(results))
@@ -307,6 +238,14 @@ class RunDir:
             self._remove_card()
             self.results.replace(self.path / f"results-step-{results.steps}.json")
 
+    def read_record(self, name: str, kind: type[Stored]) -> Stored | None:
+        """What a stage has stored under this name, if anything."""
+        path = self.path / f"{name}.json"
+        return read_stored(path, kind, FORMAT_VERSION) if path.exists() else None
+
+    def write_record(self, name: str, record: BaseModel) -> None:
+        write_checked(self.path / f"{name}.json", _as_stored(record))
+
     def write_card(self, lines: list[str]) -> None:
         self._remove_card()
         write_lines(self.card, lines)
@@ -314,11 +253,6 @@ class RunDir:
             log.warning(f"{copy} is your own, so it stays as it is. The new card is {self.card}.")
         else:
             write_lines(copy, lines)
-
-    def remove_paths_from_card(self) -> None:
-        for path in (self.card, self.model / CARD):
-            if path.exists() and (card := without_paths(path.read_bytes())) != path.read_bytes():
-                write_bytes(path, card)
 
     def _remove_card(self) -> None:
         """The model's copy stays if the user has edited it."""
@@ -328,8 +262,7 @@ class RunDir:
         self.card.unlink(missing_ok=True)
 
     def read_parent_test(self) -> ParentTest | None:
-        exists = self.parent_test.exists()
-        return read_stored(self.parent_test, ParentTest, FORMAT_VERSION) if exists else None
+        return self.read_record(self.parent_test.stem, ParentTest)
 
     def read_synthetic(self) -> list[SyntheticPart]:
         verify(self.synthetic)
@@ -341,8 +274,7 @@ class RunDir:
         write_checked(self.synthetic / f"part-{number:05d}.json", _as_stored(part))
 
     def read_memory_limits(self) -> dict[str, int]:
-        exists = self.memory.exists()
-        return read_stored(self.memory, MemoryLimits, FORMAT_VERSION).piece_tokens if exists else {}
+        return (self.read_record(self.memory.stem, MemoryLimits) or MemoryLimits()).piece_tokens
 
     def write_memory_limits(self, tokens: dict[str, int]) -> None:
         write_bytes(self.memory, _as_stored(MemoryLimits(piece_tokens=tokens)))

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from nmt.config.options import Options, SearchLimits
 from nmt.config.settings import Direction
-from nmt.data.directions import name_of
-from nmt.data.overlap import SeenText, overlapping
+from nmt.corpus.directions import name_of
+from nmt.corpus.overlap import SeenText, overlapping
 from nmt.store.calibration import read_calibration
 from nmt.text.metrics import Scores, mean_scores
 
@@ -31,6 +31,7 @@ class Search(BaseModel):
     sampling: dict[str, int | float] | None = None
     keep: list[str] | None = None
     glossary: list[str] | None = None  # file names
+    other: dict[str, Any] | None = None  # the options in use that have no field above
 
     @classmethod
     def of(
@@ -38,7 +39,10 @@ class Search(BaseModel):
     ) -> Self:
         """The options must hold the model's defaults already."""
         sampling = options.model_dump(include=_SAMPLING, exclude_none=True)
+        recorded = {*cls.model_fields, *_SAMPLING, "sample", "n_best", "batch_size"}
+        other = options.model_dump(include=set(options.in_use()) - recorded)
         return cls(
+            other=other or None,
             beam=options.beam,
             length_penalty=options.length_penalty,
             max_length_ratio=options.max_length_ratio,
@@ -62,6 +66,7 @@ class Search(BaseModel):
             parts.append(f"min-length-ratio {self.min_length_ratio:g}")
         if self.no_repeat_ngram:
             parts.append(f"no-repeat-ngram {self.no_repeat_ngram}")
+        parts += [f"{name} {value}" for name, value in (self.other or {}).items()]
         parts += [f"keep {pattern}" for pattern in self.keep or []]
         parts += [f"glossary {name}" for name in self.glossary or []]
         parts.append("with repair" if self.repair else "no repair")
@@ -123,8 +128,6 @@ class Overlap(BaseModel):
 
 
 class ModelScores(Scores):
-    """The results of earlier releases have neither the search nor the overlap."""
-
     search: Search | None = None  # none also if the directions differ in it
     overlap: Overlap | None = None
     # With several directions, the other fields are their means.

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from nmt.data.overlap import ScoredSet, SeenText
-from nmt.store.model_config import read_stored
+from nmt.corpus.overlap import ScoredSet, SeenText
+from nmt.store.typed_json import read_stored
 from nmt.system.checksums import seal, verify
 from nmt.system.errors import UserError
 from nmt.system.files import atomically, remove, write_json

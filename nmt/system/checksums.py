@@ -1,4 +1,4 @@
-"""`checksums.json`: the SHA-256 of a folder's files. Folders of format 1 have none."""
+"""`checksums.json`: the SHA-256 of a folder's files. A folder without it opens unchecked."""
 
 import hashlib
 from collections.abc import Container
@@ -17,7 +17,8 @@ _BY_NAME = TypeAdapter(dict[str, list[str]])
 class Damaged(UserError):
     def __init__(self, path: Path, state: str) -> None:
         super().__init__(path, state)
-        self.path, self.state = path, state
+        self.path = path
+        self.state = state
 
     def __str__(self) -> str:
         return (
@@ -39,7 +40,8 @@ def seal(folder: Path) -> None:
 
 def write_checked(path: Path, content: bytes) -> None:
     """Write a file and its checksum. The folder is valid at every moment, so also after a kill."""
-    listing, checksum = path.with_name(CHECKSUMS), hashlib.sha256(content).hexdigest()
+    listing = path.with_name(CHECKSUMS)
+    checksum = hashlib.sha256(content).hexdigest()
     listed = _read(path.parent)
     if checksum not in listed.get(path.name, [checksum]):
         write_json(listing, listed | {path.name: [*listed[path.name], checksum]})

@@ -32,6 +32,13 @@ def console_output(*, quiet: bool = False) -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with notices(quiet=quiet):
+        yield
+
+
+@contextmanager
+def notices(*, quiet: bool = False) -> Iterator[None]:
+    """Print the package's log to standard error."""
     handler = _NoticeHandler()
     level = log.level
     log.setLevel(logging.ERROR if quiet else logging.INFO)

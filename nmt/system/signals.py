@@ -30,6 +30,7 @@ class StopSignals:
         self._previous = {
             number: signal.signal(number, self._receive)
             for number in STOP_SIGNALS
+            if threading.current_thread() is threading.main_thread()  # no other gets signals
             if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
         }
         return self
@@ -45,7 +46,8 @@ class StopSignals:
     @contextmanager
     def at_once(self) -> Iterator[None]:
         """Do not defer signals inside this block. Use it for work that can safely be repeated."""
-        deferred, self._deferred = self._deferred, False
+        deferred = self._deferred
+        self._deferred = False
         try:
             self.check()
             yield
@@ -64,7 +66,8 @@ def stopping_at_once() -> Iterator[None]:
 
     Imports do both. So the signal is repeated until the block has ended.
     """
-    signals, ended = _Repeated(deferred=False), threading.Event()
+    signals = _Repeated(deferred=False)
+    ended = threading.Event()
 
     def repeat() -> None:
         while not ended.wait(_REPEAT_SECONDS):
@@ -89,7 +92,8 @@ class _Repeated(StopSignals):
     is_repeat = False
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
-        error, self.is_repeat = sys.exception() if self.is_repeat else None, False
+        error = sys.exception() if self.is_repeat else None
+        self.is_repeat = False
         while error and not isinstance(error, Stopped):
             error = error.__context__
         if not error:  # a repeat must not interrupt the cleaning up after the first signal

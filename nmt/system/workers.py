@@ -6,11 +6,11 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nmt.system.errors import RunError
 from nmt.system.signals import STOP_SIGNALS
@@ -53,41 +53,59 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
 
 
 @contextmanager
-def worker_pool(
-    workers: int, set_up: Callable[[], None] | None = None
-) -> Iterator[ProcessPoolExecutor]:
+def worker_pool(workers: int, set_up: Callable[[], None] | None = None) -> Iterator[Executor]:
     """Each worker calls `set_up` before its first task."""
-    others = set(multiprocessing.active_children())
-    spawning = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, spawning, _serve_parent, (set_up,)) as pool:
+    import loky  # unlike multiprocessing, it does not run the user's script again
+
+    arguments = (lifeline(), set_up)
+    with loky.ProcessPoolExecutor(workers, initializer=_serve_parent, initargs=arguments) as pool:
         try:
             yield pool
         except BaseException as error:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            if isinstance(error, BrokenProcessPool):
+            pool.shutdown(kill_workers=True)
+            if isinstance(error, BrokenExecutor):
                 raise RunError(
                     "a worker process was killed, perhaps because memory ran out."
                 ) from None
             raise
 
 
-def _serve_parent(set_up: Callable[[], None] | None) -> None:
+def process_context() -> Any:
+    """Its processes do not run the user's script again, so a script needs no guard."""
+    from loky.backend import get_context
+
+    return get_context("loky")
+
+
+class Lifeline(NamedTuple):
+    """The end of a pipe into which the parent never writes. It closes when the parent is gone."""
+
+    reader: Any
+
+    def exit_when_cut(self) -> None:
+        def watch() -> None:
+            with suppress(EOFError, OSError):
+                self.reader.recv_bytes()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def lifeline() -> Lifeline:
+    return Lifeline(_pipe()[0])
+
+
+@cache
+def _pipe() -> tuple[Any, Any]:
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _serve_parent(parent: Lifeline, set_up: Callable[[], None] | None) -> None:
     for number in STOP_SIGNALS:  # a terminal and Slurm signal all processes, and the parent decides
         signal.signal(number, signal.SIG_IGN)
-    exit_with_parent()
+    parent.exit_when_cut()
     if set_up:
         set_up()
-
-
-def exit_with_parent() -> None:
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def torchrun_processes() -> int:

@@ -21,7 +21,8 @@ _SPAN_RARITY = 2**20  # a false hit would leave a span unprotected
 _FEWEST_KEYS = 2**12
 _FUNCTION_WORDS = 30
 _LONGEST_CACHED = 40
-_COPIED, _NOT_COPIED = 1, 2
+_COPIED = 1
+_NOT_COPIED = 2
 
 
 class HashTable(BaseModel):
@@ -61,7 +62,8 @@ class HashTable(BaseModel):
         """A function from a key to its count, which is 0 for a key that the table lacks."""
         hashes = _little_endian(array("I", self.hashes))
         counts = _little_endian(array("I", self.counts))
-        salt, modulus = self.salt, self.modulus
+        salt = self.salt
+        modulus = self.modulus
 
         def count(key: str) -> int:
             hashed = _hash(key, salt, modulus)

@@ -85,11 +85,13 @@ def closest_language(code: str, known: Collection[str]) -> str | None:
 
 def _distance(code: str, other: str) -> tuple[int, bool]:
     """How far the regions are apart, and whether only one of the codes spells out its script."""
-    asked, offered = set(subtags_of(code)), set(subtags_of(other))
+    asked = set(subtags_of(code))
+    offered = set(subtags_of(other))
     if not asked:
         return bool(offered), False
     script = {likely_script(code).lower()}
-    regions, other_regions = asked - script, offered - script
+    regions = asked - script
+    other_regions = offered - script
     relations = [other_regions == regions, other_regions < regions, other_regions > regions, True]
     return relations.index(True), asked & script != offered & script
 
@@ -138,7 +140,8 @@ def names_a_language(text: str) -> bool:
 
 def likely_script(code: str) -> str:
     """The script that the code states, or else the usual one: Hant for `zh-TW`. It may be empty."""
-    language, subtags = base_language(code), subtags_of(code)
+    language = base_language(code)
+    subtags = subtags_of(code)
     names = [f"{language}_{each.upper()}" for each in subtags] + [language]
     subtags += "_".join(get_global("likely_subtags").get(name, "") for name in names).split("_")
     return next((each.title() for each in subtags if len(each) == 4 and each.isalpha()), "")

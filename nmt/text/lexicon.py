@@ -16,13 +16,16 @@ from nmt.text.literals import find_literals
 from nmt.text.repeats import repeated_words
 from nmt.text.spans import blanked, find_markup
 
-_MAX_WORDS, _MAX_SPANS, _LONGEST_SPAN = 200_000, 2000, 40
+_MAX_WORDS = 200_000
+_MAX_SPANS = 2000
+_LONGEST_SPAN = 40
 _PAIRS_AT_ONCE = 20_000
 _LEAST_COUNT = 5  # of a span or a word, before its habits count
 _SHARE_OF_COPIED_SPANS = 0.9
 _SHARE_OF_PAIRS = 0.002  # a rarer span that is not copied is a slip of the corpus, not a habit
 _SHARE_OF_TRANSLATED_LITERALS = 0.5
-_SHARE_OF_PAIRS_WITH_A_LETTER, _SHARE_OF_COPIED_LETTERS = 0.02, 0.2
+_SHARE_OF_PAIRS_WITH_A_LETTER = 0.02
+_SHARE_OF_COPIED_LETTERS = 0.2
 _LEAST_DOUBLED = 3
 SHARE_OF_COPIED_NAMES = 0.25
 _SHARE_BEFORE_NOUNS = 0.4
@@ -132,7 +135,8 @@ def _letters(counts: Counts) -> str:
 
 
 def _common_spans(counts: Counts) -> dict[str, bool]:
-    spans, often = {}, _SHARE_OF_PAIRS * counts["first source"].total()
+    spans = {}
+    often = _SHARE_OF_PAIRS * counts["first source"].total()
     for span, count in islice(_commonest(counts["spans"]).items(), _MAX_SPANS):
         is_copied = counts["copied spans"][span] >= _SHARE_OF_COPIED_SPANS * count
         if count >= max(_LEAST_COUNT, 0 if is_copied else often):
@@ -141,7 +145,8 @@ def _common_spans(counts: Counts) -> dict[str, bool]:
 
 
 def _words(counts: Counts, side: str) -> dict[str, int]:
-    words, usual = counts[side].copy(), usual_forms(_commonest(counts[side]))
+    words = counts[side].copy()
+    usual = usual_forms(_commonest(counts[side]))
     for word, count in counts[f"first {side}"].items():
         words[usual.get(word.casefold(), word)] += count
     return _commonest(words)

@@ -44,7 +44,8 @@ class Conventions:
     """How one language writes numbers."""
 
     def __init__(self, language: str) -> None:
-        self.language, self.locale = base_language(language), locale_of(language)
+        self.language = base_language(language)
+        self.locale = locale_of(language)
 
     @cached_property
     def point(self) -> str:
@@ -140,7 +141,8 @@ class Conventions:
     def _number(self, found: regex.Match[str], text: str) -> Number:
         if len(found[0]) > _MOST_DIGITS:
             return Number(*found.span(), found[0], frozenset([found[0]]), ())
-        digits, value = _DIGITS.findall(found[0]), self.value(found[0])
+        digits = _DIGITS.findall(found[0])
+        value = self.value(found[0])
         runs = tuple(map(int, digits))
         # A number that is copied with its separators is unchanged. 8:00 is 8.
         written = tuple(map(len, digits[1:])), runs

@@ -51,11 +51,15 @@ class Segment:
         """Change each stretch of text between the spans."""
         if not self.spans:
             return self if (text := change(self.text)) == self.text else replace(self, text=text)
-        parts, spans, length, end = list[str](), list[Span](), 0, 0
+        parts = list[str]()
+        spans = list[Span]()
+        length = 0
+        end = 0
         for span in self.spans:
             parts += change(self.text[end : span.start]), span.text
             spans.append(span.moved(length + len(parts[-2]) - span.start))
-            length, end = spans[-1].end, span.end
+            length = spans[-1].end
+            end = span.end
         return replace(self, text="".join(parts) + change(self.text[end:]), spans=tuple(spans))
 
     def protecting(self, more: Sequence[Span]) -> Self:

@@ -31,7 +31,8 @@ _BLOCK = regex.compile(
 _CELL = regex.compile(r"[^\t\n]+")
 _LEADING_MARKS = regex.compile(r"\s*+(?:(?:#{1,6}|[-–—*+•>]|\d{1,3}[.)]|\[[ xX]\])\s++)*+")
 _QUOTES = "\"„“”«»‚‘’‹›'"
-_OPENING, _CLOSING = "([（「『", ")]）」』"
+_OPENING = "([（「『"
+_CLOSING = ")]）」』"
 _BRACKET_OR_QUOTE = regex.compile(f"[{regex.escape(_QUOTES + _OPENING + _CLOSING)}]")
 # A stop with the marks that close it. After an ASCII stop, a sentence starts only after a space.
 _STOP = regex.compile(
@@ -75,7 +76,8 @@ class Splitter:
         if not line.spans and line.text[:1].isalpha() and line.text.isprintable():
             yield line.part(0, len(line.text))  # it has no tag, no leading mark and no tab
             return
-        blanked, is_ordinal = line.blanked(), writes_ordinals_with_a_stop(self.language)
+        blanked = line.blanked()
+        is_ordinal = writes_ordinals_with_a_stop(self.language)
         for found in _CELL.finditer(blanked):
             marks = _LEADING_MARKS.match(blanked, *found.span()) if self.keeps_marks else None
             start = marks.end() if marks and marks.end() < found.end() else found.start()
@@ -92,7 +94,8 @@ class Splitter:
             yield from (block for edge in edges if (block := cell.part(*edge)).text)
 
     def _sentences(self, block: Segment) -> list[Segment]:
-        spans, text = block.spans, block.blanked("X", " ")
+        spans = block.spans
+        text = block.blanked("X", " ")
         # A model of whole sentences would keep only one half of "Note: It rains."
         label = _LABEL.match(block.blanked("X")) if self.keeps_marks else None
         if not (starts := [*([label.end()] if label else []), *self.sentence_starts(text)[1:]]):
@@ -152,7 +155,8 @@ def _marks_around(text: str, starts: Sequence[int]) -> Iterator[Span]:
     """The quotes and brackets that enclose several sentences. A model would drop a lone one."""
     opened: list[regex.Match[str]] = []
     for mark in _BRACKET_OR_QUOTE.finditer(text):
-        before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
+        before = text[mark.start() - 1 : mark.start()]
+        after = text[mark.end() : mark.end() + 1]
         is_apostrophe = mark[0] in "'’" and before.isalpha() and after.isalpha()
         closes_quote = opened and opened[-1][0] in _QUOTES and mark[0] in _QUOTES
         if is_apostrophe:

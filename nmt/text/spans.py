@@ -153,7 +153,8 @@ def with_spans(text: str, spans: Sequence[Span], more: Sequence[Span]) -> list[S
 
 def blanked(text: str, spans: Sequence[Span], filler: str = "\0", tag_filler: str = "\0") -> str:
     """The text with each span's characters replaced by a filler, so that no place moves."""
-    parts, end = list[str](), 0
+    parts = list[str]()
+    end = 0
     for span in spans:
         parts += text[end : span.start], (tag_filler if span.is_tag else filler) * len(span.text)
         end = span.end
@@ -174,7 +175,9 @@ def count_spans(text: str) -> Counter[str]:
 
 def paired_tags(spans: Sequence[Span]) -> dict[int, int]:
     """Map the index of each opening tag that is closed again to the index of its closing tag."""
-    pairs, stack, open_names = {}, list[int](), Counter[str]()
+    pairs = {}
+    stack = list[int]()
+    open_names = Counter[str]()
     for index, span in enumerate(spans):
         if span.kind == "open":
             stack.append(index)
@@ -207,7 +210,8 @@ def _matches(text: str) -> Iterator[regex.Match[str]]:
 
 
 def _span_of(match: regex.Match[str]) -> Span:
-    text, kind = match[0], "text"
+    text = match[0]
+    kind = "text"
     if match["variable"]:
         kind = "variable"
     elif match["entity"] and html.unescape(text) not in ("&", "<", ">"):
@@ -225,9 +229,11 @@ def _span_of(match: regex.Match[str]) -> Span:
 
 def _with_whole_elements(text: str, spans: list[Span]) -> Iterator[Span]:
     """An element whose content is not translated, such as <code> or a footnote, is one span."""
-    pairs, index = paired_tags(spans), 0
+    pairs = paired_tags(spans)
+    index = 0
     while index < len(spans):
-        first, last = spans[index], spans[pairs.get(index, index)]
+        first = spans[index]
+        last = spans[pairs.get(index, index)]
         is_verbatim = first.name in _VERBATIM_ELEMENTS or _NOT_TRANSLATED.search(first.text)
         is_footnote = first.name == "sup" and _FOOTNOTE.fullmatch(text, first.end, last.start)
         is_note = is_footnote or first.name in _READINGS
@@ -243,7 +249,8 @@ def _emphasis(text: str) -> Iterator[Span]:
     """Markdown's *emphasis*, as pairs of tags."""
     closed = set[int]()
     for match in _EMPHASIS.finditer(text, overlapped=True):
-        (start, end), marks = match.span(), match[0].removesuffix(match[0].lstrip(match[0][0]))
+        (start, end) = match.span()
+        marks = match[0].removesuffix(match[0].lstrip(match[0][0]))
         after = text[end + len(marks) : end + len(marks) + 1]
         is_closed = text.startswith(marks, end) and not (after.isalnum() or after == marks[0])
         if is_closed and not match[0][-1].isspace() and start not in closed:

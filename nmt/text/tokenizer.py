@@ -79,7 +79,8 @@ class Tokenizer:
         except (OSError, RuntimeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "not a SentencePiece model"
             raise UserError(f"tokenizer.path: cannot use {path}: {cause}.") from None
-        spec, piece = proto.trainer_spec, proto.SentencePiece
+        spec = proto.trainer_spec
+        piece = proto.SentencePiece
         if (
             spec.model_type == spec.WORD
             or spec.treat_whitespace_as_suffix
@@ -96,7 +97,10 @@ class Tokenizer:
         pieces += [each for each in proto.pieces if each.type in kept and each.piece not in ours]
         for name in ("pad_piece", "unk_piece", "bos_piece", "eos_piece"):
             spec.ClearField(name)
-        spec.pad_id, spec.unk_id, spec.bos_id, spec.eos_id = PAD, UNK, BOS, EOS
+        spec.pad_id = PAD
+        spec.unk_id = UNK
+        spec.bos_id = BOS
+        spec.eos_id = EOS
         spec.byte_fallback = True
         rules = {name: getattr(proto, name) for name in ("normalizer_spec", "denormalizer_spec")}
         adopted = type(proto)(pieces=pieces, trainer_spec=spec, **rules)
@@ -263,7 +267,8 @@ class Tokenizer:
 
     def without_broken_characters(self, ids: Sequence[int]) -> list[int]:
         """Drop the byte pieces that are not valid UTF-8."""
-        first, valid = self._byte_id(0x00), list[int]()
+        first = self._byte_id(0x00)
+        valid = list[int]()
         for are_bytes, run in groupby(ids, self.is_byte):
             if are_bytes:
                 text = bytes(token - first for token in run).decode(errors="ignore")

@@ -17,17 +17,18 @@ import torch
 from torch import Tensor
 
 from nmt.config.settings import TrainSettings
-from nmt.store.model_dir import StoredModel, Weights, read_weights, write_weights
+from nmt.store import migrations
 from nmt.store.run_dir import RunDir
-from nmt.system.checksums import remove_checked, verify
+from nmt.store.weights import Weights
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.system.files import check_format_version, write_bytes
 from nmt.training.distributed import ProcessGroup
-from nmt.training.schedule import Phase, Progress
+from nmt.training.progress import Phase, Progress, Spent
+from nmt.training.snapshots import Snapshots
 from nmt.training.update import Updater
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEPT = 2
 
 
@@ -37,7 +38,7 @@ class Checkpointer:
 
     run: RunDir
     settings: TrainSettings
-    live: StoredModel
+    save_model: Callable[[Weights], None]  # writes the run's model directory
     updater: Updater
     group: ProcessGroup
     _writing: Future[None] | None = None
@@ -53,7 +54,7 @@ class Checkpointer:
         """Write the weights alone, if a snapshot is due. `save` takes one too."""
         if self.group.rank == 0 and self._snapshot_is_due(step):
             self.finish_writing()
-            weights = _on_host(self.live.model.state_dict())
+            weights = _on_host(self.updater.model.state_dict())
             self._start_writing(partial(self._write_snapshot, step, weights))
 
     def _start_writing(self, write: Callable[[], None]) -> None:
@@ -65,31 +66,23 @@ class Checkpointer:
 
     def finish_writing(self) -> None:
         """Wait for the last save, and raise its error if it had one."""
-        writing, self._writing = self._writing, None
+        writing = self._writing
+        self._writing = None
         if writing:
             writing.result()
 
     def restore(self, spent_seconds: float = 0.0) -> Progress:
-        max_steps, max_minutes = self.settings.max_steps, self.settings.max_minutes
         state = self._broadcast(self._last_state() if self.group.rank == 0 else None, depth=2)
         if state is None:
-            phase = Phase(max_steps=max_steps, max_minutes=max_minutes, first_second=spent_seconds)
-            return self._start(Progress(phase=phase, seconds=spent_seconds))
+            phase = Phase.starting(self.settings, Spent(0, spent_seconds, 0))
+            return Progress(phase=phase, seconds=spent_seconds)
         self.updater.load_state_dict(state)
         progress = Progress.model_validate(state["progress"])
         progress.resumed_from.append(progress.step)
-        progress.set_budget(max_steps, max_minutes)
+        progress.set_budget(self.settings)
         if self.group.rank == 0:
             self._keep_weights(progress, state["weights"])
         log.info(f"Resuming from step {progress.step:,}.")
-        return progress
-
-    def _start(self, progress: Progress) -> Progress:
-        if self.settings.init_from:
-            is_reader = self.group.rank == 0
-            weights = StoredModel.load(self.run.parent).model.state_dict() if is_reader else None
-            self.live.model.load_state_dict(self._broadcast(weights, depth=1))
-            progress.validated_step = -1  # so that the parent is validated, as step 0
         return progress
 
     def _last_state(self) -> dict[str, Any] | None:
@@ -110,15 +103,16 @@ class Checkpointer:
 
     def _write(self, progress: Progress, state: dict[str, Any]) -> None:
         _check_finite(state["weights"], progress.step)
-        content = {"progress": progress.model_dump(by_alias=True), **state}
+        content = {"progress": progress.model_dump(), **state}
         save_checkpoint(self.run.checkpoints, progress.step, content)
         self._keep_weights(progress, state["weights"])
 
     def _keep_weights(self, progress: Progress, weights: dict[str, Tensor]) -> None:
         """Write the best model and a snapshot, if due. After a kill, `restore` does it again."""
-        step, settings = progress.step, self.settings
+        step = progress.step
+        settings = self.settings
         if progress.best and progress.best.step == step:
-            self.live.save(self.run.model, weights)
+            self.save_model(weights)
         if self._snapshot_is_due(step):
             self._write_snapshot(step, weights)
         if settings.average_last:  # only at a checkpoint, since the run may resume from it
@@ -144,6 +138,8 @@ def _check_finite(weights: Weights, step: int) -> None:
 def _on_host(state: Any) -> Any:
     if isinstance(state, dict):
         return {key: _on_host(value) for key, value in state.items()}
+    if isinstance(state, list | tuple):
+        return type(state)(map(_on_host, state))
     return state.to("cpu", copy=True) if isinstance(state, Tensor) else state
 
 
@@ -174,7 +170,7 @@ def load_checkpoint(folder: Path) -> dict[str, Any] | None:
         check_format_version(state.get("format_version"), FORMAT_VERSION, path)
         for damaged in paths[:skipped]:  # or it would count as one of the two that are kept
             damaged.replace(damaged.with_suffix(".damaged"))
-        return state
+        return migrations.checkpoint(state)
     if paths:
         raise UserError(f"every checkpoint in {folder} is damaged. Start afresh in a new run_dir.")
     return None
@@ -186,45 +182,3 @@ def _newest_first(folder: Path) -> list[Path]:
 
 def _checksum(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-class Snapshots:
-    """Weights kept at regular steps, to be averaged (section 6.1 of the paper)."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def steps(self) -> list[int]:
-        paths = self.folder.glob(f"step-{'[0-9]' * 9}.safetensors")
-        return sorted(int(path.stem.removeprefix("step-")) for path in paths)
-
-    def take(self, step: int, weights: Weights) -> None:
-        self.folder.mkdir(exist_ok=True)
-        write_weights(self._path(step), weights)
-
-    def keep_last(self, count: int, until: int) -> None:
-        """Later snapshots are from steps that a kill has undone, so they are removed too."""
-        kept = [step for step in self.steps() if step <= until][-count:]
-        for step in set(self.steps()) - set(kept):
-            remove_checked(self._path(step))
-
-    def load_average(self, steps: list[int], stored: StoredModel) -> None:
-        """Put the mean of these steps' weights into the model. One snapshot is read at a time."""
-        verify(self.folder)
-        mean: Weights = {}
-        for count, step in enumerate(steps, start=1):
-            for name, tensor in read_weights(self._path(step)).items():
-                mean.setdefault(name, tensor).lerp_(tensor, 1 / count)
-        try:
-            stored.model.load_state_dict(mean)
-        except RuntimeError:
-            raise UserError(f"the snapshots in {self.folder} do not fit the run's model.") from None
-
-    def _path(self, step: int) -> Path:
-        return self.folder / f"step-{step:09d}.safetensors"
-
-
-def describe_average(steps: list[int]) -> str:
-    if len(steps) == 1:
-        return f"the snapshot of step {steps[0]}"
-    return f"average of {len(steps)} snapshots, steps {steps[0]} to {steps[-1]}"

@@ -14,15 +14,15 @@ from torch.nn.functional import pad as extend
 
 from nmt.data.batch import Packed
 from nmt.device import Runtime, compiled, without_autocast
-from nmt.models.attention import pad, unpad
-from nmt.models.base import DecodingState, OutputHead, TranslationModel
+from nmt.models.base import OutputHead, TranslationModel
 from nmt.models.cpu import Dropout, missing_rows
 
 
 class FastModel(TranslationModel):
     def __init__(self, model: TranslationModel, runtime: Runtime, world_size: int = 1) -> None:
         super().__init__()
-        self.model, self.runtime = model, runtime
+        self.model = model
+        self.runtime = runtime
         self.is_plain = runtime.kernels == "plain" or not model.layers
         in_bf16 = not self.is_plain and runtime.dtype == torch.bfloat16  # fp16 could overflow
         self.eager = _with_bf16_residuals(model) if in_bf16 else model
@@ -35,16 +35,13 @@ class FastModel(TranslationModel):
     def output_head(self) -> OutputHead:
         return self.model.output_head
 
-    def start(self, source: Packed) -> DecodingState:
-        return self.model.start(source)
-
     def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
         if self.is_plain:
             return self.model(source, decoder_input)
         if not self.runtime.is_cpu:
             # On a GPU, packing around each attention costs more than computing on the padding.
             hidden = self._run(_padded(source), _padded(decoder_input))
-            return unpad(hidden.view(*decoder_input.is_token.shape, -1), decoder_input).float()
+            return decoder_input.unpad(hidden.view(*decoder_input.is_token.shape, -1)).float()
         if self.runtime.is_half:
             return self._run(_rounded(source), _rounded(decoder_input))[: len(decoder_input.ids)]
         return self._run(source, decoder_input)
@@ -62,13 +59,14 @@ class FastModel(TranslationModel):
 
 def _padded(text: Packed) -> Packed:
     """With a row for each place of the padded view, so that `pad` and `unpad` copy nothing."""
-    ids, positions = (pad(each, text).flatten() for each in (text.ids, text.positions))
+    ids, positions = (text.pad(packed).flatten() for packed in (text.ids, text.positions))
     return Packed(ids, positions, None, text.is_token)
 
 
 def _rounded(text: Packed) -> Packed:
     """With as many rows of padding at the end as `pad_rows` would add in every linear layer."""
-    tokens, missing = len(text.ids), missing_rows(len(text.ids))
+    tokens = len(text.ids)
+    missing = missing_rows(len(text.ids))
     lacking = max(0, tokens + missing - text.is_token.numel())
     is_token = extend(text.is_token, (0, -(-lacking // len(text.is_token))))
     slots = is_token.flatten().argsort(descending=True, stable=True)[: tokens + missing]
@@ -104,15 +102,16 @@ def _cast(tensors: tuple[Tensor, ...], dtype: torch.dtype) -> tuple[Tensor, ...]
 
 
 def _twin(model: TranslationModel) -> TranslationModel:
-    """A copy whose modules may be changed. It shares the parameters."""
-    return copy.deepcopy(model, memo={id(each): each for each in model.parameters()})
+    """A copy whose modules may be changed. It shares the parameters and the buffers."""
+    shared = [*model.parameters(), *model.buffers()]
+    return copy.deepcopy(model, memo={id(tensor): tensor for tensor in shared})
 
 
 def _with_bf16_residuals(model: TranslationModel) -> TranslationModel:
     """Autocast keeps the residual stream in fp32, and so casts it around every sublayer."""
     twin = _twin(model)
     for name, module in list(twin.named_modules()):
-        if isinstance(module, nn.LayerNorm):
+        if type(module) is nn.LayerNorm and module.bias is not None:
             twin.set_submodule(name, _Bf16Norm(module))
     for layer in twin.layers:
         layer.register_forward_pre_hook(lambda _, given: (given[0].bfloat16(), *given[1:]))
@@ -124,16 +123,20 @@ class _Bf16Norm(nn.Module):
 
     def __init__(self, norm: nn.LayerNorm) -> None:
         super().__init__()
-        self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
+        self.weight = norm.weight
+        self.bias = norm.bias
+        self.eps = norm.eps
 
     def forward(self, x: Tensor) -> Tensor:
-        weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
+        weight = self.weight.to(x.dtype)
+        bias = self.bias.to(x.dtype)
         with without_autocast(x):
             return torch.layer_norm(x, weight.shape, weight, bias, self.eps)
 
 
 def _compiled(model: TranslationModel) -> TranslationModel:
-    twin, device = _twin(model), next(model.parameters()).device
+    twin = _twin(model)
+    device = next(model.parameters()).device
     for layer in twin.layers:
         for name, module in list(layer.named_modules()):
             if isinstance(module, Dropout) and module.rate:

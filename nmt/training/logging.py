@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,12 +17,12 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
-from nmt.data.pairs import Pair
+from nmt.corpus.pairs import Pair
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.files import write_lines, writing_to
 from nmt.text.tokenizer import normalise
-from nmt.training.schedule import Progress
+from nmt.training.progress import Progress
 from nmt.training.update import UpdateResult
 from nmt.translation.attention import Inspection
 
@@ -37,7 +38,8 @@ class RecentUpdates:
 
     def __init__(self) -> None:
         self.results: list[UpdateResult] = []
-        self.skipped, self.seconds = 0, 0.0
+        self.skipped = 0
+        self.seconds = 0.0
         self.tokens = 0  # includes an update whose result is still pending
 
     def add(self, results: Sequence[UpdateResult], tokens: int, seconds: float) -> None:
@@ -55,6 +57,8 @@ class RecentUpdates:
                 "gradient_norm": max(each.gradient_norm for each in self.results),
                 "tokens_per_second": self.tokens / max(self.seconds, 1e-9),
             }
+            if math.isnan(row["cross_entropy"]):  # a plug-in's objective does not tell it
+                del row["cross_entropy"]
         return row
 
 
@@ -62,7 +66,9 @@ class MetricsLog:
     """Writes events itself, since in `SummaryWriter`'s thread a full disk would name no file."""
 
     def __init__(self, run: RunDir, draw_alignment: DrawAlignment, *, is_silent: bool) -> None:
-        self._run, self._draw_alignment, self._is_silent = run, draw_alignment, is_silent
+        self._run = run
+        self._draw_alignment = draw_alignment
+        self._is_silent = is_silent
         self._events = run.tensorboard / f"events.out.tfevents.{time.time():.6f}.nmt"
 
     def start(self, first_step: int) -> None:
@@ -114,7 +120,8 @@ class ProgressBar:
 
     def __init__(self, progress: Progress, *, is_silent: bool) -> None:
         self._progress = progress
-        self._first_fraction, self._started = progress.fraction_done, time.monotonic()
+        self._first_fraction = progress.fraction_done
+        self._started = time.monotonic()
         self._last_line = self._started - _SECONDS_BETWEEN_LINES / 2
         self._figures = ""
         self._bar = bars.Progress(
@@ -138,7 +145,8 @@ class ProgressBar:
             self._bar.stop()
 
     def show(self, recent: Row) -> None:
-        now, done = time.monotonic(), self._progress.fraction_done
+        now = time.monotonic()
+        done = self._progress.fraction_done
         if "loss" in recent:
             self._figures = "loss {loss:.2f}  {tokens_per_second:,.0f} tokens/s".format(**recent)
         gained = max(done - self._first_fraction, 1e-6)

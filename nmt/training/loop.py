@@ -6,26 +6,31 @@ Every process runs this loop. All of them use the clock of rank 0, so they make 
 import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 
+from nmt.config.request import uses_plugins
 from nmt.config.settings import Direction, Settings
+from nmt.corpus.pairs import Pair
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.data.id_store import EncodedPairs, Transform
-from nmt.data.pairs import Pair
 from nmt.device import Runtime
-from nmt.store.model_dir import StoredModel
+from nmt.models.base import TranslationModel
+from nmt.store.model_config import ModelConfig
 from nmt.store.run_dir import RunDir
+from nmt.store.weights import save_model
 from nmt.system.console import log
 from nmt.system.errors import Stopped
 from nmt.system.signals import StopSignals
+from nmt.text.tokenizer import Tokenizer
 from nmt.training import memory
 from nmt.training.checkpoints import Checkpointer
 from nmt.training.distributed import ProcessGroup
 from nmt.training.logging import MetricsLog, ProgressBar, RecentUpdates, Row
-from nmt.training.loss import Objective
-from nmt.training.schedule import Progress, learning_rate
+from nmt.training.objectives import Objective
+from nmt.training.progress import Progress, Schedule
 from nmt.training.self_check import SelfCheck
 from nmt.training.update import Updater
 from nmt.training.validation import ChunkResult, Validator
@@ -37,7 +42,8 @@ _MAX_MINUTES_BETWEEN_SAVES = 15
 class Trainer:
     settings: Settings
     run: RunDir
-    live: StoredModel  # the model in training, already on the device
+    model: TranslationModel  # already on the device
+    tokenizer: Tokenizer
     objective: Objective
     train_pairs: EncodedPairs
     valid_pairs: dict[Direction, list[Pair]]
@@ -47,9 +53,13 @@ class Trainer:
     weights: list[float] | None = None  # of the corpora in `train_pairs`
     transform: Transform | None = None
     spent_seconds: float = 0.0  # of the time budget, before the first step
+    validates_first: bool = False  # whether the initial weights are validated, as step 0
 
     def __post_init__(self) -> None:
-        settings, group, model = self.settings, self.group, self.live.model
+        settings = self.settings
+        group = self.group
+        model = self.model
+        config = ModelConfig.of(settings, list(self.valid_pairs))
         check = SelfCheck(model, self.objective, self.train_pairs, settings.train, group)
         runtime, micro_batch_tokens = check.choose(self.runtime, self._micro_batch_tokens())
         log.info(
@@ -68,18 +78,25 @@ class Trainer:
             self.transform,
             settings.train.regroup,
         )
-        self.updater = Updater(model, self.objective, settings.optim, runtime, group)
+        self.updater = Updater(
+            model, self.objective, settings.optim, runtime, group, uses_plugins(settings)
+        )
         self.validator = Validator(
-            self.live,
+            model,
+            config,
+            self.tokenizer,
             self.valid_pairs,
             runtime.uncompiled,
             group,
-            settings.train.select_by,
+            settings.train,
             micro_batch_tokens,
-            lowercase=settings.train.valid_lowercase,
         )
-        self.checkpointer = Checkpointer(self.run, settings.train, self.live, self.updater, group)
+        save = partial(save_model, self.run.model, config, self.tokenizer)
+        self.checkpointer = Checkpointer(self.run, settings.train, save, self.updater, group)
         self.progress = self.checkpointer.restore(self.spent_seconds)
+        if self.validates_first and not self.progress.resumed_from:
+            self.progress.validated_step = -1
+        self.schedule = Schedule(settings.optim, self.progress.phase)
         self.recent = RecentUpdates()
         self.signals = StopSignals(deferred=True)
         self.stop_signal = 0  # set once all processes know of it
@@ -126,16 +143,20 @@ class Trainer:
                 self._validate_log_and_save()
 
     def _update(self, shard: Shard, position: Position, started: float) -> None:
-        progress, step = self.progress, self.progress.step + 1
+        progress = self.progress
+        step = self.progress.step + 1
         # Dropout's seed comes from the step's number, so a checkpoint needs no random state.
         seeds = np.random.SeedSequence([self.settings.seed, step, self.group.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        lr = learning_rate(self.settings.optim, progress.phase, step, progress.committed_seconds)
+        epochs = (progress.position.epochs + position.epochs) / 2
+        lr = self.schedule.learning_rate(step, progress.committed_seconds, epochs)
         # An update can take minutes on a CPU, so a single process abandons it at a stop signal.
         check_stop = self.signals.check if self.group.world_size == 1 else lambda: None
         with self.updater.runtime.without_compiling():  # a new graph would not have been checked
             self.updater.update(shard, lr, check_stop)
-        progress.step, progress.position, progress.learning_rate = step, position, lr
+        progress.step = step
+        progress.position = position
+        progress.learning_rate = lr
         self._synchronise()
         results = self.updater.results(wait=self._validation_is_due() or self._log_is_due())
         seconds = time.monotonic() - started
@@ -145,7 +166,8 @@ class Trainer:
 
     def _validate_log_and_save(self) -> None:
         """Do each of the three if it is due at this step."""
-        progress, scores = self.progress, Row()
+        progress = self.progress
+        scores = Row()
         if self._validation_is_due() and not (scores := self._validate()):
             return  # a stop signal came, so the resumed run does this step's validation
         if scores or self._log_is_due():
@@ -162,8 +184,10 @@ class Trainer:
 
     def _validate(self) -> Row:
         """The validation scores, or an empty row if a stop signal interrupted it."""
-        progress, results = self.progress, list[ChunkResult]()
-        was_last, started = progress.fraction_done >= 1, progress.seconds
+        progress = self.progress
+        results = list[ChunkResult]()
+        was_last = progress.fraction_done >= 1
+        started = progress.seconds
         for chunk in self.validator.chunks:
             if not self.stop_signal:
                 with suppress(Stopped), self.signals.at_once():
@@ -183,9 +207,11 @@ class Trainer:
         return {f"valid_{name}": score for name, score in validation.scores if score is not None}
 
     def _micro_batch_tokens(self) -> int:
-        settings, model, runtime = self.settings, self.live.model, self.runtime
+        settings = self.settings
+        model = self.model
+        runtime = self.runtime
         tokens = settings.train.piece_tokens or memory.estimate_tokens(
-            settings.model, model.count_parameters(), len(self.live.tokenizer), runtime
+            settings.model, model.count_parameters(), len(self.tokenizer), runtime
         )
         return memory.within_saved_limit(tokens, self.run, runtime)
 
@@ -221,6 +247,7 @@ class Trainer:
         return is_due and progress.validated_step < progress.step
 
     def _is_done(self) -> bool:
-        progress, patience = self.progress, self.settings.train.patience
+        progress = self.progress
+        patience = self.settings.train.patience
         out_of_patience = patience is not None and progress.stale_validations >= patience
         return progress.step > 0 and (progress.fraction_done >= 1 or out_of_patience)

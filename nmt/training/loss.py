@@ -1,159 +1,19 @@
-"""The training objective: cross-entropy with label smoothing (section 5.4 of the paper).
+"""The paper's loss: cross-entropy with label smoothing (section 5.4)."""
 
-To train with another loss, write an `Objective` and return it from `job.fit.build_objective`.
-"""
+from typing import NamedTuple
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
-
-import torch
 from torch import Tensor
-
-from nmt.data.batch import Batch
-from nmt.device import Runtime, compiled, without_autocast
-from nmt.models.base import LinearHead, TranslationModel
-from nmt.models.cpu import pad_rows
-
-# A token's reported loss stops at 87 nats, where fp32 ends. Its gradient stays exact.
-_LEAST_PROBABILITY = torch.finfo(torch.float32).tiny
 
 
 class Loss(NamedTuple):
     """Both values are sums over a batch's target tokens."""
 
     total: Tensor  # what training minimises
-    cross_entropy: Tensor  # without smoothing or a gradient, for the logs and the perplexity
+    cross_entropy: Tensor  # without smoothing or a gradient, for the logs; NaN if it is not known
 
 
-Objective = Callable[[TranslationModel, Batch, Runtime], Loss]  # the batch is on the device
-Penalty = Callable[[Tensor], tuple[Tensor, Tensor]]  # from logits to a loss and its gradient
-
-
-@dataclass(frozen=True)
-class CrossEntropy:
-    """The paper's objective: predict each target token from the true tokens before it."""
-
-    smoothing: float = 0.0
-
-    def __call__(self, model: TranslationModel, batch: Batch, runtime: Runtime) -> Loss:
-        head, labels = model.output_head, batch.target.ids
-        with runtime.autocast():
-            hidden = model(batch.source, batch.decoder_input)
-            if runtime.kernels == "plain" or not isinstance(head, LinearHead):
-                return smoothed_loss(head(hidden), labels, self.smoothing)
-        options = runtime.loss_rows, runtime.dtype, runtime.kernels == "compiled"
-        return fused_loss(hidden, head.weight, labels, self.smoothing, *options)
-
-
-def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Loss:
-    """The label keeps 1 - ε of the probability, and all tokens share ε equally."""
-    log_probs = logits.float().log_softmax(dim=-1)  # (tokens, vocabulary)
-    cross_entropy = -log_probs.gather(1, labels[:, None]).sum()
-    uniform = -log_probs.mean(dim=-1).sum()
-    return Loss((1 - smoothing) * cross_entropy + smoothing * uniform, cross_entropy.detach())
-
-
-def fused_loss(
-    hidden: Tensor,
-    weight: Tensor,
-    labels: Tensor,
-    smoothing: float,
-    rows: int,
-    dtype: torch.dtype,
-    compiles: bool = False,
-    penalty: Penalty | None = None,
-) -> Loss:
-    """`smoothed_loss(hidden @ weight.T, ...)`, with logits for only `rows` tokens at a time.
-
-    The matrix products run in `dtype`. The softmax and the sums compute in fp32.
-    """
-    options = smoothing, rows, dtype, compiles, penalty, torch.is_grad_enabled()
-    with without_autocast(hidden):
-        return Loss(*_FusedLoss.apply(hidden, weight, labels, options))
-
-
-class _FusedLoss(torch.autograd.Function):
-    """Computes the gradients in the forward pass, so that no logits have to be kept."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, options: tuple[Any, ...]
-    ) -> tuple[Tensor, Tensor]:
-        smoothing, rows, dtype, compiles, penalty, needs_gradient = options
-        if hidden.is_cpu and dtype != torch.float32:
-            hidden = pad_rows(hidden)  # zeros add nothing to the weight's gradient
-        hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
-        # Smoothing spreads a little of each label over all tokens. Logits are linear in the
-        # weight, so that part needs only the mean of the weight's rows.
-        mean_row = weight.mean(dim=0)
-        hidden_sum = hidden.sum(dim=0, dtype=torch.float32)
-        label_logits = (weight.index_select(0, labels) * hidden[: len(labels)]).sum()
-        cross_entropy, penalties = weight.new_zeros(()), weight.new_zeros(())
-        hidden, weight = hidden.to(dtype), weight.to(dtype)
-
-        for start in range(0, len(labels), rows):
-            chunk = slice(start, start + rows)
-            label = labels[chunk, None]
-            softmax = _softmax_for(dtype, compiles and len(label) > 1)
-            logits = hidden[chunk] @ weight.T
-            label_probs, logit_gradient = softmax(logits, label, smoothing)
-            if penalty:
-                value, gradient = penalty(logits)
-                penalties += value
-                logit_gradient += gradient
-            del logits
-            cross_entropy -= label_probs.clamp(min=_LEAST_PROBABILITY).log().sum()
-            if needs_gradient:
-                hidden_gradient[chunk] = logit_gradient @ weight
-                if dtype == weight_gradient.dtype:
-                    weight_gradient.addmm_(logit_gradient.T, hidden[chunk])
-                else:
-                    weight_gradient += logit_gradient.T @ hidden[chunk]
-
-        if needs_gradient:
-            hidden_gradient -= smoothing * mean_row
-            weight_gradient -= smoothing / len(weight) * hidden_sum
-            ctx.save_for_backward(hidden_gradient[: len(labels)], weight_gradient)
-        ctx.mark_non_differentiable(cross_entropy)
-        smoothed = cross_entropy + smoothing * (label_logits - mean_row @ hidden_sum)
-        return smoothed + penalties, cross_entropy
-
-    @staticmethod
-    def backward(ctx: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:
-        scale = output_gradients[0]
-        hidden_gradient, weight_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, weight_gradient * scale, None, None
-
-
-def _softmax(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """The labels' probabilities, and d loss / d logits: the probabilities less the labels."""
-    probs = logits.softmax(dim=-1, dtype=torch.float32)
-    label_probs, gradient = probs.gather(1, label), probs.to(logits.dtype)
-    return label_probs, gradient.scatter_(
-        1, label, (label_probs - (1 - smoothing)).to(logits.dtype)
-    )
-
-
-def _softmax_in_bf16(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """`_softmax` without its copies in fp32. The kernel still computes in fp32, and rounds once."""
-    probs = logits.softmax(dim=-1)
-    # In bf16 on a CPU, `scatter_` would copy the whole matrix to fp32 and back.
-    at_label = torch.arange(len(label), device=label.device)[:, None], label
-    label_probs = probs[at_label].float()
-    # Near 1, bf16 is too coarse to subtract from. The other tokens' sum keeps the difference.
-    probs[at_label] = probs.new_zeros(())
-    others = probs[: len(label)].sum(dim=1, keepdim=True).float()
-    label_probs = torch.where(others < 0.5, 1 - others, label_probs)
-    probs[at_label] = (label_probs - (1 - smoothing)).to(probs.dtype)
-    return label_probs, probs
-
-
-@cache
-def _softmax_for(
-    dtype: torch.dtype, compiles: bool
-) -> Callable[[Tensor, Tensor, float], tuple[Tensor, Tensor]]:
-    if compiles:  # the compiler leaves the copies out by itself
-        return compiled(_softmax)
-    return _softmax_in_bf16 if dtype == torch.bfloat16 else _softmax  # fp16 has too few exponents
+def cross_entropy(logits: Tensor, targets: Tensor, label_smoothing: float = 0.0) -> Tensor:
+    """Each token's loss. Its target keeps 1 - ε of the probability, and all tokens share ε."""
+    log_probs = logits.log_softmax(dim=-1)  # (tokens, vocabulary)
+    of_target = log_probs.gather(1, targets[:, None])[:, 0]
+    return -(1 - label_smoothing) * of_target - label_smoothing * log_probs.mean(dim=-1)

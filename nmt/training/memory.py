@@ -17,12 +17,13 @@ from nmt.models.base import TranslationModel
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import RunError
-from nmt.training.loss import Objective
+from nmt.training.objectives import Objective
 
 Result = TypeVar("Result")
 
 _CPU_TOKENS = 4096
-_MIN_TOKENS, _MAX_TOKENS = 1024, 32_768  # CUDA's attention takes under 65,536 rows
+_MIN_TOKENS = 1024
+_MAX_TOKENS = 32_768  # CUDA's attention takes under 65,536 rows
 _USABLE_SHARE = 0.75  # the rest is for fragmentation and the backward pass's temporaries
 _BYTES_PER_PARAMETER = 24  # gradient, two moments, DDP's bucket, half-precision copies
 _BYTES_PER_LOGIT = 12

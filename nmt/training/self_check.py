@@ -13,27 +13,34 @@ from nmt.data.id_store import EncodedPairs, Integers
 from nmt.device import Kernels, Runtime
 from nmt.models.base import TranslationModel
 from nmt.system.console import log
-from nmt.system.errors import RunError
+from nmt.system.errors import RunError, UserError
 from nmt.training import memory
 from nmt.training.distributed import ProcessGroup
 from nmt.training.fast_paths import FastModel
-from nmt.training.loss import Objective
+from nmt.training.objectives import Objective
 
 # `train.compile=auto` compiles for a run on a GPU that is expected to take at least this long.
 COMPILE_MINUTES = 10
-_PAIRS, _TOKENS = 16, 512  # with fewer of either, a switched ReLU would count too much
+# With fewer pairs or tokens, a switched ReLU would count too much.
+_PAIRS = 16
+_TOKENS = 512
 _LENGTH_BANDS = 3
 # A fast path may be this many times as far from fp32 as the plain path is, plus a share of the
 # value. That allows for the few ReLUs that rounding switches.
-_TIMES_PLAIN_ERROR, _SHARE_IN_FP32, _SHARE_IN_HALF = 3, 0.01, 0.05
+_TIMES_PLAIN_ERROR = 3
+_SHARE_IN_FP32 = 0.01
+_SHARE_IN_HALF = 0.05
 _NAMES = {"compiled": "The compiled layers", "fused": "The fused kernels"}
 
 
-def wants_compiling(settings: TrainSettings, parameters: int, runtime: Runtime) -> bool:
+def wants_compiling(
+    settings: TrainSettings, parameters: int, epoch_tokens: int, runtime: Runtime
+) -> bool:
     """`auto` goes by the whole budget and a nominal speed, so a resumed run decides alike."""
     if settings.compile != "auto":
         return settings.compile
-    flops = 6 * parameters * settings.batch_tokens * (settings.max_steps or math.inf)
+    tokens = settings.batch_tokens * (settings.max_steps or math.inf)
+    flops = 6 * parameters * min(tokens, epoch_tokens * (settings.max_epochs or math.inf))
     minutes = min(flops / runtime.nominal_flops / 60, settings.max_minutes or math.inf)
     return minutes >= COMPILE_MINUTES and not runtime.is_cpu  # a CPU gains nothing
 
@@ -48,22 +55,24 @@ class SelfCheck:
 
     def choose(self, runtime: Runtime, tokens: int) -> tuple[Runtime, int]:
         """The runtime to train with, and a micro-batch size of at most `tokens` that fits it."""
-        compiles = wants_compiling(self.settings, self.model.count_parameters(), runtime)
+        parameters = self.model.count_parameters()
+        compiles = wants_compiling(self.settings, parameters, len(self.pairs.target.ids), runtime)
         if self.settings.compile is True and not self.model.layers:
             log.warning("This architecture has no layers to compile, so train.compile is ignored.")
         candidates: list[Kernels] = ["compiled"] if compiles and self.model.layers else []
         if candidates:
             log.info("Compiling the layers, which takes a minute or more the first time.")
-        # The CPU's own fast paths are the ones that the tests run.
-        candidates += ["fused"] if runtime.is_cpu else ["fused", "plain"]
+        candidates += ["fused", "plain"]
         for kernels in candidates[:-1]:
-            fast, fitting = replace(runtime, kernels=kernels), tokens
+            fast = replace(runtime, kernels=kernels)
+            fitting = tokens
             try:
                 fitting = self._fitting(fast, tokens)  # first, to compile for full-sized batches
                 problem = self.mismatch(fast, fitting)
-            except RunError:
+            except (RunError, UserError):
                 raise
             except Exception as error:
+                self._results(replace(runtime, kernels="plain"), np.arange(1))  # it may fail too
                 cause = getattr(error, "inner_exception", error)  # the compiler wraps its errors
                 problem = f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])}"
             self.model.zero_grad()
@@ -88,7 +97,8 @@ class SelfCheck:
             rows = max(2, tokens // longest)  # a single row is never compiled
             count = min(rows, max(_PAIRS, _TOKENS // longest))
             chosen = band[np.linspace(len(band) - 1, 0, count).astype(np.int64)]
-            if problem := self._mismatch_on(chosen, rows // count, fast):
+            copies = 1 if fast.is_cpu and fast.kernels == "fused" else rows // count
+            if problem := self._mismatch_on(chosen, copies, fast):
                 return problem
         return None
 
@@ -121,16 +131,14 @@ class SelfCheck:
         finally:
             model.train()
         return {"the loss": loss.detach() / copies} | {
-            f"the gradient of {name}": each.grad / copies
-            for name, each in self.model.named_parameters()
-            if each.grad is not None
+            f"the gradient of {name}": weight.grad / copies
+            for name, weight in self.model.named_parameters()
+            if weight.grad is not None
         }
 
     def _fitting(self, runtime: Runtime, tokens: int) -> int:
         if runtime.is_cpu:  # a trial is useless there: the system kills before torch can raise
             return tokens
-        model, in_update = (
-            FastModel(self.model, runtime, self.group.world_size),
-            self.settings.batch_tokens,
-        )
+        model = FastModel(self.model, runtime, self.group.world_size)
+        in_update = self.settings.batch_tokens
         return memory.try_tokens(tokens, in_update, model, self.objective, self.pairs, runtime)

@@ -23,8 +23,9 @@ from nmt.models.base import TranslationModel
 from nmt.system.errors import RunError
 from nmt.training.distributed import ProcessGroup
 from nmt.training.fast_paths import FastModel
-from nmt.training.loss import Loss, Objective
+from nmt.training.loss import Loss
 from nmt.training.memory import within_memory
+from nmt.training.objectives import Objective
 from nmt.training.optimisers import Optimisers
 
 _MAX_SKIPS_IN_A_ROW = 25
@@ -51,7 +52,9 @@ class _ModelWithLoss(nn.Module):
 
     def __init__(self, model: TranslationModel, objective: Objective, runtime: Runtime) -> None:
         super().__init__()
-        self.model, self.objective, self.runtime = model, objective, runtime
+        self.model = model
+        self.objective = objective
+        self.runtime = runtime
 
     def forward(self, batch: Batch) -> Loss:
         return self.objective(self.model, batch.to(self.runtime.device), self.runtime)
@@ -65,11 +68,15 @@ class Updater:
         settings: OptimSettings,
         runtime: Runtime,
         group: ProcessGroup,
+        may_skip_parameters: bool = False,
     ) -> None:
-        self.model, self.runtime, self.group = model, runtime, group
+        self.model = model
+        self.runtime = runtime
+        self.group = group
         fast = FastModel(model, runtime, group.world_size)
         runtime.release_memory()  # NCCL takes its buffers when DDP first sends the weights
-        self.compute_loss = group.data_parallel(_ModelWithLoss(fast, objective, runtime))
+        with_loss = _ModelWithLoss(fast, objective, runtime)
+        self.compute_loss = group.data_parallel(with_loss, may_skip_parameters)
         self.clip_norm = settings.clip_norm
         self.optimisers = Optimisers(model, settings, runtime)
         self.parameters = list(model.parameters())

@@ -12,7 +12,7 @@ import regex
 
 from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.text.languages import WORD_CHARACTER, units_of
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 
 _JOINT = r"[-'’.,]"
 _INSIDE_A_WORD = regex.compile(
@@ -26,7 +26,9 @@ class SentencePair:
     """A source and its translation. Words and marks that share a token count as one word."""
 
     def __init__(self, model: LoadedModel, source: str, translation: str) -> None:
-        self.model, self.source, self.translation = model, source, translation
+        self.model = model
+        self.source = source
+        self.translation = translation
         (self.ids,) = model.encode_targets([translation])
 
     @property
@@ -58,7 +60,8 @@ class SentencePair:
         return word_evidence(self.model, [(self, part)])[0]
 
     def words_over(self, place: slice) -> list[int]:
-        start, end = place.start, place.stop
+        start = place.start
+        end = place.stop
         return [n for n, word in enumerate(self.words) if word.start < end and start < word.stop]
 
 
@@ -70,7 +73,8 @@ def word_evidence(
     for pair, part in questions:
         rest = f"{pair.source[: part.start]} {pair.source[part.stop :]}"
         pairs += [(ids, pair.ids) for ids in model.encode_sources([pair.source[part], rest])]
-    scores, found = model.engine.score(pairs, None), []
+    scores = model.engine.score(pairs, None)
+    found = []
     for (pair, _), inside, outside in zip(questions, scores[::2], scores[1::2], strict=True):
         sums = [0.0, *accumulate(a - b for a, b in zip(inside, outside, strict=True))]
         edges = pairwise([*pair.tokens_before.values(), len(pair.ids)])
@@ -80,13 +84,19 @@ def word_evidence(
 
 def best_run(evidence: Evidence, free: Sequence[int], least: float = 0.0) -> range:
     """The unbroken run of `free` words whose evidence, less `least` for each, sums highest."""
-    best, best_sum, run, run_sum = range(0), 0.0, range(0), 0.0
+    best = range(0)
+    best_sum = 0.0
+    run = range(0)
+    run_sum = 0.0
     for word in free:
         if word != run.stop or run_sum <= 0:
-            run, run_sum = range(word, word), 0.0
-        run, run_sum = range(run.start, word + 1), run_sum + evidence[word] - least
+            run = range(word, word)
+            run_sum = 0.0
+        run = range(run.start, word + 1)
+        run_sum = run_sum + evidence[word] - least
         if not best or run_sum > best_sum:
-            best, best_sum = run, run_sum
+            best = run
+            best_sum = run_sum
     return best
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from nmt.config.options import ReadOptions, checked
-from nmt.config.section import nearest
+from nmt.config.options import ReadOptions, SearchOptions, checked
+from nmt.config.section import did_you_mean
 from nmt.config.settings import Direction
 from nmt.system.errors import UserError
 from nmt.system.files import user_path
@@ -38,10 +38,10 @@ class TranslateOptions(TypedDict, total=False):
 
 
 def check_names(options: Iterable[str]) -> None:
-    known = TranslateOptions.__annotations__
-    for name in set(options) - known.keys():
-        suggestion = "the method n_best" if name == "n_best" else nearest(name, known)
-        raise UserError(f"{name} is not an option. Did you mean {suggestion}?")
+    known = {*TranslateOptions.__annotations__, *SearchOptions.described()}
+    for name in set(options) - known:
+        hint = " Did you mean the method n_best?" if name == "n_best" else did_you_mean(name, known)
+        raise UserError(f"{name} is not an option.{hint}")
 
 
 def glossary_of(terms: Terms | None, encoding: str | None, direction: Direction) -> Glossary | None:

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import torch
 
-from nmt.data.pairs import IdPair
+from nmt.config.options import Options
+from nmt.corpus.pairs import IdPair
 from nmt.engines import TaggedEngine
 from nmt.engines.torch_engine import TorchEngine
-from nmt.models.attention import Head, Kind
+from nmt.models.attention import Kind
+from nmt.models.recording import Head
+from nmt.search.query import Query
 from nmt.system.errors import UserError
 from nmt.text.tokenizer import BOS, EOS, Tokenizer, normalise
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel, check_length
 
 _LIKELIEST = 5
 
@@ -55,12 +58,16 @@ class Inspection:
         return replace(self, heads=heads)
 
 
-def inspect(model: LoadedModel, ids: IdPair, text: str, forced_target: str | None) -> Inspection:
-    """Run the pair through a model that is on the torch engine, and label what it shows."""
+def inspect(model: LoadedModel, text: str, forced_target: str | None) -> Inspection:
+    """The attention of a model on the torch engine. Without a target, it translates the text."""
+    ids = _encoded_pair(model, text, forced_target)
     engine = model.engine.engine if isinstance(model.engine, TaggedEngine) else model.engine
     assert isinstance(engine, TorchEngine)
-    source_ids, target_ids, tokenizer = model.tagged(ids[0]), ids[1], model.tokenizer
-    (probs, heads), written = engine.attention((source_ids, target_ids)), [*target_ids, EOS]
+    source_ids = model.tagged(ids[0])
+    target_ids = ids[1]
+    tokenizer = model.tokenizer
+    (probs, heads) = engine.attention((source_ids, target_ids))
+    written = [*target_ids, EOS]
     return Inspection(
         source_text=normalise(text),
         target_text=model.decode(target_ids) if forced_target is None else normalise(forced_target),
@@ -73,12 +80,24 @@ def inspect(model: LoadedModel, ids: IdPair, text: str, forced_target: str | Non
     )
 
 
+def _encoded_pair(model: LoadedModel, text: str, target: str | None) -> IdPair:
+    (source_ids,) = model.encode_sources([text])
+    check_length(source_ids, "the text", allow_empty=False)
+    if target is None:
+        ((best,),) = model.engine.search([Query(source_ids)], model.with_defaults(Options()))
+        return source_ids, best.ids
+    (target_ids,) = model.encode_targets([target])
+    check_length(target_ids, "the target", allow_empty=False)
+    return source_ids, target_ids
+
+
 def _token_labels(ids: list[int], tokenizer: Tokenizer) -> list[str]:
     """The pieces, as labels. Bytes that spell a rare character are named after it: 龘 (1/3)."""
     starts = [n for n, token in enumerate(ids) if n == 0 or tokenizer.starts_character(token)]
     labels = []
     for start, end in pairwise([*starts, len(ids)]):
-        pieces, text = tokenizer.pieces_of(ids[start:end]), tokenizer.decode(ids[start:end])
+        pieces = tokenizer.pieces_of(ids[start:end])
+        text = tokenizer.decode(ids[start:end])
         if not tokenizer.is_byte(ids[start]) or len(text) != 1 or text == "\ufffd":
             labels += pieces
         elif len(pieces) == 1:

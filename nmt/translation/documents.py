@@ -18,7 +18,7 @@ from nmt.system.text_file import MAX_LINE_CHARACTERS, too_long
 from nmt.text.icu import has_choices
 from nmt.text.languages import is_same_language, words_of
 from nmt.text.segments import cleaned
-from nmt.translation.flagged_lines import FlaggedLines
+from nmt.translation.checks.flagged_lines import FlaggedLines
 from nmt.translation.markup.validity import keeps_placeholders
 from nmt.translation.memory import Memory
 from nmt.translation.result import SEVERITIES, Flag, Translation, flagged

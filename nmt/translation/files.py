@@ -1,12 +1,10 @@
 """Translating a file, for the command and for `Translator.translate_file`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nmt.config.options import Options
-from nmt.data.readers import BILINGUAL_ENDINGS, read_lines
+from nmt.corpus.readers import BILINGUAL_ENDINGS, read_lines
 from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.documents.source import Source
 from nmt.documents.structure import check_is_plain, is_test_set
@@ -15,15 +13,11 @@ from nmt.system.errors import UserError
 from nmt.system.outputs import is_same_file, opened_output
 from nmt.system.text_file import TextFile
 from nmt.system.workers import chunked
+from nmt.translation.checks.flagged_lines import FlaggedLines
 from nmt.translation.documents import COUNTS, DocumentJob, check_languages
 from nmt.translation.earlier_output import EarlierOutput
-from nmt.translation.flagged_lines import FlaggedLines
-from nmt.translation.memory import Memory
+from nmt.translation.pipeline import Pipeline
 from nmt.translation.result import Translation
-from nmt.translation.terms.glossary import Glossary
-
-if TYPE_CHECKING:
-    from nmt.translation.translator import Translator
 
 _LINES_AT_ONCE = 4096
 
@@ -43,69 +37,59 @@ def files_in(references: Sequence[str], source: str, format: str) -> Iterator[st
                 yield path
 
 
-@dataclass(frozen=True)
-class FileTranslator:
-    translator: "Translator"
-    options: Options  # with the model's defaults
-    glossary: Glossary | None = None
-    memory: Memory | None = None
+def open_job(
+    pipeline: Pipeline,
+    source: Source,
+    format: str,
+    earlier: EarlierOutput,
+    overrule: str | None,
+    flagged: FlaggedLines | None = None,
+) -> DocumentJob:
+    """`overrule` names the option that skips the check of languages. None skips it."""
+    source_lang, target_lang = pipeline.direction
+    document = earlier.document(source, format, target_lang)
+    if overrule:
+        check_languages(document, pipeline.direction, overrule)
+    return DocumentJob(document, source_lang, pipeline.task.memory, flagged)
 
-    def job(
-        self,
-        source: Source,
-        format: str,
-        earlier: EarlierOutput,
-        overrule: str | None,
-        flagged: FlaggedLines | None = None,
-    ) -> DocumentJob:
-        """`overrule` names the option that skips the check of languages. None skips it."""
-        direction = self.translator._direction
-        document = earlier.document(source, format, direction[1])
-        if overrule:
-            check_languages(document, direction, overrule)
-        return DocumentJob(document, direction[0], self.memory, flagged)
 
-    def translate(self, job: DocumentJob) -> bytes:
-        translator, found = self.translator, dict[str, Translation]()
-        for lines in chunked(job.lines, _LINES_AT_ONCE):
-            segments = zip(translator._segments(lines, self.options), lines, strict=True)
-            placed = [replace(segment, line=job.lines[line]) for segment, line in segments]
-            results = translator._translate(placed, self.options, self.glossary, self.memory)
-            found |= {line: best for line, (best,) in zip(lines, results, strict=True)}
-        if self.glossary and found:
-            self.glossary.warn_if_unused(translator._direction[0])
-        if self.memory and job.document.units:
-            self.memory.warn_if_unused(translator._direction[0])
-        return job.finish(found)
+def translate_document(pipeline: Pipeline, job: DocumentJob) -> bytes:
+    translations: dict[str, Translation] = {}
+    for lines in chunked(job.lines, _LINES_AT_ONCE):
+        results = pipeline.translate(lines, [job.lines[line] for line in lines])
+        translations |= {line: best for line, (best,) in zip(lines, results, strict=True)}
+    if translations:
+        pipeline.warn_if_unused()
+    return job.finish(translations)
 
-    def to_file(
-        self,
-        file: TextFile,
-        output: str,
-        reads: Sequence[str],
-        format: str | None,
-        ignore_languages: bool,
-    ) -> dict[str, int]:
-        """What `Translator.translate_file` does. It `reads` these memories and glossaries."""
-        if not format and (format := format_of(file)) == "lines":
-            check_is_plain(file, "format=")
-        if format not in FORMATS:
-            raise UserError(f"format should be one of {', '.join(FORMATS)}.")
-        if format == "lines":  # as the command reads them
-            text = "".join(f"{line}\n" for line in lines_of(file))
-            source = Source(replace(file, encoding="utf-8"), text.encode())
-        else:
-            check_output_name(output, format)
-            source = Source.read(file)
-        earlier = EarlierOutput(output)
-        protected = files_in(reads, str(file.path), format)
-        with opened_output(
-            output, protected, option="the target", is_expendable=earlier.is_expendable
-        ) as stream:
-            job = self.job(
-                source, format, earlier, None if ignore_languages else "ignore_languages=True"
-            )
-            stream.write(self.translate(job))
-        if job.flagged.count:
-            log.warning(job.flagged.summary())
-        return {name: job.counts[name] for name in COUNTS}
+
+def translate_file(
+    pipeline: Pipeline,
+    file: TextFile,
+    output: str,
+    reads: Sequence[str],
+    format: str | None,
+    ignore_languages: bool,
+) -> dict[str, int]:
+    """What `Translator.translate_file` does. It `reads` these memories and glossaries."""
+    if not format and (format := format_of(file)) == "lines":
+        check_is_plain(file, "format=")
+    if format not in FORMATS:
+        raise UserError(f"format should be one of {', '.join(FORMATS)}.")
+    if format == "lines":  # as the command reads them
+        text = "".join(f"{line}\n" for line in lines_of(file))
+        source = Source(replace(file, encoding="utf-8"), text.encode())
+    else:
+        check_output_name(output, format)
+        source = Source.read(file)
+    earlier = EarlierOutput(output)
+    protected = files_in(reads, str(file.path), format)
+    with opened_output(
+        output, protected, option="the target", is_expendable=earlier.is_expendable
+    ) as stream:
+        overrule = None if ignore_languages else "ignore_languages=True"
+        job = open_job(pipeline, source, format, earlier, overrule)
+        stream.write(translate_document(pipeline, job))
+    if job.flagged.count:
+        log.warning(job.flagged.summary())
+    return {name: job.counts[name] for name in COUNTS}

@@ -1,151 +1,85 @@
 """Opening models or an export on an engine. Only the torch engine imports torch."""
 
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nmt.config.options import LoadOptions, Options, SearchLimits
+from nmt.config.options import LoadOptions
 from nmt.config.settings import EngineName
-from nmt.data.cache import Cache, cache_root
-from nmt.data.directions import name_of
-from nmt.engines import Engine, TaggedEngine
+from nmt.engines import Engine
 from nmt.engines.auto_engine import AutoEngine
-from nmt.engines.conversion import converted, obstacle
+from nmt.engines.conversion import Disagreement, converted, why_unsupported
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2, is_installed
 from nmt.engines.openmp import runtimes_clash, warn_if_both_are_loaded
-from nmt.search.query import Hypothesis
-from nmt.store import model_config
-from nmt.store.calibration import Calibration, read_calibration
-from nmt.store.model_config import TOKENIZER, ModelConfig, find_model_folder, is_export
-from nmt.store.model_files import ModelFiles
+from nmt.store.stored_model import StoredModel
+from nmt.system.cache import Cache, cache_root
+from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.text.hashed_lexicon import HashedLexicon
-from nmt.text.languages import base_language, closest_language
-from nmt.text.moses import postprocess, preprocess
-from nmt.text.tokenizer import Tokenizer, normalise
-
-if TYPE_CHECKING:
-    from nmt.device import Runtime
-    from nmt.store.model_dir import StoredModel
-
-
-@dataclass(frozen=True)
-class LoadedModel:
-    """An engine, which works on ids, with the steps between those ids and ordinary text."""
-
-    config: ModelConfig
-    tokenizer: Tokenizer
-    engine: Engine
-    calibration: Calibration | None = None
-
-    @property
-    def lexicon(self) -> HashedLexicon | None:
-        return self.calibration.lexicon if self.calibration else None
-
-    @property
-    def search_limits(self) -> SearchLimits | None:
-        return self.calibration.search_limits if self.calibration else None
-
-    def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
-        """The model for one direction. A side with only one language need not be named."""
-        direction = source, target = (
-            self.language("source", source_lang, needed=True) or "",
-            self.language("target", target_lang, needed=True) or "",
-        )
-        if direction not in (known := self.config.all_directions):
-            raise UserError(
-                f"this model was not trained on {name_of(direction)}. Its directions are "
-                f"{', '.join(map(name_of, known))}."
-            )
-        languages = {"source_lang": source, "target_lang": target, "directions": []}
-        tag, checks = self.tokenizer.target_tag_id(target), self.calibration
-        return replace(
-            self,
-            config=self.config.model_copy(update=languages),
-            engine=self.engine if tag is None else TaggedEngine(self.engine, tag),
-            calibration=checks and checks.directions.get(name_of(direction), checks),
-        )
-
-    def language(self, side: str, asked: str | None, *, needed: bool = False) -> str | None:
-        """The model's own code for the language that was asked for, or for the side's only one."""
-        known = list(dict.fromkeys(each[side == "target"] for each in self.config.all_directions))
-        options = f"--{side}-lang, or in Python {side}_lang="
-        if asked is None:
-            if needed and len(known) > 1:
-                raise UserError(
-                    f"this model has several {side} languages: {', '.join(known)}. "
-                    f"Name one with {options}"
-                )
-            return known[0] if len(known) == 1 else None
-        if fitting := closest_language(str(asked), known):
-            return fitting
-        raise UserError(
-            f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
-        )
-
-    def tagged(self, source: list[int]) -> list[int]:
-        """A source as the network reads it."""
-        return [self.engine.tag, *source] if isinstance(self.engine, TaggedEngine) else source
-
-    def encode_sources(self, texts: Iterable[str]) -> list[list[int]]:
-        return self.tokenizer.encode(self.preprocess(t, self.config.source_lang) for t in texts)
-
-    def encode_targets(self, texts: Iterable[str]) -> list[list[int]]:
-        return self.tokenizer.encode(self.preprocess(t, self.config.target_lang) for t in texts)
-
-    def preprocess(self, text: str, language: str) -> str:
-        return preprocess(normalise(text), language, self.config.preprocessing)
-
-    def decode(self, ids: Sequence[int]) -> str:
-        if "\ufffd" in (text := self.tokenizer.decode(ids)):  # at the length cap, or by CTranslate2
-            text = self.tokenizer.decode(self.tokenizer.without_broken_characters(ids))
-        return postprocess(text, self.config.target_lang, self.config.preprocessing)
-
-    def score(
-        self, sources: Iterable[list[int]], targets: Iterable[str], options: Options
-    ) -> list[Hypothesis]:
-        """Score given translations as search would have scored them."""
-        pairs = list(zip(sources, self.encode_targets(targets), strict=True))
-        totals = zip(pairs, map(sum, self.engine.score(pairs, options.batch_size)), strict=True)
-        return [Hypothesis.scored(ids, total, options.length_penalty) for (_, ids), total in totals]
+from nmt.text.languages import base_language
+from nmt.translation.loaded_model import LoadedModel
 
 
 def load_models(paths: Sequence[Path], options: LoadOptions, tunes: bool = False) -> LoadedModel:
     """With `tunes`, torch may change settings of the whole process, which suits only a command."""
-    folders = [find_model_folder(path) for path in paths]
-    if len(folders) == 1 and is_export(folders[0]) and options.engine != "torch":
-        return _load_export(folders[0], options)
-    return open_models(list(map(ModelFiles.read, folders)), options, tunes=tunes)
+    may_be_export = len(paths) == 1 and options.engine != "torch"
+    members = [StoredModel.read(path, may_be_export=may_be_export) for path in paths]
+    return open_models(members, options, tunes=tunes)
 
 
 def open_models(
-    members: Sequence[ModelFiles],
+    members: Sequence[StoredModel],
     options: LoadOptions,
     cache_dir: str | None = None,
     tunes: bool = False,
 ) -> LoadedModel:
     """An ensemble has its first member's defaults and checks."""
-    first, name = members[0], engine_for(members, options)
+    first = members[0]
+    name = engine_for(members, options)
     check_ensemble(members)
     engine: Engine
-    if name == "torch":
-        engine = _torch_engine(members, options, tunes)
+    if first.is_export:
+        engine = CTranslate2Engine(first.folder, first.tokenizer, options.device, options.precision)
+    elif name != "torch" and (fast := _converted_engine(first, options, name, cache_dir)):
+        for_the_rest = options.model_copy(update={"precision": "auto"})
+        open_torch = partial(_torch_engine, members, for_the_rest, tunes)
+        engine = AutoEngine(fast, open_torch) if name == "auto" else fast
     else:
-        root = cache_root(cache_dir)
-        with converted(first, Cache(root, root)) as folder:
-            engine = CTranslate2Engine(folder, first.tokenizer, options.device, options.precision)
-        if name == "auto":
-            for_the_rest = options.model_copy(update={"precision": "auto"})
-            engine = AutoEngine(engine, partial(_torch_engine, members, for_the_rest, tunes))
-    return LoadedModel(first.config, first.tokenizer, engine, first.calibration)
+        name = "torch"
+        engine = _torch_engine(members, options, tunes)
+        if first.config.has_plugins and (options.engine or first.config.search.engine) == "auto":
+            log.info("CTranslate2 cannot run a plug-in, so the torch engine translates.")
+    return LoadedModel(first.config, first.tokenizer, engine, first.calibration, name)
 
 
-def engine_for(members: Sequence[ModelFiles], options: LoadOptions) -> EngineName:
+def runs_on_ctranslate2(
+    members: Sequence[StoredModel], options: LoadOptions, cache_dir: str | None
+) -> bool:
+    """Whether plain searches would. This converts the model, since only that can tell."""
+    name = engine_for(members, options)
+    return name != "torch" and _converted_engine(members[0], options, name, cache_dir) is not None
+
+
+def _converted_engine(
+    stored: StoredModel, options: LoadOptions, name: EngineName, cache_dir: str | None
+) -> CTranslate2Engine | None:
+    """None if torch must take its place."""
+    root = cache_root(cache_dir)
+    try:
+        with converted(stored, Cache(root, root)) as folder:
+            return CTranslate2Engine(folder, stored.tokenizer, options.device, options.precision)
+    except Disagreement as error:
+        if name != "auto" or options.precision == "int8":
+            raise
+        log.info(error)
+        return None
+
+
+def engine_for(members: Sequence[StoredModel], options: LoadOptions) -> EngineName:
     """It stays `auto` only where CTranslate2 would do the plain searches."""
     config = members[0].config
+    if members[0].is_export:
+        return "ctranslate2"
     if len(members) > 1:
         if options.engine == "ctranslate2":
             raise UserError("CTranslate2 runs one model at a time. An ensemble needs torch.")
@@ -155,7 +89,7 @@ def engine_for(members: Sequence[ModelFiles], options: LoadOptions) -> EngineNam
         return "ctranslate2" if options.precision == "int8" else "torch"
     if name != "auto" or options.precision == "int8":
         return name
-    suits = options.precision in ("auto", "fp32") and not obstacle(config.architecture)
+    suits = options.precision in ("auto", "fp32") and not why_unsupported(config.architecture)
     return "auto" if suits and is_installed() and _is_cpu(options.device) else "torch"
 
 
@@ -171,35 +105,30 @@ def _is_cpu(device: str) -> bool:
     return find_device(device).type == "cpu"
 
 
-def _torch_engine(members: Sequence[ModelFiles], options: LoadOptions, tunes: bool) -> Engine:
+def _torch_engine(members: Sequence[StoredModel], options: LoadOptions, tunes: bool) -> Engine:
     if options.precision == "int8":
         remedy = "An ensemble needs torch." if len(members) > 1 else "Add --engine ctranslate2."
         raise UserError(f"only CTranslate2 computes in int8. {remedy}")
     from nmt.device import Runtime, tune_process
-    from nmt.store.model_dir import StoredModel
+    from nmt.engines.torch_engine import TorchEngine
+    from nmt.store.weights import load_network
 
     warn_if_both_are_loaded()
     if tunes:
         tune_process()
     runtime = Runtime.for_translating(options.device, options.precision)
-    return on_torch(list(map(StoredModel.of, members)), runtime).engine
+    has_plugins = any(member.config.has_plugins for member in members)
+    return TorchEngine(list(map(load_network, members)), members[0].tokenizer, runtime, has_plugins)
 
 
-def on_torch(members: "Sequence[StoredModel]", runtime: "Runtime") -> LoadedModel:
-    from nmt.engines.torch_engine import TorchEngine
-
-    first = members[0]
-    engine = TorchEngine([member.model for member in members], first.tokenizer, runtime)
-    return LoadedModel(first.config, first.tokenizer, engine, first.calibration)
-
-
-def check_ensemble(members: Sequence[ModelFiles]) -> None:
+def check_ensemble(members: Sequence[StoredModel]) -> None:
     for member in members[1:]:
         _check_compatible(members[0], member)
 
 
-def _check_compatible(first: ModelFiles, other: ModelFiles) -> None:
-    pair, names = (first, other), f"{first.folder} and {other.folder}"
+def _check_compatible(first: StoredModel, other: StoredModel) -> None:
+    pair = (first, other)
+    names = f"{first.folder} and {other.folder}"
     traits: dict[str, Sequence[object]] = {
         **{
             f"{side} languages": [
@@ -217,10 +146,3 @@ def _check_compatible(first: ModelFiles, other: ModelFiles) -> None:
                 f"{names} cannot be an ensemble, since they have different {trait}. Train its "
                 "members on one corpus with other seeds, or fine-tune them from one parent."
             )
-
-
-def _load_export(folder: Path, options: LoadOptions) -> LoadedModel:
-    config = model_config.read_verified(folder)
-    tokenizer = Tokenizer.load(folder / TOKENIZER)
-    engine = CTranslate2Engine(folder, tokenizer, options.device, options.precision)
-    return LoadedModel(config, tokenizer, engine, read_calibration(folder))

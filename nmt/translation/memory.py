@@ -1,18 +1,18 @@
 """A translation memory. Its exact matches are used in place of the model's translations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
-from nmt.data.pairs import AnnotatedPair, Languages, Pair
-from nmt.data.readers.headings import UnclearTable
-from nmt.data.readers.variants import AmbiguousLanguage
+from nmt.corpus.pairs import AnnotatedPair, Languages, Pair
+from nmt.corpus.readers.headings import UnclearTable
+from nmt.corpus.readers.variants import AmbiguousLanguage
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
-from nmt.text.segments import Segment, cleaned
+from nmt.text.segments import cleaned
 from nmt.translation.markup.validity import keeps_placeholders
 from nmt.translation.pair_files import read_with_warnings
-from nmt.translation.result import Flag, NBest, Translate, Translation
+from nmt.translation.result import Flag, Translation
 
 _SHOWN_OTHERS = 3
 
@@ -84,21 +84,6 @@ class Memory:
             )
 
 
-def reusing(memory: Memory | None, translate: Translate) -> Translate:
-    """Only what the memory lacks is translated."""
-    if not memory:
-        return translate
-
-    def translate_others(segments: Sequence[Segment]) -> list[NBest]:
-        matches = [memory.get(each.text) for each in segments]
-        others = iter(
-            translate([e for e, match in zip(segments, matches, strict=True) if not match])
-        )
-        return [[match] if match else next(others) for match in matches]
-
-    return translate_others
-
-
 def _key(text: str) -> str:
     return " ".join(cleaned(text).split())
 
@@ -126,7 +111,7 @@ def _indexed(pairs: Iterable[Pair]) -> dict[str, list[_Match]]:
 
 
 def _pairs(file: TextFile, languages: Languages) -> list[Pair]:
-    from nmt.data.corpus import bilingual_corpus
+    from nmt.corpus.finding import bilingual_corpus
 
     try:
         rows = read_with_warnings(file, bilingual_corpus(file, languages).pairs)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from nmt.data.pairs import NOT_IN_TABLE, Doubt, Note, Pair, Skip
+from nmt.corpus.pairs import NOT_IN_TABLE, CorpusWarning, Notice, Pair, Skip
 from nmt.system.console import log
 from nmt.system.text_file import TextFile
 
@@ -14,7 +14,7 @@ def read_with_warnings(file: TextFile, read: Callable[[Skip], Iterable[Pair]]) -
 
     def skip(reason: str, place: str, cells: Sequence[str]) -> None:
         is_a_title = reason == NOT_IN_TABLE and sum(bool(cell.strip()) for cell in cells) < 2
-        if isinstance(reason, Note):
+        if isinstance(reason, Notice):
             notes[reason] = None
         elif not is_a_title:
             skipped_places[reason].append(place)
@@ -22,9 +22,9 @@ def read_with_warnings(file: TextFile, read: Callable[[Skip], Iterable[Pair]]) -
     with file.reading():
         pairs = list(read(skip))
     for note in notes:
-        if isinstance(note, Doubt):
+        if isinstance(note, CorpusWarning):
             log.warning(f"{file}: {note}")
-        elif type(note) is Note:
+        elif type(note) is Notice:
             log.info(f"{file}: {note}.")
     for reason, places in skipped_places.items():
         log.warning(f"Skipped {len(places):,} in {file}, the first at {places[0]}: {reason}.")

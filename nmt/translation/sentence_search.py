@@ -11,8 +11,8 @@ from nmt.system.console import log
 from nmt.system.errors import RunError
 from nmt.text.segments import Segment
 from nmt.text.sentences import Gap, cut_between_words, join_sentences
-from nmt.translation.checks import Checker
-from nmt.translation.loading import LoadedModel
+from nmt.translation.checks.checker import Checker
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.result import NBest, Translation, flagged, joined, translation_of
 from nmt.translation.terms.glossary import Glossary, Term, required_terms
 from nmt.translation.terms.placement import Source, place_terms, runners_up, substitute
@@ -32,7 +32,8 @@ class SentenceSearch:
 
     def __call__(self, sentences: Sequence[Segment]) -> list[Found]:
         """Text without words is copied, unless protection is off."""
-        model, options = self.model, self.options
+        model = self.model
+        options = self.options
         encoded = model.encode_sources(each.text for each in sentences)
         by_sentence = [
             self._cut_to_fit(each, ids) if each.has_words or (ids and not options.protect) else []
@@ -43,7 +44,8 @@ class SentenceSearch:
         if not all(hypotheses):
             raise RunError("the model's scores are not numbers. Try precision fp32.")
         placed = place_terms(model, sources, hypotheses, options)
-        found, results = map(self._found, sources, hypotheses, placed), []
+        found = map(self._found, sources, hypotheses, placed)
+        results = []
         for sentence, parts in zip(sentences, by_sentence, strict=True):
             if len(parts) == 1:
                 results.append(next(found))
@@ -76,7 +78,8 @@ class SentenceSearch:
     def join(self, parts: Sequence[NBest], gaps: Sequence[Gap] = ()) -> NBest:
         if len(parts) == 1 and not any(gaps):
             return parts[0]
-        language, options = self.model.config.target_lang, self.options
+        language = self.model.config.target_lang
+        options = self.options
         return joined(
             parts,
             lambda texts: join_sentences(texts, language, gaps),
@@ -96,7 +99,8 @@ class SentenceSearch:
         return Found(list(map(with_flags, placed)), map(with_flags, others))
 
     def _cut_to_fit(self, sentence: Segment, ids: list[int]) -> list[Source]:
-        parts, tokenizer = [(sentence, ids)], self.model.tokenizer
+        parts = [(sentence, ids)]
+        tokenizer = self.model.tokenizer
         if len(ids) > MAX_SEGMENT_TOKENS:
             log.warning(
                 f"Line {sentence.line:,} has a segment of {len(ids):,} tokens, over the limit of "

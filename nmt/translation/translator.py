@@ -1,25 +1,14 @@
-"""The one way from text to text. The Python API, the commands and validation all come here.
+"""The public face of translating. It checks its arguments, and `pipeline.py` does the work."""
 
-`Translator._translate` shows the steps: reuse, split, search, check and repair, join.
-"""
-
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, Unpack
 
-from nmt.config.options import LoadOptions, Options, checked, translation_options
-from nmt.config.settings import MAX_SEGMENT_TOKENS, Direction
-from nmt.data.pairs import PAIRS_AT_ONCE
-from nmt.search.query import Query
+from nmt.config.options import LoadOptions, checked, translation_options
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.workers import chunked
-from nmt.text.segments import Segment, cleaned
-from nmt.text.sentences import Part, Splitter
-from nmt.text.tokenizer import normalise
+from nmt.system.plugins import PluginName, load_plugins
+from nmt.system.text_file import TextFile
 from nmt.translation.arguments import (
     FilePath,
     TranslateOptions,
@@ -29,22 +18,12 @@ from nmt.translation.arguments import (
     glossary_of,
     text_file,
 )
-from nmt.translation.checks import Checker
-from nmt.translation.choices import with_choices
-from nmt.translation.flagged_lines import FlaggedLines
-from nmt.translation.known_words import KnownWords
-from nmt.translation.loading import LoadedModel, load_models
-from nmt.translation.markup.masking import best_copied_numbers
-from nmt.translation.markup.protection import Protection
-from nmt.translation.memory import Memory, reusing
-from nmt.translation.overlap import in_threads
-from nmt.translation.repair import Repairer
-from nmt.translation.result import NBest, Translation, flagged, translation_of
-from nmt.translation.sentence_search import SentenceSearch
-from nmt.translation.terms.glossary import Glossary
-
-if TYPE_CHECKING:
-    from nmt.translation.attention import Inspection
+from nmt.translation.checks.flagged_lines import FlaggedLines
+from nmt.translation.loaded_model import LoadedModel
+from nmt.translation.loading import load_models
+from nmt.translation.memory import Memory
+from nmt.translation.pipeline import Pipeline
+from nmt.translation.result import Translation
 
 
 class Translator:
@@ -59,7 +38,8 @@ class Translator:
     ) -> None:
         if not isinstance(_model, LoadedModel):
             raise UserError("open a model with Translator.load(path).")
-        self._loaded, self._by_direction = _model, dict[tuple[str | None, ...], Translator]()
+        self._model = _model
+        self._pipelines: dict[tuple[str | None, str | None], Pipeline] = {}
         self._source_lang = _model.language("source", _source_lang)
         self._target_lang = _model.language("target", _target_lang)
 
@@ -73,6 +53,7 @@ class Translator:
         engine: Literal["auto", "torch", "ctranslate2"] | None = None,
         source_lang: str | None = None,
         target_lang: str | None = None,
+        plugins: PluginName | Iterable[PluginName] = (),
     ) -> Self:
         """Open a run directory, a model directory or an export.
 
@@ -83,7 +64,9 @@ class Translator:
             engine: `auto` runs plain searches on CTranslate2, on a CPU. By default the model's.
             source_lang: For a multilingual model, the language that it reads by default.
             target_lang: For a multilingual model, the language that it writes by default.
+            plugins: Files or modules with the parts that the model's settings name.
         """
+        load_plugins(plugins)
         options = checked(LoadOptions, {"device": device, "precision": precision, "engine": engine})
         rule = "each model is an argument, and a path"
         paths = [checked_path(each, rule) for each in (model, *more_models)]
@@ -123,7 +106,8 @@ class Translator:
             top_p: Draw from the fewest tokens whose probabilities add up to this.
             seed: The same seed and lines give the same samples. By default 1.
         """
-        lines, review = checked_lines(lines, "lines"), FlaggedLines()
+        lines = checked_lines(lines, "lines")
+        review = FlaggedLines()
         found = [best for (best,) in self.n_best(lines, 1, **options)]
         for line, translation in zip(lines, found, strict=True):
             review.add(line, translation)
@@ -138,11 +122,11 @@ class Translator:
 
         It takes the options of `translate`. With sampling, it gives `n` samples, unranked.
         """
-        own, asked, glossary = self._prepared(options, n)
-        found = own._translate(own._segments(checked_lines(lines, "lines"), asked), asked, glossary)
-        if glossary and found:
-            glossary.warn_if_unused(own._direction[0])
-        return found
+        pipeline = self._pipeline(options, n)
+        results = pipeline.translate(checked_lines(lines, "lines"))
+        if results:
+            pipeline.warn_if_unused()
+        return results
 
     def translate_file(
         self,
@@ -168,28 +152,17 @@ class Translator:
             memory_encoding: The same for the memories.
             ignore_languages: Translate a file that declares other languages than the model's.
         """
-        from nmt.translation.files import FileTranslator
+        from nmt.translation.files import translate_file
 
-        own, asked, glossary = self._prepared(options, 1)
         file = text_file(source, encoding, "encoding")
         paths = [memory] if isinstance(memory, str | os.PathLike) else memory
         files = [text_file(each, memory_encoding, "memory_encoding") for each in paths]
-        work = FileTranslator(own, asked, glossary, Memory.read(files, *own._direction))
+        pipeline = self._pipeline(options, 1, files)
         output = str(checked_path(target, "the target is a path"))
         reads = list(map(str, files))
         if isinstance(terms := options.get("glossary"), str | os.PathLike):
             reads.append(str(checked_path(terms, "a glossary is a path")))
-        return work.to_file(file, output, reads, format, ignore_languages)
-
-    def _prepared(
-        self, options: Mapping[str, Any], n: int
-    ) -> tuple["Translator", Options, Glossary | None]:
-        check_names(options)
-        given = {**options, "n_best": n}
-        own = self._towards(given.pop("source_lang", None), given.pop("target_lang", None))
-        terms, encoding = given.pop("glossary", None), given.pop("glossary_encoding", None)
-        asked, glossary = translation_options(given), glossary_of(terms, encoding, own._direction)
-        return own, own._complete(asked, glossary), glossary
+        return translate_file(pipeline, file, output, reads, format, ignore_languages)
 
     def score(
         self,
@@ -203,141 +176,30 @@ class Translator:
     ) -> list[Translation]:
         """Each target with its scores as a translation of its source, as `nmt score` gives them."""
         options = translation_options({"length_penalty": length_penalty, "batch_size": batch_size})
-        sources, targets = checked_lines(sources, "sources"), checked_lines(targets, "targets")
+        sources = checked_lines(sources, "sources")
+        targets = checked_lines(targets, "targets")
         if len(sources) != len(targets):
             raise UserError(f"there are {len(sources)} sources, but {len(targets)} targets.")
-        own = self._towards(source_lang, target_lang)
-        return list(own._score(sources, targets, own._complete(options), ("sources", "targets")))
+        pipeline = self._towards(source_lang, target_lang).using(options)
+        return list(pipeline.score(sources, targets, ("sources", "targets")))
 
-    # The commands and validation call the next five methods. They take checked arguments, and
-    # have an underscore because they are no part of the public API.
+    def _pipeline(
+        self, options: Mapping[str, Any], n: int, memories: Sequence[TextFile] = ()
+    ) -> Pipeline:
+        check_names(options)
+        given = {**options, "n_best": n}
+        pipeline = self._towards(given.pop("source_lang", None), given.pop("target_lang", None))
+        terms = given.pop("glossary", None)
+        encoding = given.pop("glossary_encoding", None)
+        checked_options = translation_options(given)
+        glossary = glossary_of(terms, encoding, pipeline.direction)
+        memory = Memory.read(memories, *pipeline.direction) if memories else None
+        return pipeline.using(checked_options, glossary, memory)
 
-    def _complete(self, options: Options, glossary: Glossary | None = None) -> Options:
-        """Add the model's search defaults, and refuse what its engine cannot do."""
-        if options.sample and not self._model.engine.can_sample:
-            raise UserError("CTranslate2 cannot repeat a sample from a seed. Use the torch engine.")
-        if glossary is not None and not self._model.engine.can_force_phrases:
-            raise UserError("CTranslate2 cannot hold to a glossary. Use the torch engine.")
-        if glossary is not None and options.sample:
-            raise UserError("a glossary's terms are placed by beam search, not by sampling.")
-        return options.over(self._model.config.search, self._model.search_limits)
-
-    def _segments(self, lines: Iterable[str], options: Options, first: int = 1) -> list[Segment]:
-        """Number plain lines from `first`, and find their protected spans."""
-        return self._checker.protection.segments(lines, options, first)
-
-    def _translate(
-        self,
-        lines: Sequence[Segment],
-        options: Options,
-        glossary: Glossary | None = None,
-        memory: Memory | None = None,
-    ) -> list[NBest]:
-        """Each line's translations, best first. A blank line gets one empty translation."""
-        search = SentenceSearch(self._model, self._checker, options, glossary)
-        repair = Repairer(search, lambda: self._placeholders).translate
-        threads = self._model.engine.parallel_searches(options)
-        of_sentences = reusing(memory, lambda sentences: in_threads(repair, sentences, threads))
-
-        def of_lines(lines: Sequence[Segment]) -> list[NBest]:
-            by_line = self._split(lines, options, glossary)
-            found = iter(of_sentences([sentence for parts in by_line for _, sentence in parts]))
-            return [
-                search.join([next(found) for _ in parts], [gap for gap, _ in parts])
-                for parts in by_line
-            ]
-
-        protection = self._checker.protection
-        results = reusing(memory, with_choices(of_lines, protection, options))(lines)
-        for line, n_best in zip(lines, results, strict=True):
-            if missing := dict.fromkeys(text for each in n_best for text in each.missing):
-                log.warning(f"Line {line.line:,}: the translation lacks {', '.join(missing)}")
-        return results
-
-    def _score(
-        self, sources: list[str], targets: list[str], options: Options, names: tuple[str, str]
-    ) -> Iterator[Translation]:
-        """Score given pairs. All lines are checked first, so that no long job fails at its end."""
-        model, sources = self._model, list(map(cleaned, sources))
-        encoders = model.encode_sources, model.encode_targets
-        for name, lines, encode in zip(names, (sources, targets), encoders, strict=True):
-            encoded = (ids for chunk in chunked(lines, PAIRS_AT_ONCE) for ids in encode(chunk))
-            for number, ids in enumerate(encoded, 1):
-                _check_length(ids, f"{name}, line {number},")
-        for start in range(0, len(sources), PAIRS_AT_ONCE):
-            chunk = slice(start, start + PAIRS_AT_ONCE)
-            scored = model.score(model.encode_sources(sources[chunk]), targets[chunk], options)
-            segments = self._segments(sources[chunk], options)
-            for source, target, scores in zip(segments, targets[chunk], scored, strict=True):
-                found = self._checker.check(source, translation_of(target, scores), (), True)
-                flags = self._checker.of_search(found, math.inf, is_given=True)
-                yield replace(flagged(found, flags), text=normalise(target))
-
-    def _attention(self, text: str, target: str | None) -> "Inspection":
-        """The attention on one pair. Without a target, the model translates the text first."""
-        from nmt.translation.attention import inspect
-
-        model = self._model
-        (source_ids,) = model.encode_sources([text])
-        _check_length(source_ids, "the text", allow_empty=False)
-        if target is None:
-            ((best,),) = model.engine.search([Query(source_ids)], self._complete(Options()))
-            target_ids = best.ids
-        else:
-            (target_ids,) = model.encode_targets([target])
-            _check_length(target_ids, "the target", allow_empty=False)
-        return inspect(model, (source_ids, target_ids), text, target)
-
-    def _split(
-        self, lines: Sequence[Segment], options: Options, glossary: Glossary | None
-    ) -> list[list[Part]]:
-        if not (options.split or options.protect):
-            whole = (line.part(0, len(line.text)) for line in lines)
-            return [[("", line)] if line.text else [] for line in whole]
-
-        def find_terms(text: str) -> list[slice]:
-            return [term.place for term in glossary.terms_in(text)] if glossary else []
-
-        is_lower = self._checker.known.is_usually_lower_case
-        splitter = Splitter(
-            self._direction[0], options.split, options.protect, find_terms, is_lower
-        )
-        return [list(splitter.split(line)) for line in lines]
-
-    def _towards(self, source_lang: str | None, target_lang: str | None) -> "Translator":
-        """The translator for these languages, or else for this one's. It shares the engine."""
-        source = self._loaded.language("source", source_lang or self._source_lang)
-        target = self._loaded.language("target", target_lang or self._target_lang)
-        if (source, target) == (self._source_lang, self._target_lang):
-            return self
-        return self._by_direction.setdefault(
-            (source, target), Translator(self._loaded, source, target)
-        )
-
-    @cached_property
-    def _model(self) -> LoadedModel:
-        return self._loaded.towards(self._source_lang, self._target_lang)
-
-    @property
-    def _direction(self) -> Direction:
-        return self._model.config.all_directions[0]
-
-    @cached_property
-    def _checker(self) -> Checker:
-        known = KnownWords(self._model)
-        return Checker(self._model, known, Protection(known))
-
-    @cached_property
-    def _placeholders(self) -> list[str]:
-        return best_copied_numbers(self._model)
-
-
-def _check_length(ids: list[int], name: str, *, allow_empty: bool = True) -> None:
-    """Translation cuts a long sentence into parts, but a given pair must stay whole."""
-    if not (ids or allow_empty):
-        raise UserError(f"{name} is empty.")
-    if len(ids) > MAX_SEGMENT_TOKENS:
-        raise UserError(
-            f"{name} has {len(ids):,} tokens, over the limit of {MAX_SEGMENT_TOKENS:,}. "
-            "Give one sentence."
-        )
+    def _towards(self, source_lang: str | None, target_lang: str | None) -> Pipeline:
+        """The pipeline for these languages, or else for those that `load` named."""
+        source = self._model.language("source", source_lang or self._source_lang)
+        target = self._model.language("target", target_lang or self._target_lang)
+        if (source, target) not in self._pipelines:
+            self._pipelines[source, target] = Pipeline.of(self._model.towards(source, target))
+        return self._pipelines[source, target]

@@ -59,7 +59,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser.set_defaults(keep=None)
     if argv and argv[0] in BENCHMARKS:
         name = argv[0]
-        parser.prog, parser.description = f"{parser.prog} {name}", BENCHMARKS[name].__doc__
+        parser.prog = f"{parser.prog} {name}"
+        parser.description = BENCHMARKS[name].__doc__
         BENCHMARKS[name].add_arguments(parser)
         return parser.parse_intermixed_args(argv[1:], argparse.Namespace(names=[name]))
     if argv and not argv[0].startswith("-") and "=" not in argv[0]:

@@ -17,11 +17,11 @@ import regex
 from sacrebleu import corpus_bleu, corpus_chrf
 
 from nmt import Translation, Translator
-from nmt.data.corpus import find_corpus
-from nmt.data.pairs import Languages
+from nmt.corpus.finding import find_corpus
+from nmt.corpus.pairs import Languages
 from nmt.store.model_config import CONFIG, ModelConfig, find_model_folder
 from nmt.system.files import write_lines
-from nmt.translation.number_check import NumberCheck
+from nmt.translation.checks.number_check import NumberCheck
 from scripts.bench import harness
 from scripts.bench.harness import Worker
 from scripts.bench.probes import Probe, Probes
@@ -46,13 +46,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     harness.print_machine()
-    translator, show = Translator.load(arguments.model, engine=arguments.engine), arguments.show
+    translator = Translator.load(arguments.model, engine=arguments.engine)
+    show = arguments.show
 
     def read(prefix: str, source: str = "de", target: str = "en") -> list[Sequence[str]]:
         corpus = find_corpus(prefix, prefix, Languages(source, target), "utf-8", arguments.folder)
         return list(zip(*corpus.pairs(lambda *_: None), strict=True))
 
-    (sources, references), news = read(arguments.test), read(arguments.news)
+    (sources, references) = read(arguments.test)
+    news = read(arguments.news)
     training = (line for side in read(arguments.train) for line in side)
     probes = Probes(training, read(arguments.valid)[0], arguments.probes)
     _print_probes("numbers", probes.numbers(), translator, show)
@@ -121,7 +123,8 @@ def _print_forms(translator: Translator, sources: Sequence[str], references: Seq
 def _print_flags(
     name: str, translator: Translator, sources: Sequence[str], references: Sequence[str], show: int
 ) -> None:
-    found, scores = _best(translator, sources), []
+    found = _best(translator, sources)
+    scores = []
     for is_flagged, label in ((True, "flagged"), (False, "others")):
         lines = [n for n, each in enumerate(found) if bool(each.flags) == is_flagged]
         sides = [found[n].text for n in lines], [[references[n] for n in lines]]

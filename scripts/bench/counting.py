@@ -17,7 +17,9 @@ from scripts.bench import harness
 
 # What an H100 is assumed to reach on this model's products and on other kernels, and to need for
 # starting a kernel.
-FLOP_PER_SECOND, BYTES_PER_SECOND, SECONDS_PER_OPERATION = 550e12, 2.4e12, 3e-6
+FLOP_PER_SECOND = 550e12
+BYTES_PER_SECOND = 2.4e12
+SECONDS_PER_OPERATION = 3e-6
 BASE_STEPS = 100_000
 
 

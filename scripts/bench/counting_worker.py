@@ -20,8 +20,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
-from nmt.cli.compose import compose_request
 from nmt.device import Runtime
+from nmt.job.compose import compose_request
 from nmt.models import build_model
 from nmt.training import loss, update
 
@@ -35,13 +35,12 @@ except ImportError:  # their names in commit e4f6a3f
 aten = torch.ops.aten
 HALF = torch.bfloat16
 # Sentences of up to 32 tokens. A tenth of the padded places are empty, as in WMT's batches.
-LONGEST, SHORTEST = 32, 26
+LONGEST = 32
+SHORTEST = 26
 NO_KERNEL = {"empty", "empty_like", "new_empty", "empty_strided", "_unsafe_view", "lift_fresh"}
 # These touch only the indexed part of their first argument.
-GATHERS, SCATTERS = (
-    {"gather", "index", "index_select", "embedding"},
-    {"scatter_", "index_put_", "index_copy_", "index_add_"},
-)
+GATHERS = {"gather", "index", "index_select", "embedding"}
+SCATTERS = {"scatter_", "index_put_", "index_copy_", "index_add_"}
 WRITES_ONLY = {"copy_", "fill_", "zero_", "_foreach_copy_"}
 READS_NOTHING = {"new_zeros", "zeros_like", "ones_like", "full_like"}
 
@@ -86,15 +85,19 @@ class Count(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.phase, self.live, self.sizes = "forward", 0, {}
+        self.phase = "forward"
+        self.live = 0
+        self.sizes = {}
         self.reset()
 
     def reset(self) -> None:
         self.phases = defaultdict(lambda: [0, 0, 0])
-        self.by_name, self.peak = defaultdict(lambda: [0, 0]), self.live
+        self.by_name = defaultdict(lambda: [0, 0])
+        self.peak = self.live
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        kwargs, name = kwargs or {}, operation.overloadpacket.__name__
+        kwargs = kwargs or {}
+        name = operation.overloadpacket.__name__
         result = operation(*args, **kwargs)
         tensors = [each for each in tree_leaves((args, result)) if isinstance(each, Tensor)]
         for tensor in tensors:
@@ -157,17 +160,17 @@ def updater_for(settings, runtime: Runtime):
         model = build_model(settings.model, settings.tokenizer.vocab_size)
     smoothing = settings.train.label_smoothing
     if hasattr(update, "ProcessGroup"):
-        objective, group = loss.CrossEntropy(smoothing), update.ProcessGroup()
+        objective = loss.CrossEntropy(smoothing)
+        group = update.ProcessGroup()
         return update.Updater(model, objective, settings.optim, runtime, group)
     return update.Updater(model, settings.optim, smoothing, runtime, update.Team())
 
 
 def main() -> None:
-    settings, count = compose_request(sys.argv[1:]).settings, Count()
-    runtime, batch = (
-        Runtime(torch.device("meta"), HALF),
-        synthetic_batch(settings.train.batch_tokens),
-    )
+    settings = compose_request(sys.argv[1:]).settings
+    count = Count()
+    runtime = Runtime(torch.device("meta"), HALF)
+    batch = synthetic_batch(settings.train.batch_tokens)
     autocast = "autocast" if hasattr(Runtime, "autocast") else "computing"
     fusing = "torch.utils._foreach_utils._get_{}_kernels_supported_devices"
     with ExitStack() as stack:

@@ -36,7 +36,8 @@ def opened(threads: int) -> ctranslate2.Translator:
 
 
 def trial_seconds(setting: tuple[int, int]) -> float:
-    translator, sample = opened(setting[0]), lines[: max(len(lines) // 8, 128)]
+    translator = opened(setting[0])
+    sample = lines[: max(len(lines) // 8, 128)]
     translate(translator, setting[1], sample[:8])
     with timed() as trial:
         translate(translator, setting[1], sample)

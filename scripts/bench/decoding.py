@@ -12,13 +12,13 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import torch
+from nmt.engines.export import write_export
+from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
 from nmt.config.settings import SearchSettings
-from nmt.engines.export import write_export
 from nmt.models import build_model
 from nmt.store.model_config import ModelConfig
-from nmt.store.model_dir import StoredModel
 from nmt.system.files import remove, write_lines
 from nmt.system.workers import usable_cores
 from nmt.text.metrics import Scorer
@@ -42,7 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     harness.print_machine()
     model = (arguments.model or harness.trained(arguments, max(arguments.minutes or [5]))).resolve()
-    corpus, count = prepared(harness.compose(*arguments.overrides)), arguments.sentences
+    corpus = prepared(harness.compose(*arguments.overrides))
+    count = arguments.sentences
     sources = [source for source, _ in islice(corpus.text.training_pairs(), count)]
     lines = list(islice(cycle(sources), count))
     _race(arguments, model, lines, count, "in a file")
@@ -54,14 +55,16 @@ def run(arguments: Namespace) -> None:
 
 
 def _race(arguments: Namespace, model: Path, lines: list[str], at_once: int, how: str) -> None:
-    stored, text = StoredModel.load(model), arguments.folder / "text"
+    stored = StoredModel.load(model)
+    text = arguments.folder / "text"
     write_lines(text, lines)
     job = {"model": str(model), "text": str(text), "at_once": at_once, "beam": BEAM}
     workers = {"nmt, fp32": Worker("decoding_worker", job)}
     if arguments.baseline:
         workers["baseline, fp32"] = Worker("decoding_worker", job, checkout=arguments.baseline)
     else:
-        python, export = harness.peers_python(arguments), arguments.folder / "export"
+        python = harness.peers_python(arguments)
+        export = arguments.folder / "export"
         remove(export)
         write_export(stored, export, "fp32")
         job = job | {"model": str(export), "cores": usable_cores()}
@@ -87,7 +90,8 @@ def _race_at_base_shape(arguments: Namespace, sentences: int) -> None:
     search = SearchSettings(max_extra_tokens=2)
     config = ModelConfig.of(settings).model_copy(update={"search": search})
     torch.manual_seed(0)
-    model, folder = build_model(settings.model, len(corpus.tokenizer)), arguments.folder / "base"
+    model = build_model(settings.model, len(corpus.tokenizer))
+    folder = arguments.folder / "base"
     StoredModel(config, model, corpus.tokenizer).save(folder)
     how = f"of {usual} tokens, at the base shape with random weights"
     _race(arguments, folder, list(islice(cycle(alike), sentences)), sentences, how)

@@ -59,7 +59,8 @@ def run(arguments: Namespace) -> None:
 
 def emptied(source: Source) -> tuple[Source, list[str]]:
     """The file without its translations, and those that belong to its units."""
-    format, references = format_of(source.file), []
+    format = format_of(source.file)
+    references = []
     if format == "po":
         catalogue = Catalogue(source)
         for entry in catalogue.entries:
@@ -92,7 +93,8 @@ def _job(translator: Translator, source: Source) -> DocumentJob:
 
 def _score(translator: Translator, given: Source, folder: Path) -> None:
     source, references = emptied(given)
-    job, options = _job(translator, source), translator._complete(Options())
+    job = _job(translator, source)
+    options = translator._complete(Options())
     (folder / Path(str(given)).name).write_bytes(FileTranslator(translator, options).translate(job))
     units = job.document.units
     filled = sum(unit.translation is not None for unit in units)
@@ -142,13 +144,15 @@ def _time(translator: Translator, source: Source, rounds: int) -> None:
         timed.amount = 1
         return timed
 
-    large, results = _grown(source, 10), {}
+    large = _grown(source, 10)
+    results = {}
     print(f"\n{source}, and ten times its size", flush=True)
     for name, has_model in {"in all": True, "without the model": False}.items():
         turn(source, has_model)
         systems = {n: partial(turn, each, has_model) for n, each in enumerate((source, large))}
         turns = harness.take_turns(systems, rounds, warm_up=0)
-        seconds, ratio = [each.seconds for each in turns[0]], harness.ratios(*turns.values())
+        seconds = [each.seconds for each in turns[0]]
+        ratio = harness.ratios(*turns.values())
         print(
             f"  {name:20}{harness.spread(seconds, '.3f')} s; times {harness.spread(ratio, '.1f')}"
         )

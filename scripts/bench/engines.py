@@ -13,9 +13,10 @@ from argparse import ArgumentParser, Namespace
 from itertools import cycle, islice
 from pathlib import Path
 
-from nmt import Translator
 from nmt.engines.export import write_export
 from nmt.store.model_dir import StoredModel
+
+from nmt import Translator
 from nmt.store.run_dir import RunDir
 from nmt.system.files import remove, write_lines
 from nmt.system.text_file import TextFile
@@ -70,7 +71,8 @@ def _time_start(arguments: Namespace, line: str) -> None:
         command = [sys.executable, "-c", _REPORTS_TORCH, "translate", arguments.run, *options]
         with harness.timed() as turn:
             done = subprocess.run(command, input=line.encode(), capture_output=True, check=True)
-        turn.amount, turn.note = 1, f"torch imported: {done.stdout.split()[-1].decode()}"
+        turn.amount = 1
+        turn.note = f"torch imported: {done.stdout.split()[-1].decode()}"
         return turn
 
     print("\nA new process that translates one sentence", flush=True)

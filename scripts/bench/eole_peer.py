@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt.config.settings import Settings
 from nmt.device import Runtime
-from nmt.job.prepare import Prepared
+from nmt.job.preparation import Prepared
 from nmt.system.errors import UserError
 from nmt.system.files import write_lines
 from nmt.text.tokenizer import Tokenizer

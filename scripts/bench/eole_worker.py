@@ -24,7 +24,8 @@ def in_turns(trainer: Trainer, examples: Iterable[Any]) -> Iterator[Update]:
 
     Eole reads and sorts its bucket of examples again once an epoch, inside whichever turn is due.
     """
-    updates, padding = updates_of(trainer, examples), trainer.train_loss.padding_idx
+    updates = updates_of(trainer, examples)
+    padding = trainer.train_loss.padding_idx
     yield from islice(updates, job["warm_updates"])
     for turn in turns():
         for batches, divisor in islice(updates, job["updates"]):
@@ -37,7 +38,8 @@ class Budget:
     """Eole has no time budget. This adds one, with a cosine schedule that ends with it."""
 
     def __init__(self, minutes: float) -> None:
-        self.seconds, self.progress = 60 * minutes, 0.0
+        self.seconds = 60 * minutes
+        self.progress = 0.0
 
     def updates(self, trainer: Trainer, examples: Iterable[Any]) -> Iterator[Update]:
         updates = updates_of(trainer, examples)

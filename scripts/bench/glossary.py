@@ -60,7 +60,10 @@ def missed_terms(
     sources: list[str], references: list[str], outputs: list[str], count: int
 ) -> Terms:
     """The reference words that the outputs miss most often, each under its likeliest source."""
-    in_source, in_reference, together, missed = Counter(), Counter(), Counter(), Counter()
+    in_source = Counter()
+    in_reference = Counter()
+    together = Counter()
+    missed = Counter()
     for source, reference, output in zip(sources, references, outputs, strict=True):
         pairs = [(term, word) for term in words(source) for word in words(reference)]
         in_source.update(words(source))

@@ -28,7 +28,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from nmt.config.settings import Settings
     from nmt.device import Runtime
-    from nmt.job.prepare import Prepared
+    from nmt.job.preparation import Prepared
 
 ROOT = Path(__file__).parents[2]
 
@@ -54,7 +54,8 @@ Results = dict[str, list[Turn]]  # each system's turns, in the order of the roun
 @contextmanager
 def timed() -> Iterator[Turn]:
     """Time the body, and record this process's peak memory after it."""
-    turn, started = Turn(), time.perf_counter()
+    turn = Turn()
+    started = time.perf_counter()
     yield turn
     turn.seconds = time.perf_counter() - started
     turn.peak_megabytes = megabytes(os.getpid(), "VmHWM")
@@ -76,7 +77,9 @@ def ratios(ours: Sequence[Turn], theirs: Sequence[Turn]) -> list[float]:
 
 def spread(values: Sequence[float], style: str) -> str:
     """The median, with the range in brackets."""
-    low, median, high = min(values), statistics.median(values), max(values)
+    low = min(values)
+    median = statistics.median(values)
+    high = max(values)
     return f"{median:{style}} ({low:{style}} to {high:{style}})"
 
 
@@ -170,7 +173,8 @@ def _start(name: str, worker: Worker, stack: ExitStack) -> Callable[[], Turn]:
 
 def run_command(command: Sequence[str]) -> Turn:
     """Time a command, and sample the memory of all its processes. Show its output if it fails."""
-    peak, environment = 0.0, os.environ | {"PYTHONPATH": str(ROOT)}
+    peak = 0.0
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         output = {"stdout": log, "stderr": log}
         with timed() as turn, subprocess.Popen(command, env=environment, **output) as process:
@@ -213,7 +217,8 @@ def _tree_megabytes(pid: int) -> float:
 def add_corpus_arguments(parser: ArgumentParser) -> None:
     if parser.get_default("peers_python"):  # another benchmark on this command line added them
         return
-    add, peers = parser.add_argument, os.environ.get("BENCH_PEERS", ".venv-peers")
+    add = parser.add_argument
+    peers = os.environ.get("BENCH_PEERS", ".venv-peers")
     add("overrides", nargs="+", metavar="key=value", help="the corpus, as for `nmt train`")
     add("--peers-python", default=f"{peers}/bin/python", help="where the peers are installed")
     add("--keep", type=Path, metavar="DIR", help="keep the runs here, and reuse finished ones")
@@ -272,7 +277,7 @@ def print_machine(runtime: Runtime | None = None) -> str:
 
 
 def compose(*overrides: str) -> Settings:
-    from nmt.cli.compose import compose_request
+    from nmt.job.compose import compose_request
 
     return compose_request(overrides).settings
 
@@ -285,7 +290,7 @@ def training_runtime(arguments: Namespace) -> Runtime:
 
 
 def prepared(settings: Settings) -> Prepared:
-    from nmt.job.prepare import find_files, prepare_corpus
+    from nmt.job.preparation import find_files, prepare_corpus
 
     with find_files(settings.data) as files:
         return prepare_corpus(files, settings)

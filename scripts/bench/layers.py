@@ -87,7 +87,8 @@ def run(arguments: Namespace) -> None:
         x = torch.randn(length, arguments.width, device=runtime.device, requires_grad=True)
         text = Packed.from_flat(np.zeros(length), np.array([length])).to(runtime.device)
         systems = {name: partial(time_pass, layer, x, text) for name, layer in layers.items()}
-        results, row = harness.take_turns(systems, arguments.rounds), f"{length:6,}"
+        results = harness.take_turns(systems, arguments.rounds)
+        row = f"{length:6,}"
         for name, turns in results.items():
             times[name].append(1000 * statistics.median(turn.seconds for turn in turns))
             ratio = statistics.median(harness.ratios(results["self-attention"], turns))

@@ -12,9 +12,9 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from nmt.data.corpus import find_corpus
-from nmt.data.misalignment import COPIED, MISALIGNED, OTHER_LANGUAGE
-from nmt.data.pairs import Languages, Pair
+from nmt.corpus.finding import find_corpus
+from nmt.corpus.misalignment import COPIED, MISALIGNED, OTHER_LANGUAGE
+from nmt.corpus.pairs import Languages, Pair
 from nmt.system.files import write_lines
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import normalise
@@ -32,7 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     harness.print_machine()
-    languages, random = Languages(*arguments.languages), Random(0)
+    languages = Languages(*arguments.languages)
+    random = Random(0)
     corpus = find_corpus(arguments.corpus, "corpus", languages, "utf-8", arguments.folder)
     pairs = [(normalise(a), normalise(b)) for a, b in corpus.pairs(lambda *_: None)]
     dropped = _dropped(arguments, "given", pairs)
@@ -61,7 +62,8 @@ def _write(arguments: Namespace, name: str, pairs: list[Pair]) -> Path:
 
 def _dropped(arguments: Namespace, name: str, pairs: list[Pair]) -> dict[Pair, str]:
     """The rule for length ratios is off, so that this rule sees every pair."""
-    cache, (source, target) = arguments.folder / f"{name}-cache", arguments.languages
+    cache = arguments.folder / f"{name}-cache"
+    (source, target) = arguments.languages
     settings = f"data.source_lang={source}", f"data.target_lang={target}", f"data.cache_dir={cache}"
     corpus = f"data.train={_write(arguments, name, pairs)}"
     harness.run_nmt("prepare", corpus, *settings, "data.max_length_ratio=null")

@@ -47,7 +47,8 @@ def keeps_placeholders(source: str, translation: str) -> bool:
 
 def run(arguments: Namespace) -> None:
     harness.print_machine()
-    translator, lines = Translator.load(arguments.model), list(TextFile(arguments.source))
+    translator = Translator.load(arguments.model)
+    lines = list(TextFile(arguments.source))
     with_any = sum(bool(_PLACEHOLDER.search(line)) for line in lines)
     print(f"{with_any:,} of {len(lines):,} lines have placeholders.")
     for protect in (False, True):

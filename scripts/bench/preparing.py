@@ -34,10 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     harness.print_machine()
     sides = (map(normalise, side) for side in arguments.sides)
-    pairs, seconds = list(dict.fromkeys(zip(*sides, strict=True))), []
+    pairs = list(dict.fromkeys(zip(*sides, strict=True)))
+    seconds = []
     languages = ["data.source_lang=de", "data.target_lang=en"]
     for count in (arguments.pairs // 10, arguments.pairs):
-        prefix, cache = arguments.folder / str(count), arguments.folder / "cache"
+        prefix = arguments.folder / str(count)
+        cache = arguments.folder / "cache"
         write_joined(prefix, pairs, count)
         paths = [f"data.train={prefix}", f"data.cache_dir={cache}"]
         turn = harness.run_nmt("prepare", *paths, *languages)

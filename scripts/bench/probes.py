@@ -24,7 +24,9 @@ class Probe(NamedTuple):
 class Probes:
     def __init__(self, training: Iterable[str], captions: Sequence[str], count: int) -> None:
         self.seen = {word for line in training for word in regex.findall(r"\w+", line.casefold())}
-        self.captions, self.count, self.random = captions, count, Random(0)
+        self.captions = captions
+        self.count = count
+        self.random = Random(0)
 
     def numbers(self) -> list[Probe]:
         """Half are counts, and half follow "mit der Nummer". They have from two to six digits."""
@@ -55,7 +57,8 @@ class Probes:
         return self.random.sample(new, min(len(new), self.count))
 
     def _filled(self, slot: regex.Pattern[str], form: str, texts: Sequence[str]) -> list[Probe]:
-        captions, probes = list(filter(slot.search, self.captions)), []
+        captions = list(filter(slot.search, self.captions))
+        probes = []
         self.random.shuffle(captions)
         for caption, new in zip(cycle(captions), texts):
             old = self.random.choice(list(slot.finditer(caption)))

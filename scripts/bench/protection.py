@@ -29,7 +29,8 @@ AROUND_A_WORD = [("<b>", "</b>"), ('<a href="/x?y=1">', "</a>"), ("<br/>", "")]
 
 def with_spans(sentence: str, draw: Random) -> tuple[str, list[str]]:
     """The sentence with spans put in at random, and the spans that its translation must keep."""
-    words, spans = sentence.split(), []
+    words = sentence.split()
+    spans = []
     places = [n for n, word in enumerate(words) if word.isalpha()]
     for place in draw.sample(places, min(len(places), draw.randint(1, 3))):
         if draw.random() < 0.3:
@@ -51,7 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     harness.print_machine(Runtime.for_translating("auto", "auto"))
-    sentences, draw = list(TextFile(arguments.source))[: arguments.lines], Random(0)
+    sentences = list(TextFile(arguments.source))[: arguments.lines]
+    draw = Random(0)
     lines, spans = zip(*(with_spans(each, draw) for each in sentences), strict=True)
     for engine in ("torch", "ctranslate2"):
         translator = Translator.load(arguments.model, engine=engine)

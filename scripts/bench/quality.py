@@ -10,10 +10,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from nmt.store.model_dir import StoredModel
 
 from nmt.config.architectures import Architecture
-from nmt.job.prepare import Prepared
-from nmt.store.model_dir import StoredModel
+from nmt.job.preparation import Prepared
 from nmt.system.files import read_json
 from nmt.system.text_file import TextFile
 from nmt.text.metrics import Scorer
@@ -32,13 +32,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     runtime = harness.training_runtime(arguments)
-    machine, python = harness.print_machine(runtime), harness.peers_python(arguments)
+    machine = harness.print_machine(runtime)
+    python = harness.peers_python(arguments)
     settings = harness.compose(*eole_peer.BEST_SMALL_SHAPE, *arguments.overrides)
-    corpus, budgets = harness.prepared(settings), sorted(arguments.minutes or BUDGETS)
+    corpus = harness.prepared(settings)
+    budgets = sorted(arguments.minutes or BUDGETS)
     print("\nTest BLEU with beam 4, by minutes of training")
     print(f"  Eole's shape: {describe_shape(settings.model, len(corpus.tokenizer))}")
     print(f"  {'minutes':>8}{'nmt':>8}{'Eole':>8}  nmt's shape", flush=True)
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     for minutes in budgets:
         config = eole_peer.write_config(
             arguments.folder / f"eole-{minutes:g}", settings, corpus, runtime
@@ -74,7 +77,8 @@ def verdict(budgets: list[float], ours: list[float], goal: float) -> str:
 
 
 def _eole_bleu(python: str, config: Path, minutes: float, corpus: Prepared, language: str) -> float:
-    folder, tokenizer = config.parent, corpus.tokenizer
+    folder = config.parent
+    tokenizer = corpus.tokenizer
     sources, references = zip(*corpus.text.evaluation_pairs("test"), strict=True)
     if not (folder / "test.out").exists():
         job = {"config": str(config), "minutes": minutes}

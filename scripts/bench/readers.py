@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from itertools import cycle
 from pathlib import Path
 
-from nmt.data.corpus import find_corpus
-from nmt.data.pairs import Languages
+from nmt.corpus.finding import find_corpus
+from nmt.corpus.pairs import Languages
 from nmt.system.text_file import TextFile
 from nmt.system.workers import worker_pool
 from nmt.text.tokenizer import normalise

@@ -28,7 +28,8 @@ from scripts.bench import harness
 from scripts.bench.harness import Turn
 from scripts.bench.serving_clients import Client, post_json, with_clients, wrong_requests
 
-_WRONG_EVERY, _MEMORY_SAMPLES = 10, 10
+_WRONG_EVERY = 10
+_MEMORY_SAMPLES = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -75,7 +76,9 @@ def _started(*arguments: str, **pipes: int) -> Iterator[subprocess.Popen]:
 
 class Server:
     def __init__(self, process: subprocess.Popen, clients: int) -> None:
-        self.process, self.clients, self.log = process, clients, list[str]()
+        self.process = process
+        self.clients = clients
+        self.log = list[str]()
         self.waits: list[list[float]] = []  # in each turn, for each answer
         while not (ready := re.search(r"at (http://.*:(\d+))$", line := process.stderr.readline())):
             if not line:
@@ -89,7 +92,8 @@ class Server:
         self.direction = {"source": first["code"], "target": first["targets"][0]}
 
     def turn(self, lines: list[str]) -> Turn:
-        requests, waits = [post_json({"q": line} | self.direction) for line in lines], []
+        requests = [post_json({"q": line} | self.direction) for line in lines]
+        waits = []
 
         async def ask(client: Client, request: bytes) -> None:
             started = time.perf_counter()
@@ -134,7 +138,8 @@ def _race(server: Server, command: Command, lines: list[str], rounds: int) -> No
     }
     harness.print_comparison(harness.take_turns(systems, rounds), "sentences/s")
     waits = sorted(1000 * wait for turn in server.waits[-rounds:] for wait in turn)
-    median, slow = statistics.median(waits), waits[len(waits) * 99 // 100]
+    median = statistics.median(waits)
+    slow = waits[len(waits) * 99 // 100]
     print(f"  A client waits {median:.0f} ms at the median, {slow:.0f} ms at the 99th percentile.")
 
 
@@ -142,11 +147,15 @@ class Soak:
     """A good request has a sentence and its own number, which is copied, on a second line."""
 
     def __init__(self, server: Server, lines: list[str], translations: list[str]) -> None:
-        self.server, self.lines, self.translations = server, lines, translations
+        self.server = server
+        self.lines = lines
+        self.translations = translations
         self.any_translation = set(translations)
         self.wrong = cycle([*wrong_requests(**server.direction).items(), None])
         self.unexpected = Counter[str]()
-        self.statuses, self.counts, self.memory = Counter[int](), Counter[str](), list[float]()
+        self.statuses = Counter[int]()
+        self.counts = Counter[str]()
+        self.memory = list[float]()
 
     def run(self, requests: int) -> None:
         print(f"\n{requests:,} requests, one in {_WRONG_EVERY} of them wrong", flush=True)

@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
-_FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data; boundary=b"
+_FORM = "application/x-www-form-urlencoded"
+_MULTIPART = "multipart/form-data; boundary=b"
 
 
 class Client:
     """One connection to loopback. It is opened again whenever the server closes it."""
 
     def __init__(self, port: int) -> None:
-        self._port, self._writer = port, None
+        self._port = port
+        self._writer = None
 
     async def send(self, request: bytes) -> None:
         if not self._writer:

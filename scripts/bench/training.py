@@ -13,7 +13,7 @@ from argparse import ArgumentParser, Namespace
 from nmt.config.request import keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import Settings
-from nmt.job.prepare import Prepared
+from nmt.job.preparation import Prepared
 from nmt.system.workers import chunked
 from scripts.bench import eole_peer, harness
 from scripts.bench.harness import Results, Worker, positive, spread, take_turns
@@ -74,7 +74,8 @@ def run(arguments: Namespace) -> None:
         workers["baseline"] = Worker("training_worker", job | own, checkout=arguments.baseline)
     for peer in peers:
         if peer == "eole":
-            python, folder = harness.peers_python(arguments), arguments.folder / "eole-speed"
+            python = harness.peers_python(arguments)
+            folder = arguments.folder / "eole-speed"
             config = eole_peer.write_config(folder, settings, corpus, runtime)
             workers[PEERS[peer]] = Worker("eole_worker", job | {"config": str(config)}, python)
         else:
@@ -105,7 +106,9 @@ def run(arguments: Namespace) -> None:
 
 def with_absolute_paths(overrides: list[str], settings: Settings) -> list[str]:
     """The baseline runs in its own checkout, where relative paths would not be found."""
-    values, paths, absolute = values_of(settings), keys_that(Is.PATH | Is.PATH_OR_URL), []
+    values = values_of(settings)
+    paths = keys_that(Is.PATH | Is.PATH_OR_URL)
+    absolute = []
     for override in overrides:
         key = override.partition("=")[0].lstrip("+")
         if key in paths and (value := values[key]):
@@ -117,7 +120,8 @@ def with_absolute_paths(overrides: list[str], settings: Settings) -> list[str]:
 
 def print_warm_up(warm_up: Results, updates_per_turn: int) -> dict[str, float]:
     """Print each system's rate in each stretch of the warm-up, and return its last one."""
-    size, last_rates = max(1, STRETCH // updates_per_turn), {}
+    size = max(1, STRETCH // updates_per_turn)
+    last_rates = {}
     ends = [stretch[-1] for stretch in chunked(range(1, len(warm_up["nmt"]) + 1), size)]
     print(f"  {'warm-up, to update':28}" + "".join(f"{n * updates_per_turn:9,}" for n in ends))
     for name, turns in warm_up.items():
@@ -143,8 +147,10 @@ def warn_if_cold(last_rates: dict[str, float], results: Results) -> None:
 
 def flops_per_target_token(settings: Settings, corpus: Prepared) -> float:
     """Per token, a weight costs 2 FLOPs forward and 4 backward. Attention scores are left out."""
-    shape, train = settings.model, corpus.train
-    square, feed_forward = shape.d_model**2, 2 * shape.d_model * shape.d_ff
+    shape = settings.model
+    train = corpus.train
+    square = shape.d_model**2
+    feed_forward = 2 * shape.d_model * shape.d_ff
     source = shape.encoder_layers * (4 * square + feed_forward) + shape.decoder_layers * 2 * square
     target = shape.decoder_layers * (6 * square + feed_forward)
     output = shape.d_model * len(corpus.tokenizer)

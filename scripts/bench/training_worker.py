@@ -117,7 +117,8 @@ def multiply(runtime: Runtime) -> None:
 
 def train(job: dict[str, Any], settings: Settings, runtime: Runtime) -> None:
     corpus = prepared(settings)
-    vocab_size, smoothing = len(corpus.tokenizer), settings.train.label_smoothing
+    vocab_size = len(corpus.tokenizer)
+    smoothing = settings.train.label_smoothing
     if job["loop"].startswith("nmt"):
         tune_process()
         model = build_model(settings.model, vocab_size).to(runtime.device)

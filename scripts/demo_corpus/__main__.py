@@ -13,7 +13,8 @@ SIZES = {"train": 10_000, "valid": 200, "test": 300, "sample": 8}
 
 def write_corpus(folder: Path) -> None:
     """Write all splits. No source sentence occurs twice, so the splits do not overlap."""
-    random, pairs = Random(2017), dict[str, str]()
+    random = Random(2017)
+    pairs = dict[str, str]()
     while len(pairs) < sum(SIZES.values()):
         pairs.setdefault(*sentence_pair(random))
     shuffled = iter(random.sample(list(pairs.items()), len(pairs)))

@@ -50,7 +50,8 @@ def place(random: Random) -> Phrase:
 def _noun_phrase(
     random: Random, nouns: Sequence[Noun], adjectives: Sequence[tuple[str, str]], case: int
 ) -> Phrase:
-    noun, is_plural = random.choice(nouns), random.random() < 0.3
+    noun = random.choice(nouns)
+    is_plural = random.random() < 0.3
     gender = "p" if is_plural else noun.gender
     german, english = (
         (noun.plural, noun.english_plural) if is_plural else (noun.singular, noun.english)
@@ -62,10 +63,12 @@ def _noun_phrase(
     if random.random() < 0.3:
         adjective, english_adjective = random.choice(adjectives)
         ending = _form(_WEAK_ENDINGS if is_definite else _MIXED_ENDINGS, gender, case)
-        german, english = f"{adjective}{ending} {german}", f"{english_adjective} {english}"
+        german = f"{adjective}{ending} {german}"
+        english = f"{english_adjective} {english}"
 
     if is_definite:
-        article, english_article = _form(_DEFINITE, gender, case), "the"
+        article = _form(_DEFINITE, gender, case)
+        english_article = "the"
     else:
         indefinite = ("ein", "an" if english[0] in "aeiou" else "a")
         is_owned = is_plural or random.random() < 0.4

@@ -61,12 +61,15 @@ def sentence_pair(random: Random) -> tuple[str, str]:
     )[0]
     main = _clause(random, short=kind in ("after", "before"))
     if kind == "plain":
-        german, english = f"{main.verb_second()}.", f"{main.english()}."
+        german = f"{main.verb_second()}."
+        english = f"{main.english()}."
     elif kind == "question":
-        german, english = f"{main.verb_first()}?", f"{main.english_question()}?"
+        german = f"{main.verb_first()}?"
+        english = f"{main.english_question()}?"
     elif kind == "time":
         time, english_time = random.choice(lexicon.TIMES)
-        german, english = f"{time} {main.verb_first()}.", f"{main.english()} {english_time}."
+        german = f"{time} {main.verb_first()}."
+        english = f"{main.english()} {english_time}."
     elif kind == "reported":
         speaker = subject(random)
         says = Clause(speaker, _present(random.choice(lexicon.REPORTING), speaker.person), "", "")
@@ -78,15 +81,11 @@ def sentence_pair(random: Random) -> tuple[str, str]:
         reason = f"{conjunction} {other.verb_last()}"
         english_reason = f"{english_conjunction} {other.english()}"
         if kind == "after":
-            german, english = (
-                f"{main.verb_second()}, {reason}.",
-                f"{main.english()} {english_reason}.",
-            )
+            german = f"{main.verb_second()}, {reason}."
+            english = f"{main.english()} {english_reason}."
         else:
-            german, english = (
-                f"{reason}, {main.verb_first()}.",
-                f"{english_reason}, {main.english()}.",
-            )
+            german = f"{reason}, {main.verb_first()}."
+            english = f"{english_reason}, {main.english()}."
     return _tidy(german), _tidy(english)
 
 
@@ -97,17 +96,22 @@ def _clause(random: Random, short: bool) -> Clause:
         [6 if short else 2, 3, 2, 4, 0 if short else 2],
     )[0]
     if kind == "alone":
-        verbs, objects = lexicon.INTRANSITIVE, [] if short else [place(random)]
+        verbs = lexicon.INTRANSITIVE
+        objects = [] if short else [place(random)]
     elif kind == "being":
-        verbs, objects = lexicon.WITH_BEING, [being(random, ACCUSATIVE)]
+        verbs = lexicon.WITH_BEING
+        objects = [being(random, ACCUSATIVE)]
     elif kind == "dative":
-        verbs, objects = lexicon.WITH_DATIVE, [being(random, DATIVE)]
+        verbs = lexicon.WITH_DATIVE
+        objects = [being(random, DATIVE)]
     elif kind == "thing":
-        verbs, objects = lexicon.WITH_THING, [thing(random, ACCUSATIVE)]
+        verbs = lexicon.WITH_THING
+        objects = [thing(random, ACCUSATIVE)]
         if not short and random.random() < 0.25:
             objects.append(place(random))
     else:
-        verbs, objects = lexicon.WITH_RECEIVER, [being(random, DATIVE), thing(random, ACCUSATIVE)]
+        verbs = lexicon.WITH_RECEIVER
+        objects = [being(random, DATIVE), thing(random, ACCUSATIVE)]
     middle = " ".join(each.german for each in objects)
     english = [each.english for each in objects]
     tail = " to ".join(reversed(english)) if kind == "gift" else " ".join(english)
@@ -115,19 +119,21 @@ def _clause(random: Random, short: bool) -> Clause:
 
 
 def _predicate(random: Random, verb: Verb, person: str) -> Predicate:
-    tense, form = (
-        random.choices(["present", "perfect", "modal"], [3, 1, 1])[0],
-        _PERSONS.index(person),
-    )
+    tense = random.choices(["present", "perfect", "modal"], [3, 1, 1])[0]
+    form = _PERSONS.index(person)
     if tense == "present":
         return _present(verb, person)
     if tense == "perfect":
-        finite, rest = _HAVE[form], verb.participle
-        helper, english = "has" if person == "third" else "have", verb.english_participle
+        finite = _HAVE[form]
+        rest = verb.participle
+        helper = "has" if person == "third" else "have"
+        english = verb.english_participle
     else:
         modal = random.choice(lexicon.MODALS)
-        finite, rest = modal[form], verb.infinitive.replace("|", "")
-        helper, english = modal[3], verb.english
+        finite = modal[form]
+        rest = verb.infinitive.replace("|", "")
+        helper = modal[3]
+        english = verb.english
     return Predicate(finite, "", rest, f"{helper} {english}", (helper, english))
 
 

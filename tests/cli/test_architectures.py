@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt.cli.compose import compose_request, compose_sweep
+from nmt.job.compose import compose_request, compose_sweep
 from nmt.store.run_dir import RunDir
 from nmt.training.update import Updater
 from tests.helpers import assert_same_last_weights, interrupt

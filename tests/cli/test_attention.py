@@ -5,9 +5,9 @@ from pathlib import Path
 import matplotlib.image
 import numpy as np
 import pytest
+from nmt.store.model_dir import StoredModel
 
 from nmt.reports import attention
-from nmt.store.model_dir import StoredModel
 from tests.helpers import AWKWARD_TEXT, forced_score
 
 SENTENCE = "Der Hund sieht die Katze."
@@ -27,7 +27,8 @@ def test_each_step_follows_from_the_one_before(nmt, trained):
         products, scores, weights = (
             np.array(head[step], dtype=float) for step in ("products", "scores", "weights")
         )
-        tokens, seen = data["tokens"][head["kind"]], ~np.isnan(scores)
+        tokens = data["tokens"][head["kind"]]
+        seen = ~np.isnan(scores)
         assert weights.shape == (len(tokens["queries"]), len(tokens["keys"]))
         assert (seen == np.tril(seen)).all() if head["kind"] == "decoder" else seen.all()
         assert scores[seen] == pytest.approx(products[seen] / math.sqrt(8), abs=1e-4)
@@ -36,7 +37,8 @@ def test_each_step_follows_from_the_one_before(nmt, trained):
 
 
 def test_a_forced_target_gets_its_own_probabilities(nmt, trained):
-    target, stored = "The cat sleeps.", StoredModel.load(trained)
+    target = "The cat sleeps."
+    stored = StoredModel.load(trained)
     steps = inspected(nmt, trained, SENTENCE, "--target", target)["predictions"]
     expected = forced_score(stored.model, *stored.tokenizer.encode([SENTENCE, target]))
     assert sum(math.log(step["probability"]) for step in steps) == pytest.approx(expected, abs=1e-3)

@@ -3,12 +3,13 @@ import math
 from pathlib import Path
 
 import pytest
+from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
-from nmt.store.model_dir import StoredModel
 from tests.helpers import demo_lines, forced_score, write_sides
 
-SOURCES, TARGETS = ["", *demo_lines("test.de", 9)], ["", *demo_lines("test.en", 9)]
+SOURCES = ["", *demo_lines("test.de", 9)]
+TARGETS = ["", *demo_lines("test.en", 9)]
 FILES = ["--source", "pairs.de", "--target", "pairs.en"]
 
 

@@ -30,7 +30,8 @@ def test_the_test_files_give_the_runs_score(nmt, trained):
     translations = nmt("translate", trained, "--no-split", "-i", trained / "test.src").out
     assert translations == (trained / "test.hyp").read_text(encoding="utf-8")
     files = ["--hypotheses", trained / "test.hyp", "--reference", trained / "test.ref"]
-    scores, test = json.loads(nmt("evaluate", *files, "--json").out), results(trained)["test"]
+    scores = json.loads(nmt("evaluate", *files, "--json").out)
+    test = results(trained)["test"]
     assert all(scores[key] == test[key] for key in ("bleu", "chrf", "bleu_signature"))
     assert test["bleu"] > 0
 
@@ -89,7 +90,8 @@ def test_other_settings_are_refused_by_name(again, nmt, tiny_run):
 
 
 def test_a_corpus_may_move_but_not_change(again):
-    sources, targets = demo_lines("train.de", 300), demo_lines("train.en", 300)
+    sources = demo_lines("train.de", 300)
+    targets = demo_lines("train.en", 300)
     assert "is finished" in again(f"data.train={write_sides('moved', sources, targets)}").err
     write_sides("moved", sources[1:], targets[1:])
     assert "other text in data.train" in again("data.train=moved", status=2).err

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from nmt.store.model_dir import read_weights, write_weights
 
 from nmt.cli import translate as translate_command
 from nmt.engines.torch_engine import TorchEngine
-from nmt.store.model_dir import read_weights, write_weights
 from tests.helpers import command_line, demo_lines, run_process
 
 SENTENCES = demo_lines("test.de", 20)
@@ -142,7 +142,8 @@ def test_a_model_saved_in_half_precision_loads(nmt, trained, translate):
 def test_search_halves_a_batch_that_is_too_large_for_the_memory(
     translate, nmt, trained, monkeypatch
 ):
-    expected, original = translate("\n".join(SENTENCES)), TorchEngine._search_batch
+    expected = translate("\n".join(SENTENCES))
+    original = TorchEngine._search_batch
 
     def limited(engine, queries, options, draw):
         if len(queries) * options.beam > 12:

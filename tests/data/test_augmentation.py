@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
+from nmt.corpus.pairs import Languages
 from nmt.data.augmentation import Augmenter
 from nmt.data.batching import DataLoader, Position
 from nmt.data.id_store import EncodedPairs, Side
-from nmt.data.pairs import Languages
 from nmt.text.lexicon import Lexicon
 from nmt.text.tokenizer import Tokenizer
 from tests.helpers import CPU

@@ -24,7 +24,8 @@ def loader(pairs, batch_tokens, seed, weights=None):
 
 
 pair_lengths = st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=1, max_size=60)
-sizes, seeds = st.integers(1, 300), st.integers(0, 9)
+sizes = st.integers(1, 300)
+seeds = st.integers(0, 9)
 
 
 @given(pair_lengths, sizes, seeds)

@@ -9,7 +9,8 @@ LINES = [*demo_lines("train.de", 100), "龘 ▁ <s>"]
 
 def test_bpe_dropout_keeps_the_text_and_splits_more_the_higher_its_rate(tokenizer):
     side = Side.of(tokenizer.encode(LINES))
-    pairs, every = EncodedPairs(side, side), np.arange(len(LINES))
+    pairs = EncodedPairs(side, side)
+    every = np.arange(len(LINES))
 
     def sources(rate, seed):
         varied = BpeDropout(tokenizer, rate)(pairs, every, seed)

@@ -50,7 +50,8 @@ def test_runs_that_split_a_word_are_joined(between, stays):
 
 
 def test_formats_links_and_footnotes_go_with_their_words():
-    link, note = "<w:hyperlink>{}</w:hyperlink>", '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    link = "<w:hyperlink>{}</w:hyperlink>"
+    note = '<w:r><w:footnoteReference w:id="2"/></w:r>'
     given = run("Ein "), run("roter ", BOLD), link.format(run("Hund")), note, run(" rennt dort.")
     line = "Ein <x1>roter</x1> <x2>Hund</x2><sup x3/> rennt dort."
     result = paragraph(*given, table={line: "A <x2>dog</x2><sup x3/> runs, <x1>red</x1>."})

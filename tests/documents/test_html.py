@@ -52,7 +52,8 @@ def test_deep_nesting_is_refused_but_unclosed_items_are_not():
 def test_a_footnote_and_an_index_stay_with_their_words():
     page = '<p>{} CO<sub>2</sub> {}<sup><a href="#a">[1]</a></sup> <sup>{}</sup>.</p>'
     line = "{} CO<sup x1/> {}<sup x2/> <x3>{}</x3>."
-    german, english = ("Viel", "steigt", "hoch"), ("Much", "rises", "high")
+    german = ("Viel", "steigt", "hoch")
+    english = ("Much", "rises", "high")
     table = {line.format(*german): line.format(*english)}
     assert translated("a.html", page.format(*german), table) == page.format(*english)
 

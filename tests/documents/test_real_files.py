@@ -37,7 +37,8 @@ def tree_of(content, filled):
 
 
 def test_an_unchanged_text_gives_the_same_file(path):
-    given, result = path.read_bytes(), finished(job_of(path), str)
+    given = path.read_bytes()
+    result = finished(job_of(path), str)
     if path.suffix == ".docx":
         assert members_of(result) == members_of(given)
     elif path.name == "focus-ios.en.xliff":  # a template, whose targets are replaced

@@ -24,7 +24,8 @@ ODD = Translation("Dog", 0, 0, 1, flags=[Flag("unsure", "It is <odd>.")])
 def test_native_codes_are_copied_and_keep_their_order():
     codes = '<bpt id="1">&lt;b&gt;</bpt>{}<ept id="1">&lt;/b&gt;</ept>'
     source = f"<source>Ein {codes.format('roter')} Hund rennt.</source>"
-    given, line = ONE.format(UNIT.format(source)), "Ein <x1>roter</x1> Hund rennt."
+    given = ONE.format(UNIT.format(source))
+    line = "Ein <x1>roter</x1> Hund rennt."
     target = NEW.format(f"A {codes.format('red')} dog &amp; cat.")
     right = translated("a.xlf", given, {line: "A <x1>red</x1> dog & cat."})
     assert right == ONE.format(UNIT.format(source + target))

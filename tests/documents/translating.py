@@ -44,7 +44,8 @@ def translated(name, content, rewrite, **how):
 
 def shifted(line):
     """Change every small vowel outside of the spans, and nothing else."""
-    shape, vowels = blanked(line, find_spans(line)), "aeioua"
+    shape = blanked(line, find_spans(line))
+    vowels = "aeioua"
     for found in regex.finditer("[aeiou]", shape):
         line = line[: found.start()] + vowels[vowels.index(found[0]) + 1] + line[found.end() :]
     return line

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from nmt.store.model_dir import StoredModel
 
 from nmt import Translator, UserError
 from nmt.config.options import LoadOptions
 from nmt.engines import export
 from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.torch_engine import TorchEngine
-from nmt.store.model_dir import StoredModel
-from nmt.store.model_files import ModelFiles
+from nmt.store.stored_model import StoredModel
 from nmt.translation import loading
 from tests.helpers import ROOT, demo_lines
 
@@ -43,7 +43,7 @@ def test_a_recipes_model_is_tested_as_it_translates_and_starts_without_torch(nmt
 def test_what_stays_on_torch(trained, recurrent_runs, monkeypatch):
     def engine(*paths, **options):
         options = LoadOptions(**{"engine": "auto", "device": "cpu"} | options)
-        return loading.engine_for(list(map(ModelFiles.read, paths)), options)
+        return loading.engine_for(list(map(StoredModel.read, paths)), options)
 
     old = next((ROOT / "tests/stored/v1").rglob("model.safetensors")).parent
     assert engine(trained) == engine(trained, precision="int8") == engine(old) == "auto"
@@ -84,7 +84,8 @@ def test_terms_are_forced_even_after_the_folder_has_gone(trained):
 
 
 def test_a_model_is_converted_once_and_again_when_it_changes(trained, monkeypatch):
-    calls, write = [], export.write_converted
+    calls = []
+    write = export.write_converted
     monkeypatch.setattr(export, "write_converted", lambda *a: calls.append(1) or write(*a))
     shutil.copytree(trained / "model", "model")
     files = sorted(Path("model").iterdir())
@@ -152,7 +153,7 @@ def test_a_conversion_keeps_no_copy_of_the_models_checks(trained):
 def test_on_windows_auto_is_one_engine(trained, monkeypatch, precision, engine):
     monkeypatch.setattr(loading, "runtimes_clash", lambda: True)
     options = LoadOptions(engine="auto", device="cpu", precision=precision)
-    assert loading.engine_for([ModelFiles.read(trained)], options) == engine
+    assert loading.engine_for([StoredModel.read(trained)], options) == engine
 
 
 @pytest.mark.slow

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from nmt.data.cache import Cache
 from nmt.engines import conversion_cache
 from nmt.engines.conversion_cache import in_cache
+from nmt.system.cache import Cache
 
 CACHE = Cache(Path("cache"), Path("cache"))
 

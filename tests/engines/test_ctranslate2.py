@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import sentencepiece
 import torch
+from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
 from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import SearchSettings
 from nmt.search.query import Query, length_cap
 from nmt.store.model_config import ModelConfig
-from nmt.store.model_dir import StoredModel
 from nmt.translation.loading import load_models
 from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
 
@@ -70,7 +70,8 @@ def test_an_export_scores_and_searches_as_the_model_does(nmt, tokenizer, shape):
     for source, target, theirs in zip(sources, targets, scored, strict=True):
         assert sum(theirs.log_probs) == pytest.approx(forced_score(model, source, target), rel=1e-5)
 
-    greedy, queries = Options(beam=1).over(SEARCH), [Query(each) for each in sources[:4]]
+    greedy = Options(beam=1).over(SEARCH)
+    queries = [Query(each) for each in sources[:4]]
     engines = [opened("model", name).engine for name in ("torch", "ctranslate2")]
     # Random weights write invalid UTF-8, which only our own search can rule out.
     engines[0].rules = replace(engines[0].rules, tokenizer=None)
@@ -88,10 +89,8 @@ def test_opening_it_leaves_torchs_threads_alone(trained):
 
 def test_hypotheses_are_ranked_by_our_length_penalty(trained):
     loaded = opened(trained)
-    sources, model = (
-        loaded.encode_sources(demo_lines("test.de", 20)),
-        StoredModel.load(trained).model,
-    )
+    sources = loaded.encode_sources(demo_lines("test.de", 20))
+    model = StoredModel.load(trained).model
     queries = list(map(Query, sources))
     plain, long = (
         loaded.engine.search(queries, Options(length_penalty=a, n_best=4)) for a in (0, 10)
@@ -169,10 +168,8 @@ def test_what_cannot_work_is_refused_with_its_cause(nmt, trained, source_file, m
 
 
 def test_both_engines_score_pairs_alike_even_blank_ones(trained):
-    sources, targets = (
-        ["", "Er lacht.", "", *demo_lines("test.de", 9)],
-        ["", "", "Hi", *demo_lines("test.en", 9)],
-    )
+    sources = ["", "Er lacht.", "", *demo_lines("test.de", 9)]
+    targets = ["", "", "Hi", *demo_lines("test.en", 9)]
     ours, theirs = (
         [
             each.log_probability
@@ -185,10 +182,8 @@ def test_both_engines_score_pairs_alike_even_blank_ones(trained):
 
 def test_it_blocks_ngrams_and_gives_the_models_scores(trained):
     loaded = opened(trained)
-    sources, model = (
-        loaded.encode_sources(["der Hund " * 9, "und " * 12]),
-        StoredModel.load(trained).model,
-    )
+    sources = loaded.encode_sources(["der Hund " * 9, "und " * 12])
+    model = StoredModel.load(trained).model
     found = loaded.engine.search(list(map(Query, sources)), Options(no_repeat_ngram=1))
     for source, (best,) in zip(sources, found, strict=True):
         assert len(set(best.ids)) == len(best.ids)

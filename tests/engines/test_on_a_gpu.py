@@ -37,7 +37,8 @@ def test_ctranslate2_without_cublas_falls_back_unless_cuda_was_named(trained, mo
 
 def test_a_search_in_half_precision_casts_each_weight_once(tokenizer, monkeypatch):
     as_on_a_gpu(monkeypatch)
-    model, casts = tiny_model(len(tokenizer)), Counter()
+    model = tiny_model(len(tokenizer))
+    casts = Counter()
     weights = set(map(id, model.parameters()))
 
     class Counting(TorchDispatchMode):
@@ -54,10 +55,12 @@ def test_a_search_in_half_precision_casts_each_weight_once(tokenizer, monkeypatc
 
 @pytest.mark.parametrize("options", [{"n_best": 3}, {"no_repeat_ngram": 2}, {"beam": 1}])
 def test_a_search_that_fetches_once_a_step_finds_the_same(tokenizer, monkeypatch, options):
-    model, options = tiny_model(len(tokenizer)), Options(max_extra_tokens=6, **options)
+    model = tiny_model(len(tokenizer))
+    options = Options(max_extra_tokens=6, **options)
     expected = TorchEngine([model], tokenizer, CPU).search(QUERIES, options)
     as_on_a_gpu(monkeypatch)
-    fetches, fetch = [], Choice.on_host
+    fetches = []
+    fetch = Choice.on_host
     monkeypatch.setattr(Choice, "on_host", lambda choice: fetches.append(1) or fetch(choice))
     found = TorchEngine([model], tokenizer, CPU).search(QUERIES, options)
     assert [[h.ids for h in each] for each in found] == [[h.ids for h in each] for each in expected]

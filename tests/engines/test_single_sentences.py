@@ -6,7 +6,8 @@ from nmt.engines.single_sentences import SingleSentences
 
 
 def test_the_threaded_translator_is_used_only_while_it_is_faster(monkeypatch):
-    clock, seconds = [0.0], {"usual": 0.02, "threaded": 0.01}
+    clock = [0.0]
+    seconds = {"usual": 0.02, "threaded": 0.01}
     monkeypatch.setattr(single_sentences, "perf_counter", lambda: clock[0])
     singles = SingleSentences("usual", lambda: "threaded")
 

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from nmt.store.model_dir import StoredModel
 
 from nmt.config.request import check, values_of
-from nmt.data.cleaning import group_of
-from nmt.data.monolingual import sample_lines
+from nmt.corpus.cleaning import group_of
+from nmt.corpus.monolingual import sample_lines
 from nmt.job import back_translation, fit, synthetic
-from nmt.job.plan import plan_reverse
-from nmt.job.prepare import find_files, prepare_corpus
-from nmt.store.model_dir import StoredModel
+from nmt.job.preparation import find_files, prepare_corpus
+from nmt.job.stages.plan import plan_reverse
 from nmt.store.run_dir import RunDir
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import SYNTHETIC_TAG
@@ -34,7 +34,8 @@ def synthetic_pairs(run):
 
 @pytest.mark.slow
 def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, monkeypatch):
-    jobs, train = [], fit._train
+    jobs = []
+    train = fit._train
     monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
     notices = nmt(*command, "train.max_steps=300", "optim.lr=0.02", "run_dir=run").err
     assert "27 equal a validation or test sentence" in notices
@@ -47,14 +48,16 @@ def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, mo
     reverse, final = (job.mix for job in jobs)
     assert (list(reverse.valid), list(final.valid)) == ([("en", "de")], [("de", "en")])
     assert [target for _, target in final.valid["de", "en"]] == SCORED[:12]
-    pairs, tag = final.open(), final.tokenizer.tag_id(SYNTHETIC_TAG)
+    pairs = final.open()
+    tag = final.tokenizer.tag_id(SYNTHETIC_TAG)
     for index, is_tagged in ((0, False), (len(pairs) - 1, True)):
         assert (final.transform(pairs, np.array([index]), "").source.ids[0] == tag) == is_tagged
     assert tag in final.tokenizer.banned_ids
 
 
 def test_the_final_model_starts_from_the_reverse_model(nmt, command, monkeypatch):
-    first, update = {}, Updater.update
+    first = {}
+    update = Updater.update
 
     def noting(self, *arguments):
         first.setdefault(self, self.model.embedding.weight.detach().clone())

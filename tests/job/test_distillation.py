@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from nmt.store.model_dir import StoredModel
 
 from nmt.job import distillation, fit, recipe, synthetic
-from nmt.job.first_weights import start_from
+from nmt.job.initial_weights import start_from
 from nmt.store.model_config import ModelConfig
-from nmt.store.model_dir import StoredModel
 from nmt.store.run_dir import RunDir
 from nmt.training.update import Updater
 from tests.helpers import assert_same_run, demo_lines, interrupt, tiny_model, write_sides
@@ -29,19 +29,23 @@ def synthetic_pairs(run):
 
 
 def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command, monkeypatch):
-    jobs, train = [], fit._train
+    jobs = []
+    train = fit._train
     monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
     report = nmt(*command, "train.max_steps=4").out
     run = Path("runs/de-en-student")
-    student, teacher = StoredModel.load(run), StoredModel.load(Path("teacher"))
+    student = StoredModel.load(run)
+    teacher = StoredModel.load(Path("teacher"))
     assert student.tokenizer.model == teacher.tokenizer.model
     assert student.config.architecture.d_model == teacher.config.architecture.d_model
     assert (student.config.search.beam, student.config.search.engine) == (1, "auto")
 
-    ((job,), decode) = jobs, student.tokenizer.decode
+    (job,) = jobs
+    decode = student.tokenizer.decode
     pairs = job.mix.open()
     trained_on = [(decode(a), decode(b)) for a, b in pairs.sentences(np.arange(len(pairs)))]
-    real, made = trained_on[: len(pairs) // 2], trained_on[len(pairs) // 2 :]
+    real = trained_on[: len(pairs) // 2]
+    made = trained_on[len(pairs) // 2 :]
     assert sorted(made) == sorted(synthetic_pairs(run))
     assert [source for source, _ in made] == [source for source, _ in real]
     assert len(set(made) - set(real)) > len(made) / 4
@@ -92,7 +96,8 @@ def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
         config = ModelConfig(**languages, architecture=model.shape, search={})
         return StoredModel(config, model, tokenizer)
 
-    teacher, student = stored(decoder_layers=3), stored(decoder_layers=2, seed=1)
+    teacher = stored(decoder_layers=3)
+    student = stored(decoder_layers=2, seed=1)
     teacher.save(Path("teacher"))
     start_from(student, Path("teacher"))
     theirs = teacher.model.state_dict()
@@ -101,7 +106,8 @@ def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
 
 
 def test_a_corpus_weight_holds_for_the_teachers_translations_too(nmt, command, monkeypatch):
-    jobs, train = [], fit._train
+    jobs = []
+    train = fit._train
     monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
     for name, rows in {"a": slice(0, 90), "b": slice(90, 120)}.items():
         write_sides(name, *(demo_lines(f"train.{side}")[rows] for side in ("de", "en")))

@@ -143,7 +143,8 @@ def test_a_damaged_parent_is_refused_and_leaves_no_run(nmt, new_domain):
 
 
 def test_weights_count_the_pairs_that_cleaning_leaves_of_each_corpus(nmt, new_domain):
-    sources, targets = demo_lines("train.de", 9), demo_lines("train.en", 9)
+    sources = demo_lines("train.de", 9)
+    targets = demo_lines("train.en", 9)
     write_sides(
         "flawed", ["", *sources, sources[0], "ab " * 300], ["a", *targets, targets[0], "ab " * 300]
     )

@@ -10,7 +10,7 @@ import sacrebleu
 import sentencepiece
 
 from nmt.text.tokenizer import Tokenizer
-from nmt.training.schedule import Phase, Progress, Validation
+from nmt.training.progress import Phase, Progress, Validation
 from tests.helpers import assert_same_run, demo_lines
 
 LINES = demo_lines("train.de", 300) + demo_lines("train.en", 300)
@@ -53,10 +53,8 @@ def test_the_cards_command_repeats_the_run(nmt, tiny_run):
         "optim.clip_norm=null",
         "run_dir=first",
     )
-    results, card = (
-        json.loads(Path("first/results.json").read_text()),
-        Path("first/model/README.md").read_text(),
-    )
+    results = json.loads(Path("first/results.json").read_text())
+    card = Path("first/model/README.md").read_text()
     assert "chrF++" in results["weights"]
     assert results["valid"]["chrfpp"] >= 0
     assert all(
@@ -76,7 +74,8 @@ def test_the_cards_command_holds_the_recipes_choices_and_works_after_a_config(
 
 
 def test_a_card_is_renewed_unless_the_user_has_edited_it(nmt, tiny_run):
-    command, card = ("train", *tiny_run, "run_dir=run"), Path("run/model/README.md")
+    command = ("train", *tiny_run, "run_dir=run")
+    card = Path("run/model/README.md")
     nmt(*command, "train.max_steps=2")
     nmt(*command, "train.max_steps=3")
     assert "3 steps" in card.read_text()
@@ -103,7 +102,8 @@ def own_tokenizer(kind, **options):
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
 def test_the_users_tokenizer_splits_as_before_and_loses_no_character(kind):
-    theirs, ours = own_tokenizer(kind, character_coverage=1.0), Tokenizer.adopt(Path("own.model"))
+    theirs = own_tokenizer(kind, character_coverage=1.0)
+    ours = Tokenizer.adopt(Path("own.model"))
     assert list(map(ours.pieces_of, ours.encode(LINES))) == theirs.encode(LINES, out_type=str)
     assert ours.decode(ours.encode(["龘 Hund"])[0]) == "龘 Hund"
 

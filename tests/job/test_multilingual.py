@@ -9,14 +9,15 @@ import pytest
 
 from nmt import Translator, UserError
 from nmt.cli import main
-from nmt.cli.compose import compose_request
-from nmt.data.cleaning import group_of
+from nmt.corpus.cleaning import group_of
+from nmt.job.compose import compose_request
 from nmt.job.mixing import mix_of
-from nmt.job.prepare import find_files, prepare_corpus
+from nmt.job.preparation import find_files, prepare_corpus
 from nmt.training.update import Updater
 from tests.helpers import TINY_RUN, assert_same_last_weights, demo_lines, interrupt, write_sides
 
-GERMAN, ENGLISH = demo_lines("train.de", 400), demo_lines("train.en", 400)
+GERMAN = demo_lines("train.de", 400)
+ENGLISH = demo_lines("train.en", 400)
 BACKWARDS = [" ".join(word[::-1] for word in line.upper().split()) for line in ENGLISH]
 
 
@@ -169,7 +170,8 @@ def test_fine_tuning_finds_the_tag_under_another_code_and_names_the_lost_directi
     Path("new.QAA-x").write_text("\n".join(BACKWARDS), encoding="utf-8")
     settings = f"train.init_from={multilingual}", "data.train=new", "data.target_lang=QAA-x"
     assert "not translate de-en." in nmt("train", *settings, "train.max_steps=1", "run_dir=run").out
-    tuned, parent = Translator.load("run"), Translator.load(multilingual, target_lang="qaa")
+    tuned = Translator.load("run")
+    parent = Translator.load(multilingual, target_lang="qaa")
     assert tuned._model.tagged([]) == parent._model.tagged([]) != []
 
 
@@ -181,7 +183,8 @@ def test_a_parent_without_the_tags_is_refused_before_the_run_starts(nmt, trained
 
 @pytest.mark.parametrize("preprocessing", ["none", "lowercase-tokenized"])
 def test_a_given_test_set_stays_out_of_the_other_directions(preprocessing):
-    german, english = '"Geht\'s?", fragt er.', '"Don\'t ask", he says.'
+    german = '"Geht\'s?", fragt er.'
+    english = '"Don\'t ask", he says.'
     write_sides("de-en", GERMAN, ENGLISH)
     write_sides("en-de", [*GERMAN, german], [*ENGLISH, english])
     write_sides("test-de-en", [german], [english])

@@ -8,17 +8,19 @@ from pathlib import Path
 import pytest
 
 from nmt.cli import main
-from nmt.cli.compose import compose_request
-from nmt.data.overlap import ScoredSet, SeenText, columns_of, hashes_of_sets
+from nmt.corpus.overlap import ScoredSet, SeenText, columns_of, hashes_of_sets
 from nmt.job import prepare
+from nmt.job.compose import compose_request
 from nmt.job.lineage import seen_by, seen_in_run
-from nmt.job.prepare import History, find_files, prepare_corpus
+from nmt.job.preparation import History, find_files, prepare_corpus
 from nmt.store.run_dir import RunDir
 from nmt.store.scores import Overlap
 from tests.helpers import TINY_RUN, demo_lines, write_sides
 
 PAIRS = list(zip(demo_lines("train.de", 700), demo_lines("train.en", 700), strict=True))
-OLD, NEW, OTHER = PAIRS[:300], PAIRS[300:500], PAIRS[500:]
+OLD = PAIRS[:300]
+NEW = PAIRS[300:500]
+OTHER = PAIRS[500:]
 
 
 def written(name, pairs):

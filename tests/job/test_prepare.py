@@ -7,14 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from nmt.cli.compose import compose_request
-from nmt.data.corpus import find_corpus
-from nmt.data.pairs import Languages
-from nmt.job.prepare import find_files, prepare_corpus
+from nmt.corpus.finding import find_corpus
+from nmt.corpus.pairs import Languages
+from nmt.job.compose import compose_request
+from nmt.job.preparation import find_files, prepare_corpus
 from tests.helpers import demo_lines, write_sides
 
 LANGUAGES = ["data.source_lang=de", "data.target_lang=en"]
-SOURCES, TARGETS = demo_lines("train.de", 100), demo_lines("train.en", 100)
+SOURCES = demo_lines("train.de", 100)
+TARGETS = demo_lines("train.en", 100)
 
 
 def prepared(*overrides):

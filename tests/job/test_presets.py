@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.cli.compose import compose_request, compose_sweep
+from nmt.job.compose import compose_request, compose_sweep
 from tests.helpers import ROOT
 
 PRESETS = sorted(path.stem for path in ROOT.glob("configs/experiment/*.yaml"))
@@ -39,7 +39,8 @@ def test_the_papers_presets_are_the_papers(
     nmt, hub, name, parameters, dropout, steps, averaged, published
 ):
     found = dry_run(nmt, f"experiment={name}")
-    model, train = found["model"], found["train"]
+    model = found["model"]
+    train = found["train"]
     assert (found["parameters"], found["score"]["published_bleu"]) == (parameters, published)
     assert (model["dropout"], model["norm"], model["positions"]) == (dropout, "post", "sinusoidal")
     assert (train["max_steps"], train["average_last"], train["patience"]) == (steps, averaged, None)

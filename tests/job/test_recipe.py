@@ -1,10 +1,11 @@
 import pytest
 
 from nmt.config.request import Request, check
-from nmt.data.text_store import TextSummary
+from nmt.corpus.text_store import TextSummary
 from nmt.job import recipe
 
-CPU, GPU = {"flops": 65e9, "on_cpu": True}, {"flops": 30e12, "on_cpu": False}
+CPU = {"flops": 65e9, "on_cpu": True}
+GPU = {"flops": 30e12, "on_cpu": False}
 
 
 def plan(pairs, length=15, device=CPU, vocab_size=4000, **given):
@@ -66,10 +67,8 @@ def test_a_small_corpus_spends_a_long_budget_on_r_drop_and_not_on_width():
 
 
 def test_either_activation_gets_about_the_same_number_of_weights():
-    gated, plain = (
-        plan(29_000).settings.model,
-        plan(29_000, model__activation="relu").settings.model,
-    )
+    gated = plan(29_000).settings.model
+    plain = plan(29_000, model__activation="relu").settings.model
     assert (gated.activation, plain.activation) == ("swiglu", "relu")
     assert 3 * gated.d_ff == pytest.approx(2 * plain.d_ff, rel=0.15)
 
@@ -116,7 +115,8 @@ def test_weight_decay_is_stronger_where_epochs_are_short():
 
 
 def test_a_given_length_ratio_keeps_the_papers_allowance():
-    chosen, given = plan(29_000).settings.search, plan(29_000, search__max_length_ratio=1.0)
+    chosen = plan(29_000).settings.search
+    given = plan(29_000, search__max_length_ratio=1.0)
     assert (chosen.max_length_ratio, chosen.max_extra_tokens) == (2.0, 10)
     assert given.settings.search.max_extra_tokens == 50
 

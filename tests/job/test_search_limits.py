@@ -15,14 +15,16 @@ from nmt.store.calibration import read_calibration
 from nmt.translation.loading import load_models
 from tests.helpers import demo_lines
 
-SOURCES, REFERENCES = demo_lines("valid.de", 20), demo_lines("valid.en", 20)
+SOURCES = demo_lines("valid.de", 20)
+REFERENCES = demo_lines("valid.en", 20)
 
 
 class Stopping:
     """An engine that writes a share of each translation, or as much as the minimum asks for."""
 
     def __init__(self, translations, share):
-        self.translations, self.share = translations, share
+        self.translations = translations
+        self.share = share
 
     def search(self, queries, options):
         return [
@@ -61,7 +63,8 @@ def test_a_model_that_loops_gets_limits_although_its_length_is_right(trained):
 
 
 def test_a_lower_cased_model_is_not_weak_for_lacking_capitals(trained):
-    model, references = load_models([trained], LoadOptions()), list(map(str.title, REFERENCES))
+    model = load_models([trained], LoadOptions())
+    references = list(map(str.title, REFERENCES))
     config = model.config.model_copy(update={"preprocessing": "lowercase-tokenized"})
     model = replace(model, config=config, engine=None)  # another search would fail
     queries = list(map(Query, model.encode_sources(SOURCES)))
@@ -91,7 +94,7 @@ def test_stored_limits_are_defaults_for_search_but_not_for_sampling(nmt, trained
 def test_a_run_stores_its_limits_unless_it_is_told_not_to(nmt, tiny_run, monkeypatch, tunes):
     limits = {"min_length_ratio": 0.5, "no_repeat_ngram": 3}
     monkeypatch.setattr(
-        "nmt.job.calibration.choose_limits", lambda *given: (SearchLimits(**limits), given[-1])
+        "nmt.job.stages.calibrate.choose_limits", lambda *given: (SearchLimits(**limits), given[-1])
     )
     nmt("train", *tiny_run, f"train.tune_search={tunes}", "train.max_steps=2", "run_dir=run")
     stored = json.loads(Path("run/model/checks.json").read_text())

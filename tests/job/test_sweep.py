@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nmt.cli.compose import compose_request, compose_sweep
+from nmt.job.compose import compose_request, compose_sweep
 
 
 @pytest.mark.parametrize(

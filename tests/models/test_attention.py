@@ -11,7 +11,8 @@ from nmt.models.cpu import FastAttention
 from nmt.text.tokenizer import BOS
 from tests.helpers import SCORES, tiny_model
 
-HEADS, D_K = 2, 8
+HEADS = 2
+D_K = 8
 
 
 def random_inputs(lengths):
@@ -41,11 +42,13 @@ def test_each_fast_path_equals_plain_attention(lengths, masking, name):
 
 @pytest.mark.parametrize("name", SCORES)
 def test_each_score_is_its_formula(name):
-    score, (queries, memory) = build_score(name, HEADS, D_K), random_inputs([5, 5])
+    score = build_score(name, HEADS, D_K)
+    (queries, memory) = random_inputs([5, 5])
     with torch.no_grad():
         for parameter in score.parameters():
             parameter.normal_()
-    q, k = queries[1, 1, 2], memory.keys[1, 1, 4]
+    q = queries[1, 1, 2]
+    k = memory.keys[1, 1, 4]
     formula = {
         "scaled_dot": lambda: q @ k / math.sqrt(D_K),
         "dot": lambda: q @ k,
@@ -59,9 +62,12 @@ def test_each_score_is_its_formula(name):
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("window", [1, 2, 16, 21, 200])
 def test_a_window_equals_attention_to_each_tokens_neighbours_alone(window, causal, name):
-    lengths, attend = [150, 33, 1], FastAttention("encoder", name, HEADS, D_K)
+    lengths = [150, 33, 1]
+    attend = FastAttention("encoder", name, HEADS, D_K)
     q, memory = random_inputs(lengths)
-    mixed, ours, plain = attend(q, memory, Masking(causal, window)), [], []
+    mixed = attend(q, memory, Masking(causal, window))
+    ours = []
+    plain = []
     for row, length in enumerate(lengths):
         for place in range(length):
             near = slice(max(0, place - window + 1), min(length, place + (1 if causal else window)))
@@ -98,7 +104,8 @@ def test_a_windowed_decoders_cache_stops_growing():
 
 
 def test_additive_scores_are_the_same_a_few_queries_at_a_time(monkeypatch):
-    score, (q, k) = build_score("additive", 2, 4), torch.randn(2, 3, 2, 7, 4)
+    score = build_score("additive", 2, 4)
+    (q, k) = torch.randn(2, 3, 2, 7, 4)
     at_once = score(q, k)
     monkeypatch.setattr("nmt.models.attention._MAX_PAIR_NUMBERS", 3 * k.numel())
     torch.testing.assert_close(score(q, k), at_once)

@@ -24,7 +24,8 @@ def test_a_future_token_changes_no_earlier_output(variant):
 @pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_padding_changes_no_output(variant, lengths):
     model = tiny_model(**variant)
-    sources, targets = random_sentences(lengths), random_sentences(reversed(lengths), seed=1)
+    sources = random_sentences(lengths)
+    targets = random_sentences(reversed(lengths), seed=1)
     together = forced_log_probs(model, sources, targets)
     for source, target, padded in zip(sources, targets, together, strict=True):
         alone = forced_log_probs(model, [source], [target])[0]
@@ -41,16 +42,19 @@ def test_word_order_matters_unless_there_are_no_positions(variant):
 @pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 @torch.no_grad()
 def test_cached_decoding_equals_the_full_pass_while_beams_move_and_sentences_leave(variant):
-    model, sources = tiny_model(**variant), random_sentences([4, 9, 2])
+    model = tiny_model(**variant)
+    sources = random_sentences([4, 9, 2])
     state = model.start(Packed.from_sentences(sources))
-    tokens, written = torch.full((3, 4), BOS), torch.zeros(3, 4, 0, dtype=torch.long)
+    tokens = torch.full((3, 4), BOS)
+    written = torch.zeros(3, 4, 0, dtype=torch.long)
     for step in range(30):
         repeated = [source for source in sources for _ in range(4)]
         expected = forced_log_probs(model, repeated, written.flatten(0, 1).tolist())[:, -1]
         torch.testing.assert_close(state.step(tokens).flatten(0, 1), expected)
         kept = torch.tensor([0, 2]) if step == 11 else None
         if kept is not None:
-            sources, written = [sources[0], sources[2]], written[kept]
+            sources = [sources[0], sources[2]]
+            written = written[kept]
         parents = torch.randint(4, (len(sources), 4))
         state.reorder(kept, parents)
         tokens = torch.randint(4, 30, parents.shape)
@@ -67,7 +71,8 @@ def test_the_weights_on_request_give_the_output_of_the_fused_path(variant, lengt
     torch.testing.assert_close(hidden, model(batch.source, batch.decoder_input), atol=1e-4, rtol=0)
     layers = {(head.kind, head.layer) for head in seen}
     assert len(layers) == {"rnn": 0, "rnn_attention": 1}.get(variant.get("name"), 6)
-    source, target = max(lengths) + 1, max(lengths) + 3
+    source = max(lengths) + 1
+    target = max(lengths) + 3
     sizes = {"encoder": (source, source), "decoder": (target, target), "cross": (target, source)}
     for head in seen:
         assert head.weights.shape == sizes[head.kind]
@@ -79,7 +84,9 @@ def test_the_weights_on_request_give_the_output_of_the_fused_path(variant, lengt
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("variant", EVERY_MODEL, ids=str)
 def test_every_parameter_gets_a_finite_gradient(variant, dtype):
-    model, sentences = tiny_model(dropout=0.1, **variant).train(), random_sentences([50, 2])
-    batch, runtime = batch_of(sentences, sentences), Runtime(CPU.device, dtype)
+    model = tiny_model(dropout=0.1, **variant).train()
+    sentences = random_sentences([50, 2])
+    batch = batch_of(sentences, sentences)
+    runtime = Runtime(CPU.device, dtype)
     CrossEntropy(0.1)(model, batch, runtime).total.backward()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())

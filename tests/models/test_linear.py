@@ -11,7 +11,8 @@ def test_few_rows_and_many_give_torchs_product_and_gradients(rows, has_bias):
     torch.manual_seed(0)
     shapes = [(rows, 128), (512, 128), (512,)][: 2 + has_bias]
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    ours, plain = linear(*inputs), functional.linear(*inputs)
+    ours = linear(*inputs)
+    plain = functional.linear(*inputs)
     torch.testing.assert_close(ours, plain, check_stride=rows > 1)
     torch.testing.assert_close(
         *(torch.autograd.grad(result.square().sum(), inputs) for result in (ours, plain))
@@ -20,7 +21,8 @@ def test_few_rows_and_many_give_torchs_product_and_gradients(rows, has_bias):
 
 def test_in_half_precision_many_row_counts_make_one_shape_and_torchs_product(monkeypatch):
     torch.manual_seed(0)
-    shapes, plain_linear = set(), functional.linear
+    shapes = set()
+    plain_linear = functional.linear
     monkeypatch.setattr(
         functional, "linear", lambda x, *rest: shapes.add(x.shape) or plain_linear(x, *rest)
     )
@@ -42,7 +44,9 @@ def test_in_half_precision_many_row_counts_make_one_shape_and_torchs_product(mon
 def test_onednn_gives_torchs_product(rows, has_bias, monkeypatch):
     monkeypatch.setattr("nmt.models.cpu._ONEDNN_IS_FASTER", True)
     torch.manual_seed(0)
-    x, weight, bias = torch.randn(16, rows).T, torch.randn(7, 16), torch.randn(7)
+    x = torch.randn(16, rows).T
+    weight = torch.randn(7, 16)
+    bias = torch.randn(7)
     inputs = (x, weight, bias)[: 2 + has_bias]
     with torch.no_grad():
         torch.testing.assert_close(linear(*inputs), functional.linear(*inputs))

@@ -7,7 +7,9 @@ from tests.helpers import random_sentences, tiny_model
 
 
 def test_the_gru_equals_torchs():
-    ours, theirs, x = GRU(5, 7), nn.GRU(5, 7, batch_first=True), torch.randn(3, 9, 5)
+    ours = GRU(5, 7)
+    theirs = nn.GRU(5, 7, batch_first=True)
+    x = torch.randn(3, 9, 5)
     parts = {"ih": ours.from_input, "hh": ours.from_state}
     theirs.load_state_dict(
         {f"{key}_{n}_l0": each for n in parts for key, each in parts[n].state_dict().items()}
@@ -16,7 +18,8 @@ def test_the_gru_equals_torchs():
 
 
 def test_the_plain_model_passes_one_vector_which_is_the_encoders_last_state():
-    model, sources = tiny_model(name="rnn"), Packed.from_sentences(random_sentences([3, 40]))
+    model = tiny_model(name="rnn")
+    sources = Packed.from_sentences(random_sentences([3, 40]))
     _, memory = model.encode(sources)
     assert memory.values.shape == (2, 1, 1, 20)
     alone = model.encoder(model.embed(sources.ids[None, :4]))

@@ -57,7 +57,8 @@ def test_the_decoder_layer_equals_torchs(norm, lengths):
     ours = tiny_model(norm=norm).decoder[0]
     source = Packed.from_sentences(random_sentences(lengths))
     target = Packed.from_sentences(random_sentences(reversed(lengths)))
-    encoded, x = torch.randn(len(source.ids), 16), torch.randn(len(target.ids), 16)
+    encoded = torch.randn(len(source.ids), 16)
+    x = torch.randn(len(target.ids), 16)
     expected = torch_layer(nn.TransformerDecoderLayer, ours, norm)(
         pad(x, target),
         pad(encoded, source),
@@ -70,7 +71,8 @@ def test_the_decoder_layer_equals_torchs(norm, lengths):
 
 @pytest.mark.parametrize("variant", [*VARIANTS, {"window": 3}, {"attention": "additive"}], ids=str)
 def test_a_forward_pass_runs_through_three_files(variant):
-    model, files = tiny_model(dropout=0.1, **variant).train(), set()
+    model = tiny_model(dropout=0.1, **variant).train()
+    files = set()
     text = Packed.from_sentences(random_sentences([120, 3]))
     sys.setprofile(lambda frame, *_: files.add(Path(frame.f_code.co_filename)))
     try:

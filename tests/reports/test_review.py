@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from nmt.reports.review import as_page, as_tsv, as_workbook
-from nmt.translation.flagged_lines import FlaggedLines
+from nmt.translation.checks.flagged_lines import FlaggedLines
 from nmt.translation.result import Flag, Translation, flagged
 
 

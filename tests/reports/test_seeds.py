@@ -22,7 +22,8 @@ def runs(tiny_run, tmp_path_factory):
 
 def test_runs_that_differ_only_in_their_seed_share_a_row(nmt, runs):
     chrf = [json.loads((run / "results.json").read_text())["test"]["chrf"] for run in runs]
-    mean, spread = f"{statistics.mean(chrf[:2]):.2f}", f"{statistics.stdev(chrf[:2]):.2f}"
+    mean = f"{statistics.mean(chrf[:2]):.2f}"
+    spread = f"{statistics.stdev(chrf[:2]):.2f}"
     assert f"{mean} ± {spread}" in nmt("report", *runs).out
     for name in ("table.csv", "table.md", "table.tex"):
         nmt("report", *runs, "-o", name)

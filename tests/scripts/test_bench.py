@@ -115,7 +115,8 @@ def test_every_layer_is_timed_at_every_length(bench):
 
 
 def test_a_glossary_takes_the_words_that_the_output_misses():
-    sources, references = ["Hund läuft", "Hund sitzt"], ["hound runs", "hound sits"]
+    sources = ["Hund läuft", "Hund sitzt"]
+    references = ["hound runs", "hound sits"]
     assert glossary.missed_terms(sources, references, ["dog", "hound"], 5) == {"Hund": "hound"}
     assert glossary.missed_terms(sources, references, references, 5) == {}
 

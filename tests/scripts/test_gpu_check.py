@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from nmt.cli.compose import compose_request
+from nmt.job.compose import compose_request
 from scripts import gpu_check, gpu_speed
 from scripts.gpu_check import Check
 

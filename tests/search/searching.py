@@ -6,13 +6,16 @@ from nmt.search.query import Query
 from nmt.text.tokenizer import BOS, PAD, UNK
 from tests.helpers import CPU
 
-SPACE, SUFFIX = 4, 9
+SPACE = 4
+SUFFIX = 9
 
 
 class Digits:
     """A tokenizer of a few pieces, of which one continues a word."""
 
-    banned_ids, space_id, decode = (PAD, UNK, BOS), SPACE, tuple
+    banned_ids = (PAD, UNK, BOS)
+    space_id = SPACE
+    decode = tuple
     high_bytes = range(1000, 1128)
 
     def __init__(self, size):

@@ -40,7 +40,8 @@ def test_every_hypothesis_has_its_teacher_forced_score(variant, beam):
 @pytest.mark.parametrize("alpha", [0.0, 0.6, 3.0])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_wide_beam_equals_exhaustive_search(seed, alpha):
-    model, source = tiny_model(7, seed), [5, 6]
+    model = tiny_model(7, seed)
+    source = [5, 6]
     translations = [
         list(ids)
         for length in range(1, 5)

@@ -28,7 +28,8 @@ def random_phrases(draw):
 @pytest.mark.parametrize("options", [{"beam": 1}, {"n_best": 3}, {"no_repeat_ngram": 2}], ids=str)
 @pytest.mark.parametrize("seed", range(6))
 def test_every_hypothesis_holds_its_phrases_and_has_its_forced_score(seed, options):
-    model, draw = leaning(tiny_model(10, seed), EOS if seed % 2 else SUFFIX, 6), random.Random(seed)
+    model = leaning(tiny_model(10, seed), EOS if seed % 2 else SUFFIX, 6)
+    draw = random.Random(seed)
     phrases = [random_phrases(draw) for _ in SOURCES]
     found = search(model, SOURCES, phrases, **options)
     for source, required, hypotheses in zip(SOURCES, phrases, found, strict=True):
@@ -42,7 +43,9 @@ def test_every_hypothesis_holds_its_phrases_and_has_its_forced_score(seed, optio
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_wide_beam_finds_the_best_translation_that_holds_the_phrase(seed):
-    model, source, required = tiny_model(7, seed), [5], [6, 5]
+    model = tiny_model(7, seed)
+    source = [5]
+    required = [6, 5]
     holding = [
         list(ids)
         for length in range(2, 6)

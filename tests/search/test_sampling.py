@@ -27,7 +27,8 @@ def sample(model, sources, **options):
     ids=str,
 )
 def test_first_tokens_are_drawn_as_often_as_their_shaped_probability(shaping):
-    model, count = tiny_model(10), 3000
+    model = tiny_model(10)
+    count = 3000
     logits = forced_log_probs(model, [[5, 6]], [[]])[0, 0] / shaping.get("temperature", 1)
     ranked = sorted(range(EOS + 1, 10), key=lambda token: -logits[token])[: shaping.get("top_k")]
     kept = {}
@@ -51,7 +52,8 @@ def test_samples_follow_the_seed_and_not_the_batch():
 
 
 def test_sampling_leaves_torchs_random_state_alone():
-    model, before = tiny_model(10), torch.get_rng_state()
+    model = tiny_model(10)
+    before = torch.get_rng_state()
     sample(model, SOURCES)
     assert torch.equal(before, torch.get_rng_state())
 

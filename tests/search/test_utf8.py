@@ -11,7 +11,8 @@ def test_search_spells_only_valid_characters(tokenizer):
     model = tiny_model(len(tokenizer))
     with torch.no_grad():
         model.embedding.weight[tokenizer.high_bytes] *= 4  # so that it writes little but bytes
-    engine, options = TorchEngine([model], tokenizer, CPU), Options(n_best=4, max_extra_tokens=12)
+    engine = TorchEngine([model], tokenizer, CPU)
+    options = Options(n_best=4, max_extra_tokens=12)
     found = engine.search([Query([300 + n, 400]) for n in range(20)], options)
     written = [each.ids for hypotheses in found for each in hypotheses]
     assert sum(token in tokenizer.high_bytes for ids in written for token in ids) > 200

@@ -24,7 +24,8 @@ class Gated(Scripted):
 
     def __init__(self, tokenizer, script):
         super().__init__(tokenizer, script)
-        self.reached, self.gate = threading.Event(), threading.Event()
+        self.reached = threading.Event()
+        self.gate = threading.Event()
 
     def search(self, queries, options):
         text = " ".join(self.tokenizer.decode(query.source) for query in queries)
@@ -52,7 +53,8 @@ class Answer(NamedTuple):
 
     @classmethod
     def of(cls, response):
-        is_json, body = response.headers["Content-Type"] == "application/json", response.read()
+        is_json = response.headers["Content-Type"] == "application/json"
+        body = response.read()
         return cls(response.status, json.loads(body) if is_json else body, response.headers)
 
 

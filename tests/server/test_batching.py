@@ -12,7 +12,8 @@ class Upper:
     """It records its batches. A line with `wait` waits for the gate, and `bad` fails."""
 
     def __init__(self):
-        self.batches, self.gate = [], threading.Event()
+        self.batches = []
+        self.gate = threading.Event()
 
     def __call__(self, lines):
         self.batches.append(lines)
@@ -50,7 +51,8 @@ def test_a_gpu_gets_few_and_large_batches(tokenizer, monkeypatch, is_cpu, sizes,
 
 
 def test_a_batch_holds_one_kind_of_work():
-    one, other = Upper(), Upper()
+    one = Upper()
+    other = Upper()
     requests = [[(one, "a"), (other, "b"), (one, "c")], [(other, "d")], [], [(one, "e")]]
     assert together(requests) == [["A", "B", "C"], ["D"], [], ["E"]]
     assert (one.batches, other.batches) == ([["a", "e", "c"]], [["d", "b"]])
@@ -70,7 +72,8 @@ def test_a_long_request_takes_turns_with_a_later_one():
 
 
 def test_a_small_request_makes_the_batches_of_large_ones_short():
-    alone, beside = Upper(), Upper()
+    alone = Upper()
+    beside = Upper()
     together([[(alone, "long")] * 300])
     together([[(beside, "long")] * 300, [(Upper(), "small")]])
     assert (len(alone.batches[0]), len(beside.batches[0])) == (128, 16)

@@ -44,7 +44,8 @@ def test_it_warns_of_other_machines_unless_it_has_a_key(host, key, warns, caplog
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_signal_finishes_the_requests_in_hand_and_no_text_is_logged(nmt, name):
-    lines, number = demo_lines("test.de", 50), signal.Signals[name]
+    lines = demo_lines("test.de", 50)
+    number = signal.Signals[name]
     Path("in.de").write_text("\n".join(lines), encoding="utf-8")
     expected = nmt("translate", STORED / "export", "-i", "in.de").out.splitlines()
     command = [sys.executable, "-c", WITHOUT_TORCH, "serve", STORED / "export", "--port=0"]

@@ -155,7 +155,8 @@ def test_the_fields_overrule_the_languages_and_the_encoding(server):
 
 def test_a_result_is_forgotten_in_time(server, monkeypatch):
     monkeypatch.setattr(files, "KEPT_SECONDS", 0.05)
-    answer, deadline = upload(server, "a.txt", b"Ein Hund."), time.monotonic() + PATIENCE
+    answer = upload(server, "a.txt", b"Ein Hund.")
+    deadline = time.monotonic() + PATIENCE
     while fetch(server, answer).status != 404:
         assert time.monotonic() < deadline
     assert "has expired" in fetch(server, answer).json["error"]

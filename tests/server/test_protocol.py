@@ -72,7 +72,8 @@ def test_each_flagged_line_is_named_on_request(server):
 
 
 def test_fields_come_as_json_a_form_a_query_or_parts(server):
-    form, given = "q=Ein+Hund.&source=de&target=en", {"q": "Ein Hund."} | DE_EN
+    form = "q=Ein+Hund.&source=de&target=en"
+    given = {"q": "Ein Hund."} | DE_EN
     part = '--b\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
     parts = "".join(part.format(*each) for each in given.items()) + "--b--\r\n"
     for request in (

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from nmt.cli.compose import compose_request
+from nmt.job.compose import compose_request
 from nmt.job.fine_tuning import inherit_from_parent
 from nmt.job.teachers import inherit_from_teachers
 from nmt.store.card import file_name, without_paths

@@ -73,7 +73,8 @@ def test_a_config_that_the_user_edits_and_names_is_accepted(nmt, trained):
 @pytest.mark.parametrize("writes", range(3))
 def test_a_kill_while_a_file_is_replaced_leaves_the_folder_valid(monkeypatch, writes):
     checksums.write_checked(Path("weights"), b"old")
-    replace, remaining = Path.replace, iter(range(writes))
+    replace = Path.replace
+    remaining = iter(range(writes))
     monkeypatch.setattr(Path, "replace", lambda *paths: (next(remaining), replace(*paths)))
     with pytest.raises((StopIteration, RuntimeError)):
         checksums.write_checked(Path("weights"), b"new")

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn.functional import kl_div
 
-from nmt.training.consistency import RDrop, divergence
 from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import RDrop, divergence
 from tests.helpers import CPU, batch_of, random_sentences, tiny_model
 
 BATCH = batch_of(random_sentences([3, 9, 5] * 40), random_sentences([7, 4, 1] * 40, seed=1))
@@ -13,13 +13,15 @@ BATCH = batch_of(random_sentences([3, 9, 5] * 40), random_sentences([7, 4, 1] * 
 
 def test_the_divergence_is_torchs_in_both_directions():
     logits = torch.randn(10, 31)
-    p, q = logits[0::2].log_softmax(1), logits[1::2].log_softmax(1)
+    p = logits[0::2].log_softmax(1)
+    q = logits[1::2].log_softmax(1)
     both = (kl_div(a, b, log_target=True, reduction="sum") for a, b in ((p, q), (q, p)))
     torch.testing.assert_close(divergence(logits), sum(both) / 2)
 
 
 def test_the_fused_loss_has_the_plain_ones_gradients():
-    model, results = tiny_model(dropout=0.3).train(), []
+    model = tiny_model(dropout=0.3).train()
+    results = []
     for kernels in ("plain", "fused"):
         torch.manual_seed(0)
         loss = RDrop(0.1, 5.0)(model, BATCH, replace(CPU, kernels=kernels))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from nmt.cli.compose import compose_request
+from nmt.job.compose import compose_request
 from nmt.training import distributed
 from nmt.training.checkpoints import load_checkpoint
 from tests.helpers import ROOT, assert_same_last_weights, command_line, wait_for_a_checkpoint

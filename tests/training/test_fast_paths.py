@@ -75,7 +75,8 @@ def test_one_cast_of_the_weights_changes_no_bit(monkeypatch):
 
 @pytest.mark.parametrize("lengths", [[4], [5, 5, 5], [1, 40, 7], [15]])
 def test_rows_of_padding_round_the_count_and_change_nothing(lengths):
-    batch, model = batch_of(*[random_sentences(lengths)] * 2), tiny_model(positions="rotary")
+    batch = batch_of(*[random_sentences(lengths)] * 2)
+    model = tiny_model(positions="rotary")
     source, target = map(fast_paths._rounded, (batch.source, batch.decoder_input))
     assert missing_rows(len(source.ids)) == 0
     expected = model(batch.source, batch.decoder_input)

@@ -62,7 +62,8 @@ def test_a_failed_micro_batch_is_freed_before_the_retry():
     alive = []
 
     def failing(_):
-        activations, error = torch.ones(3), torch.OutOfMemoryError()
+        activations = torch.ones(3)
+        error = torch.OutOfMemoryError()
         alive.append(weakref.ref(activations))
         raise error  # its traceback holds this frame, which holds it: a cycle
 
@@ -101,7 +102,8 @@ def test_too_little_memory_for_one_pair_is_explained(nmt, tiny_run, monkeypatch)
 
 
 def test_micro_batches_are_sized_on_the_longest_pair(monkeypatch):
-    side, model = Side.of(random_sentences([3, 49, 5])), tiny_model()
+    side = Side.of(random_sentences([3, 49, 5]))
+    model = tiny_model()
     limit_memory(monkeypatch, tokens=300)
     assert (
         memory.try_tokens(1000, 5000, model, CrossEntropy(), EncodedPairs(side, side), CPU) == 250

@@ -16,7 +16,8 @@ from tests.search.searching import search
 def test_the_loss_and_its_gradients_equal_torchs(smoothing, rows, dtype, tolerance):
     torch.manual_seed(0)
     inputs = torch.randn(23, 8, requires_grad=True), (torch.randn(31, 8) + 0.3).requires_grad_()
-    labels, logits = torch.randint(31, (23,)), inputs[0] @ inputs[1].T
+    labels = torch.randint(31, (23,))
+    logits = inputs[0] @ inputs[1].T
     expected = cross_entropy(logits, labels, label_smoothing=smoothing, reduction="sum")
     loss, plain = fused_loss(*inputs, labels, smoothing=smoothing, rows=rows, dtype=dtype)
     close = {"rtol": tolerance, "atol": tolerance}
@@ -28,7 +29,8 @@ def test_the_loss_and_its_gradients_equal_torchs(smoothing, rows, dtype, toleran
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_plain_loss_equals_torchs(smoothing):
-    logits, labels = torch.randn(23, 31), torch.randint(31, (23,))
+    logits = torch.randn(23, 31)
+    labels = torch.randint(31, (23,))
     total, plain = smoothed_loss(logits, labels, smoothing)
     expected = cross_entropy(logits, labels, label_smoothing=smoothing, reduction="sum")
     torch.testing.assert_close(total, expected)
@@ -45,7 +47,8 @@ def test_a_model_with_a_head_of_its_own_trains_and_searches_through_it():
         def output_head(self):
             return self.projection
 
-    model, (source,) = Untied().eval(), random_sentences([5], vocab_size=10)
+    model = Untied().eval()
+    (source,) = random_sentences([5], vocab_size=10)
     ((best,),) = search(model, [source])
     loss = CrossEntropy(0.1)(model, batch_of([source], [best.ids]), CPU)
     assert -loss.cross_entropy.item() == pytest.approx(best.log_probability, abs=1e-4)

@@ -21,7 +21,8 @@ def test_the_estimate_covers_what_the_forward_pass_keeps(shape, dtype, monkeypat
     # The estimate is for GPUs, so hide half precision from the paths that only a CPU takes.
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: False)
     sentences = random_sentences([31, 27] * 30)
-    batch, kept = batch_of(sentences, sentences), {}
+    batch = batch_of(sentences, sentences)
+    kept = {}
 
     def note(tensor):
         kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()

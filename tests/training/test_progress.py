@@ -1,8 +1,9 @@
-from nmt.training.schedule import Phase, Progress, Validation
+from nmt.training.progress import Phase, Progress, Validation
 
 
 def test_bleu_picks_the_weights_and_either_measure_renews_the_patience():
-    progress, seen = Progress(phase=Phase(max_steps=100)), []
+    progress = Progress(phase=Phase(max_steps=100))
+    seen = []
     for step, (bleu, perplexity) in enumerate([(5, 50), (4, 40), (4, 45), (5, 48), (3, 60)], 1):
         is_best = progress.note_validation(Validation(step=step, bleu=bleu, perplexity=perplexity))
         seen.append((is_best, progress.stale_validations))

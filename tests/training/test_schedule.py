@@ -1,7 +1,7 @@
 import pytest
 
 from nmt.config.settings import OptimSettings
-from nmt.training.schedule import Phase, learning_rate
+from nmt.training.progress import Phase, learning_rate
 
 LINEAR = OptimSettings(schedule="linear", lr=1.0)
 

@@ -36,7 +36,8 @@ def test_a_mean_that_validates_worse_does_not_replace_the_best_weights(nmt, tiny
     early = "train.max_steps=239", "train.save_every=120"
     assert "That is worse" in nmt("train", *tiny_run, *AVERAGING, *early).err
     assert json.loads(Path("run/results.json").read_text())["weights"].endswith("BLEU, step 239")
-    kept, snapshot = load_file("run/model/model.safetensors"), mean_of([120])
+    kept = load_file("run/model/model.safetensors")
+    snapshot = mean_of([120])
     assert not any(torch.equal(kept[name], snapshot[name]) for name in kept)
 
 

@@ -14,7 +14,8 @@ from nmt.training.loss import CrossEntropy, Loss
 from nmt.training.update import Updater
 from tests.helpers import CPU, EVERY_MODEL, batch_of, random_sentences, tiny_model
 
-SOURCES, TARGETS = random_sentences([3, 9, 5, 2]), random_sentences([7, 4, 1, 8], seed=1)
+SOURCES = random_sentences([3, 9, 5, 2])
+TARGETS = random_sentences([7, 4, 1, 8], seed=1)
 BATCH = batch_of(SOURCES, TARGETS)
 
 
@@ -39,7 +40,8 @@ def gradients(updater):
 
 
 def test_micro_batches_add_up_to_the_gradient_of_the_whole():
-    whole, cut = updater(), updater()
+    whole = updater()
+    cut = updater()
     first = step(whole, [BATCH], 1e-3)
     parts = [batch_of(SOURCES[:1], TARGETS[:1]), batch_of(SOURCES[1:], TARGETS[1:])]
     assert step(cut, parts, 1e-3).loss == pytest.approx(first.loss)
@@ -51,7 +53,8 @@ def test_the_update_follows_the_objective_that_it_is_given():
         first, second = (CrossEntropy(0.1)(model, batch, runtime) for _ in range(2))
         return Loss(first.total + second.total, first.cross_entropy)
 
-    usual, doubled = updater(clip_norm=None), updater(objective=two_passes, clip_norm=None)
+    usual = updater(clip_norm=None)
+    doubled = updater(objective=two_passes, clip_norm=None)
     assert step(doubled, [BATCH], 1e-3).loss == pytest.approx(2 * step(usual, [BATCH], 1e-3).loss)
     torch.testing.assert_close(gradients(doubled), 2 * gradients(usual))
 
@@ -64,7 +67,8 @@ def test_the_gradient_is_clipped():
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_half_precision_gives_nearly_the_same_gradient(dtype):
-    exact, mixed = updater(clip_norm=None), updater(Runtime(CPU.device, dtype), clip_norm=None)
+    exact = updater(clip_norm=None)
+    mixed = updater(Runtime(CPU.device, dtype), clip_norm=None)
     step(exact, [BATCH], 1e-3)
     step(mixed, [BATCH], 1e-3)
     assert 0 < (gradients(mixed) - gradients(exact)).norm() < 0.15 * gradients(exact).norm()
@@ -80,7 +84,8 @@ def test_an_overflow_in_fp16_lowers_the_scale_until_a_step_fits():
 
 @pytest.mark.parametrize("name", ["adam", "muon"])
 def test_each_optimiser_moves_every_parameter_and_learns_a_batch(name):
-    learner, start = updater(name=name), tiny_model().state_dict()
+    learner = updater(name=name)
+    start = tiny_model().state_dict()
     losses = [step(learner, [BATCH], 0.02).cross_entropy for _ in range(40)]
     assert losses[-1] < losses[0] / 5
     assert not any(torch.equal(now, start[key]) for key, now in learner.model.state_dict().items())

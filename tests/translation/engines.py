@@ -9,7 +9,7 @@ from nmt.store.calibration import Calibration, Thresholds
 from nmt.store.model_config import ModelConfig
 from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.lexicon import Lexicon
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 
 
 def opened(tokenizer, engine, language="en", calibration=None, **data):
@@ -63,7 +63,9 @@ class Scripted(Echo):
     can_force_phrases = False
 
     def __init__(self, tokenizer, script):
-        self.tokenizer, self.script, self.seen = tokenizer, script, []
+        self.tokenizer = tokenizer
+        self.script = script
+        self.seen = []
 
     def search(self, queries, options):
         texts = [self.tokenizer.decode(query.source) for query in queries]
@@ -89,7 +91,8 @@ class Scripted(Echo):
 class Rewriting(Echo):
     def __init__(self, tokenizer, rewrite):
         super().__init__()
-        self.tokenizer, self.rewrite = tokenizer, rewrite
+        self.tokenizer = tokenizer
+        self.rewrite = rewrite
 
     def answer(self, source):
         return self.tokenizer.encode([self.rewrite(self.tokenizer.decode(source))])[0]

@@ -60,7 +60,8 @@ def test_a_term_replaces_the_models_own_word_inside_a_compound(tokenizer):
 
 def test_a_forced_term_is_refused_beside_the_models_own_word(tokenizer, monkeypatch):
     translator = scripted(tokenizer, {"a file": "eine Datei", "file": "Datei"})
-    engine, free = translator._model.engine, translator._model.engine.search
+    engine = translator._model.engine
+    free = translator._model.engine.search
     beside = [[Hypothesis(tokenizer.encode(["eine Akte Datei"])[0], 0, 0)]]
     engine.can_force_phrases = True
     engine.search = lambda queries, options: (
@@ -113,7 +114,8 @@ def test_a_substituted_translation_has_its_own_score(trained, monkeypatch):
 
 
 def test_a_line_that_needs_no_forcing_stays_as_it_is(trained):
-    translator, lines = Translator.load(trained), demo_lines("test.de", 8)
+    translator = Translator.load(trained)
+    lines = demo_lines("test.de", 8)
     plain = translator.translate(lines, protect=False)
     for line, translation in zip(lines, plain, strict=True):
         glossary = {line: translation.split()[1], "Zebra": "zebra"}

@@ -54,7 +54,8 @@ def tu(targets, date=""):
     return f"<tu {date}>{tuv('Open', language='en')}{targets}</tu>"
 
 
-MADE, CHANGED = 'creationdate="20200101T000000Z"', 'changedate="20230101T000000Z"'
+MADE = 'creationdate="20200101T000000Z"'
+CHANGED = 'changedate="20230101T000000Z"'
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from babel.numbers import format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.translation.number_check import NumberCheck
+from nmt.translation.checks.number_check import NumberCheck
 
 
 def unmatched(source, translation, languages="de en"):

@@ -166,13 +166,15 @@ def test_a_span_comes_through_a_model_that_garbles_it(tokenizer, span):
 
 
 def test_a_model_that_copies_spans_sees_them_as_they_are(tokenizer):
-    engine, line = Echo(), "Hello <b>{name}</b>."
+    engine = Echo()
+    line = "Hello <b>{name}</b>."
     assert Translator(opened(tokenizer, engine)).translate([line]) == [line]
     assert list(map(tokenizer.decode, engine.sources)) == [line]
 
 
 def test_a_listed_span_comes_through_although_no_pattern_finds_it(tokenizer):
-    translator, line = clumsy(tokenizer), "It sings. Press ⌘+S or ⟦the dog⟧ now."
+    translator = clumsy(tokenizer)
+    line = "It sings. Press ⌘+S or ⟦the dog⟧ now."
     spans = Span(16, 19, "⌘+S"), Span(23, 24, "⟦", "open"), Span(31, 32, "⟧", "close")
     ((best,),) = translator._translate([Segment(line, spans)], translator._complete(Options()))
     assert (best.text, best.missing) == (line, ())

@@ -14,7 +14,7 @@ import nmt as package
 from nmt import Translator, UserError
 from nmt.cli import translate as translate_command
 from nmt.engines.auto_engine import AutoEngine
-from nmt.translation import overlap
+from nmt.translation.steps import threads
 from nmt.translation.translator import TranslateOptions
 from tests.helpers import demo_lines
 
@@ -84,7 +84,8 @@ def test_a_split_lines_list_holds_the_best_combinations(translator):
 
 
 def test_the_command_writes_n_lines_or_one_of_json_for_each_line(nmt, trained, translator):
-    lists, command = translator.n_best(LINES, 3), ["translate", trained, "-i", "in.txt"]
+    lists = translator.n_best(LINES, 3)
+    command = ["translate", trained, "-i", "in.txt"]
     padded = [[*(each.text for each in some), "", ""][:3] for some in lists]
     assert nmt(*command, "--n-best", 3).out.splitlines() == [t for some in padded for t in some]
     rows = map(json.loads, nmt(*command, "--n-best", 3, "--json").out.splitlines())
@@ -136,7 +137,8 @@ def test_a_wrong_way_to_open_a_model_is_named(trained):
 
 
 def test_threads_may_share_it_and_torchs_state_stays_as_it_was(trained, translator):
-    expected, before = translator.translate(LINES), (torch.get_num_threads(), torch.get_rng_state())
+    expected = translator.translate(LINES)
+    before = (torch.get_num_threads(), torch.get_rng_state())
     shared = Translator.load(trained)
     with ThreadPoolExecutor(4) as pool:
         assert all(
@@ -203,8 +205,9 @@ process.join(60)
 def test_parts_in_threads_give_the_results_of_one_call(trained, monkeypatch):
     translator = Translator.load(trained, engine="auto", device="cpu")
     lines = [*demo_lines("test.de", 30), "", "Er lacht. Sie lacht."]
-    expected, calls = translator.translate(lines, beam=1), []
-    monkeypatch.setattr(overlap, "_PART_CHARACTERS_PER_CORE", 200 // overlap.usable_cores())
+    expected = translator.translate(lines, beam=1)
+    calls = []
+    monkeypatch.setattr(threads, "_PART_CHARACTERS_PER_CORE", 200 // threads.usable_cores())
     search = AutoEngine.search
     monkeypatch.setattr(AutoEngine, "search", lambda *a: calls.append(1) or search(*a))
     assert translator.translate(lines, beam=1) == expected

@@ -12,7 +12,7 @@ import regex
 from nmt.text.languages import WORD_CHARACTER, is_word_character
 from nmt.text.segments import Segment
 from nmt.text.spans import Span, paired_tags
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.terms.glossary import Term
 
 # Models often spell out smaller and rounder numbers.
@@ -20,8 +20,10 @@ _NUMBERS = [str(number) for number in range(13, 100) if number % 10]
 # One placeholder takes all of %02d:%02d, or of {folder}/{name}.txt.
 _JOINT = regex.compile(r"[-:/\\._]{0,3}")
 # Among many spans, one placeholder also takes a whole list, which a model would reorder.
-_LIST_JOINT, _MANY_SPANS = regex.compile(r"[-:/\\._,;|\s]{0,3}"), 5
-_HEAD, _TAIL = regex.compile(r"\P{L}*:(?=\s)"), regex.compile(r"(?r)[:(\[]\P{L}*")
+_LIST_JOINT = regex.compile(r"[-:/\\._,;|\s]{0,3}")
+_MANY_SPANS = 5
+_HEAD = regex.compile(r"\P{L}*:(?=\s)")
+_TAIL = regex.compile(r"(?r)[:(\[]\P{L}*")
 _WORD_START, _WORD_END = (regex.compile(f"{way}{WORD_CHARACTER}*") for way in ("(?r)", ""))
 
 
@@ -35,13 +37,18 @@ def best_copied_numbers(model: LoadedModel) -> list[str]:
 class MaskedSentence:
     def __init__(self, original: Segment, numbers: Sequence[str], terms: Sequence[Term]) -> None:
         """A number that the sentence or one of its terms already holds is not used."""
-        self.original, self.spans, self.text = original, _with_nests_joined(original), ""
+        self.original = original
+        self.spans = _with_nests_joined(original)
+        self.text = ""
         self.placeholders: dict[str, str] = {}  # the text that each one replaces
         self.places: list[int] = []  # where each span belongs in the masked text
-        text, used = original.text, " ".join([original.text, *(term.translation for term in terms)])
+        text = original.text
+        used = " ".join([original.text, *(term.translation for term in terms)])
         free = (each for each in chain(numbers, map(str, count(1001))) if each not in used)
         joint = _LIST_JOINT if sum(not s.is_tag for s in self.spans) > _MANY_SPANS else _JOINT
-        end, last, is_glued = 0, "", False
+        end = 0
+        last = ""
+        is_glued = False
         for span in self.spans:
             between = text[end : span.start]
             end = span.end
@@ -68,7 +75,8 @@ class MaskedSentence:
 
     def _outside_words(self, span: Span, place: int) -> int:
         """A tag inside a word moves to the word's edge."""
-        start, end = _WORD_START.match(self.text, 0, place), _WORD_END.match(self.text, place)
+        start = _WORD_START.match(self.text, 0, place)
+        end = _WORD_END.match(self.text, place)
         if not (span.is_tag and start and start[0] and end and end[0]):
             return place
         return start.start() if span.kind == "open" else end.end()
@@ -84,7 +92,8 @@ def wordless_ends(sentence: Segment) -> list[Span]:
 def _with_nests_joined(sentence: Segment) -> list[Span]:
     """Pairs of tags that hold the same text become one pair, so that they are placed once."""
     spans = list(sentence.spans)
-    pairs, inner = paired_tags(spans), set[int]()
+    pairs = paired_tags(spans)
+    inner = set[int]()
     for first, last in pairs.items():  # an inner pair comes before the pair around it
         if pairs.get(first + 1) != last - 1:
             continue

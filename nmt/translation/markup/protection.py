@@ -4,6 +4,7 @@ import html
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import regex
 
@@ -13,10 +14,13 @@ from nmt.text.literals import LiteralToken
 from nmt.text.numbers import conventions_of
 from nmt.text.segments import Segment, cleaned
 from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans, paired_tags
-from nmt.translation.known_words import KnownWords
+from nmt.translation.checks.known_words import KnownWords
+from nmt.translation.markup.masking import best_copied_numbers
 
 # A model is shown spans as they are only within these limits. Beyond them it is slow to fail.
-_MOST_SHOWN_SPANS, _LONGEST_SHOWN_SPAN, _LONGEST_SHOWN_SENTENCE = 10, 40, 1000
+_MOST_SHOWN_SPANS = 10
+_LONGEST_SHOWN_SPAN = 40
+_LONGEST_SHOWN_SENTENCE = 1000
 _ENTITY = regex.compile(r"&#?\w{1,32};")
 _LANGUAGE_TAG = regex.compile(r"<\d+\D+>")  # tells a model which language to write
 _PERCENTAGE = regex.compile(r"%\d+")
@@ -38,10 +42,18 @@ class Protection:
         self.known = known
         self.model = known.model
 
-    def segments(self, lines: Iterable[str], options: Options, first: int = 1) -> list[Segment]:
+    @cached_property
+    def placeholders(self) -> list[str]:
+        """The numbers that may stand for masked spans, best first."""
+        return best_copied_numbers(self.model)
+
+    def segments(
+        self, lines: Iterable[str], options: Options, numbers: Iterable[int]
+    ) -> list[Segment]:
         """Number and clean the lines. Their spans stay byte for byte."""
-        keep, segments = list(map(regex.compile, options.keep)), []
-        for number, line in enumerate(lines, first):
+        keep = list(map(regex.compile, options.keep))
+        segments = []
+        for number, line in zip(numbers, lines, strict=False):
             segment = Segment(line, line=number)
             if options.protect and (spans := find_spans(line)):
                 language = self.model.config.source_lang
@@ -58,7 +70,8 @@ class Protection:
 
     def can_show(self, sentence: Segment) -> bool:
         """Whether to try the sentence unmasked. A model is best at spans that it has learnt."""
-        spans, has_lexicon = sentence.spans, self.model.lexicon is not None
+        spans = sentence.spans
+        has_lexicon = self.model.lexicon is not None
         return not spans or (
             len(spans) <= _MOST_SHOWN_SPANS
             and len(sentence.text) <= _LONGEST_SHOWN_SENTENCE
@@ -77,7 +90,8 @@ class Protection:
         if not (sentence.spans or found):
             return [], []
         owed, written = (Counter(span.text for span in each) for each in (sentence.spans, found))
-        in_source, tags = count_spans(sentence.text), {s.text for s in sentence.spans if s.is_tag}
+        in_source = count_spans(sentence.text)
+        tags = {s.text for s in sentence.spans if s.is_tag}
         lost = [
             text
             for text in owed - written
@@ -93,7 +107,8 @@ class Protection:
 
     def checked(self, found: Iterable[Span], text: str, owed: Iterable[str] = ()) -> list[Span]:
         """The spans that a translation must not invent: variables, tags, and copies of `owed`."""
-        owed, language = set(owed), self.model.config.target_lang
+        owed = set(owed)
+        language = self.model.config.target_lang
         return [
             span
             for span in found
@@ -133,13 +148,14 @@ class Protection:
             # Turkish writes %5.
             return not locale_of(language).percent_formats[None].pattern.startswith("%")
         if _ENTITY.fullmatch(span.text) and is_copied is None:
-            return not (self._is_piece(span.text) or _is_letter(span, text))
+            return not _is_letter(span, text)
         # A variable is kept although translators often reword it, since a program needs it.
         return is_copied is not False or span.kind == "variable"
 
     def _unknown_signs(self, line: Segment) -> Iterator[Span]:
         """A model makes up words for a sign that its vocabulary lacks."""
-        tokenizer, config = self.model.tokenizer, self.model.config
+        tokenizer = self.model.tokenizer
+        config = self.model.config
         for found in _SIGNS.finditer(line.blanked()):
             if any(map(tokenizer.is_byte, self.model.encode_sources([found["sign"]])[0])):
                 ours, theirs = map(conventions_of, (config.source_lang, config.target_lang))
@@ -156,17 +172,11 @@ class Protection:
         """A model can often copy a token that it has not seen, but seldom new markup."""
         return span.name == LITERAL or self._is_copied(span.text) is not None
 
-    def _is_piece(self, entity: str) -> bool:
-        """Without a lexicon, a piece for an entity's name shows that the corpus is full of it."""
-        name = entity.strip("&;")
-        may_be = self.model.lexicon is None and name in ("apos", "quot")
-        return may_be and len(self.model.tokenizer.encode_unspaced(name)) == 1
-
     def _readable(self, text: str) -> str:
         """An entity that is part of a word becomes its letter, unless the model has learnt it."""
 
         def decoded(entity: regex.Match[str]) -> str:
-            is_learnt = self._is_copied(entity[0]) is not None or self._is_piece(entity[0])
+            is_learnt = self._is_copied(entity[0]) is not None
             return entity[0] if is_learnt else html.unescape(entity[0])
 
         return cleaned(_ENTITY.sub(decoded, text) if "&" in text else text)

@@ -9,7 +9,7 @@ import regex
 from nmt.text.spans import count_spans, paired_tags
 from nmt.text.tokenizer import normalise
 from nmt.translation.alignment import Evidence, SentencePair, best_cut, best_run
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.markup.masking import MaskedSentence
 from nmt.translation.result import Flag, Translation, flagged
 from nmt.translation.terms.glossary import Term, occurrences
@@ -27,12 +27,15 @@ def restore_spans(
 
     `terms` are those of the masked sentence.
     """
-    translation, spans = _without_repeats(found.text, masked), masked.spans
-    pair, tags = SentencePair(model, masked.text, translation), list[Insertion]()
+    translation = _without_repeats(found.text, masked)
+    spans = masked.spans
+    pair = SentencePair(model, masked.text, translation)
+    tags = list[Insertion]()
     if any(span.is_tag for span in spans) and pair.can_be_scored:
         everything = range(len(spans)), slice(0, len(masked.text)), range(len(pair.words))
         tags = list(_Tags(masked, pair, terms).placed(*everything))
-    text, end = "", 0
+    text = ""
+    end = 0
     for place, tag in [*tags, (len(translation), "")]:
         text += _unmasked(translation[end:place], masked.placeholders) + tag
         end = max(end, place)
@@ -64,24 +67,31 @@ class _Tags:
     """Puts each pair of tags around the translation of the text that it held, nested as before."""
 
     def __init__(self, masked: MaskedSentence, pair: SentencePair, terms: Sequence[Term]) -> None:
-        self.pair, self.original, self.terms = pair, masked.original.text, terms
-        self.spans, self.places = masked.spans, masked.places
+        self.pair = pair
+        self.original = masked.original.text
+        self.terms = terms
+        self.spans = masked.spans
+        self.places = masked.places
         self.closers = paired_tags(self.spans)
 
     def placed(self, indices: range, part: slice, words: range) -> Iterator[Insertion]:
         """Yield these spans' tags in order. `words` translate the `part` that holds them."""
-        groups, free, runs = list(self._outermost(indices)), list(words), {}
+        groups = list(self._outermost(indices))
+        free = list(words)
+        runs = {}
         held_to = part.start
         for group in groups:
             held = self._held_by(group)  # two pairs in one word hold the same text
             if held.start >= held_to and (run := self._run(held, part, words, free)):
                 held_to = held.stop
-                runs[group], free = run, [word for word in free if word not in run]
+                runs[group] = run
+                free = [word for word in free if word not in run]
         inside_a_run = {cut for run in runs.values() for cut in run[1:]}
         cuts = [cut for cut in range(words.start, words.stop + 1) if cut not in inside_a_run]
         for group in (group for group in groups if group not in runs):
             cut = self._cut(group.start, part, cuts)
-            runs[group], cuts = range(cut, cut), cuts[cuts.index(cut) :]
+            runs[group] = range(cut, cut)
+            cuts = cuts[cuts.index(cut) :]
 
         bounds = self.pair.words
         for group in sorted(groups, key=lambda group: (runs[group].start, runs[group].stop)):
@@ -106,7 +116,8 @@ class _Tags:
 
     def _run(self, held: slice, part: slice, words: range, free: list[int]) -> range:
         """The words that translate the text between a pair of tags."""
-        pair, text = self.pair, self.pair.source[held].strip()
+        pair = self.pair
+        text = self.pair.source[held].strip()
         if not text:
             return range(0)
         if text == pair.source[part].strip():
@@ -129,7 +140,9 @@ class _Tags:
 
     def _cut(self, index: int, part: slice, cuts: list[int]) -> int:
         """How many words of the translation come before this tag, which holds no word."""
-        source, span, place = self.pair.source, self.spans[index], self.places[index]
+        source = self.pair.source
+        span = self.spans[index]
+        place = self.places[index]
         if not source[part.start : place].strip():
             return cuts[0]
         if not source[place : part.stop].strip():
@@ -146,7 +159,9 @@ class _Tags:
     def _between_words(self, group: range, cut: int, words: range) -> Insertion:
         """Tags that hold no word keep the spaces that they had around them."""
         tags = "".join(self.spans[index].text for index in group if self.spans[index].is_tag)
-        first, last, bounds = self.spans[group[0]], self.spans[group[-1]], self.pair.words
+        first = self.spans[group[0]]
+        last = self.spans[group[-1]]
+        bounds = self.pair.words
         before = " " * self.original.endswith(" ", 0, first.start)
         after = " " * self.original.startswith(" ", last.end)
         if cut == words.start:
@@ -161,7 +176,8 @@ def _unmasked(text: str, placeholders: dict[str, str]) -> str:
         """The span, with a space where it would run into a neighbour, as a URL into `-year-old`."""
         if (span := placeholders.get(number[0])) is None:
             return number[0]
-        before, after = text[: number.start()][-1:], text[number.end() :].partition(" ")[0]
+        before = text[: number.start()][-1:]
+        after = text[number.end() :].partition(" ")[0]
         left = " " * bool(count_spans(span) - count_spans(before + span))
         return left + span + " " * bool(count_spans(span) - count_spans(span + after))
 

@@ -15,7 +15,8 @@ def keeps_placeholders(source: str, translation: str) -> bool:
         return _of_branches(source) == _of_branches(translation)
     if has_quotes(source):
         with suppress(ValueError):
-            source, translation = Message(source).line, Message(translation).line
+            source = Message(source).line
+            translation = Message(translation).line
     ours = _placeholders(source)
     # In a format string, a stray % or brace starts a placeholder that the patterns may not know.
     signs = "{}" + "%" * any(each.startswith("%") for each in ours)
@@ -36,7 +37,9 @@ def _of_branches(text: str) -> set[str] | None:
 
 def _placeholders(text: str) -> Counter[str]:
     """`%s of %d` counts as `%1$s of %2$d`."""
-    spans, found, position = find_spans(text), Counter[str](), 0
+    spans = find_spans(text)
+    found = Counter[str]()
+    position = 0
     opening = paired_tags(spans)
     for index, span in enumerate(spans):
         if span.is_unnumbered:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.data.corpus import LocalCorpus
-from nmt.data.pairs import Languages, Pair
-from nmt.data.readers.headings import UnclearTable
-from nmt.data.readers.variants import AmbiguousLanguage
+from nmt.corpus.finding import LocalCorpus
+from nmt.corpus.pairs import Languages, Pair
+from nmt.corpus.readers.headings import UnclearTable
+from nmt.corpus.readers.variants import AmbiguousLanguage
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -21,7 +21,8 @@ from nmt.translation.pair_files import read_with_warnings
 Words = tuple[str, ...]
 
 _LETTER = rf"(?:(?!_){WORD_CHARACTER})"  # or digit
-_WORD_START, _WORD_END = regex.compile(f"(?<!{_LETTER}_?)"), regex.compile(f"(?!{WORD_CHARACTER})")
+_WORD_START = regex.compile(f"(?<!{_LETTER}_?)")
+_WORD_END = regex.compile(f"(?!{WORD_CHARACTER})")
 _IN_A_WORD = regex.compile(r"\w")
 _SHORTCUT = regex.compile(r"[_&~](?=\p{L})")
 _UNIT_WITH_SHORTCUT = regex.compile(rf"{_LETTER}+(?:{_SHORTCUT.pattern}{_LETTER}+)?|\S")
@@ -36,7 +37,8 @@ class Glossary:
     def __init__(self, entries: Iterable[Pair]) -> None:
         self._translations: dict[Words, dict[Words, str]] = {}  # in lower case, then as written
         self.matches = 0
-        half_empty, contradicted = [], []
+        half_empty = []
+        contradicted = []
         for term, translation in (map(normalise, map(cleaned, entry)) for entry in entries):
             if term and translation:
                 words = _words(_units(term))
@@ -63,8 +65,10 @@ class Glossary:
     def terms_in(self, sentence: str) -> list[Term]:
         """The terms in a sentence. Of two that overlap, the longer one counts."""
         units = _units(sentence)
-        words, terms = _words(units), []
-        lowered, is_taken = _lowered(words), [False] * len(words)
+        words = _words(units)
+        terms = []
+        lowered = _lowered(words)
+        is_taken = [False] * len(words)
         for length in self._lengths:
             for start in range(len(words) - length + 1):
                 run = slice(start, start + length)

@@ -14,11 +14,11 @@ import regex
 
 from nmt.config.options import Options
 from nmt.config.settings import MAX_SEGMENT_TOKENS
-from nmt.data.pairs import Pair
+from nmt.corpus.pairs import Pair
 from nmt.search.query import Hypothesis, Phrase, Query
 from nmt.text.languages import is_word_character, is_written_without_spaces
 from nmt.translation.alignment import Evidence, SentencePair, best_cut, best_run, word_evidence
-from nmt.translation.loading import LoadedModel
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.result import Flag, Translation, flagged, translation_of
 from nmt.translation.terms.glossary import Term, capitalised, lacking, occurrences, with_their_case
 
@@ -92,7 +92,8 @@ def _ranked(translations: list[Translation]) -> list[Translation]:
 def _force(model: LoadedModel, sources: list[Source], found: Found, options: Options) -> Found:
     """Search again with the terms as constraints, and keep what does not cost too much."""
     entries = {(each.text[place], text) for each in sources for place, text in each.terms}
-    unspellable, queries = _unspellable(model, sorted(entries)), {}
+    unspellable = _unspellable(model, sorted(entries))
+    queries = {}
     for n, (text, query, terms) in enumerate(sources):
         least = min(each.log_probability for each in found[n]) - _GREATEST_COST
         query = replace(query, phrases=_phrases(model, terms), least_log_probability=least)
@@ -104,11 +105,10 @@ def _force(model: LoadedModel, sources: list[Source], found: Found, options: Opt
     if not queries:
         return found
     hypotheses = model.engine.search(list(queries.values()), options)
-    chosen, free = [sources[n] for n in queries], [found[n][0] for n in queries]
-    forced, own_words = (
-        _decoded(model, chosen, hypotheses),
-        _own_words(model, chosen, free, options),
-    )
+    chosen = [sources[n] for n in queries]
+    free = [found[n][0] for n in queries]
+    forced = _decoded(model, chosen, hypotheses)
+    own_words = _own_words(model, chosen, free, options)
     for n, translations, words in zip(queries, forced, own_words, strict=True):
         # If the model's own word for a term is still there, the term was only added beside it.
         count = partial(_count_outside_terms, terms=sources[n].terms)
@@ -163,7 +163,8 @@ def _count_outside_terms(word: str, text: str, terms: Sequence[Term]) -> int:
 
 
 def _phrases(model: LoadedModel, terms: Sequence[Term]) -> tuple[Phrase, ...]:
-    phrases, language = [], model.config.target_lang
+    phrases = []
+    language = model.config.target_lang
     for text, count in Counter(term.translation for term in terms).items():
         ids, opening_ids = model.encode_targets([text, capitalised(text)])
         if is_written_without_spaces(language):
@@ -214,7 +215,9 @@ def _rewritten(
     alone: dict[str, str],
 ) -> tuple[str, list[Flag]]:
     """The translation with the absent terms in it. A term with no aligned word is inserted."""
-    text, words, owed = pair.translation, pair.words, lacking(pair.translation, terms)
+    text = pair.translation
+    words = pair.words
+    owed = lacking(pair.translation, terms)
     present = (found for term in terms for found in occurrences(term.translation, text))
     taken = {word for found in present for word in pair.words_over(found)}
     marks = {n for n, word in enumerate(words) if text[word] in _SENTENCE_MARKS}
@@ -243,10 +246,12 @@ def _rewritten(
             has_sign = cut and not term.translation[0].isalnum() and text[place - 1].isascii()
             edits.append((place, place, f" {term.translation}" if has_sign else term.translation))
             flags = [_GUESSED]
-    result, end = "", 0
+    result = ""
+    end = 0
     for start, stop, term_text in sorted(edits, key=lambda edit: edit[:2]):
         result = _followed_by(result, text[end:start])
-        result, end = _followed_by(result, term_text if result else capitalised(term_text)), stop
+        result = _followed_by(result, term_text if result else capitalised(term_text))
+        end = stop
     return _followed_by(result, text[end:]), flags
 
 

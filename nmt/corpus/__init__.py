@@ -1,0 +1,1 @@
+"""A corpus as text: reading, downloading, cleaning and holding out. This needs no torch."""

@@ -1,0 +1,99 @@
+"""From lists of languages and of paths to the corpora of each direction."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from nmt.config.settings import DataSettings, Direction
+from nmt.corpus.finding import Corpus, NoSuchCorpus, find_corpus, find_text
+from nmt.corpus.pairs import Languages, Pair
+from nmt.corpus.readers.headings import UnclearTable
+from nmt.system.console import log
+from nmt.system.errors import UserError
+from nmt.system.text_file import TextFile
+
+SPLITS = ("train", "valid", "test")
+_COMPARED_PAIRS = 200
+
+
+@dataclass(frozen=True)
+class DirectionFiles:
+    settings: DataSettings  # with this direction's languages, and only the paths that it has
+    corpora: dict[str, list[Corpus]]  # by split
+    monolingual: list[TextFile]
+
+
+def name_of(direction: Direction) -> str:
+    return "-".join(direction)
+
+
+def filled(path: str, direction: Direction) -> str:
+    return path.replace("{source}", direction[0]).replace("{target}", direction[1])
+
+
+def settings_for(data: DataSettings, direction: Direction) -> DataSettings:
+    return data.model_copy(update=dict(zip(("source_lang", "target_lang"), direction, strict=True)))
+
+
+def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
+    """The directions that have training text. Each path must serve at least one of them."""
+    found = []
+    failures = defaultdict[tuple[str, str], list[UserError]](list)
+    first_pairs: dict[tuple[str, tuple[Pair, ...]], Direction] = {}
+    monolingual_targets: dict[str, str] = {}
+
+    def corpus_or_text(key: str, name: str, own: DataSettings) -> Corpus | TextFile:
+        languages = Languages.of(own)
+        path = filled(name, languages.both)
+        if key == "monolingual":
+            text = find_text(path, f"data.{key}", data.encoding, scratch)
+            if (
+                known := monolingual_targets.setdefault(path, languages.target)
+            ) != languages.target:
+                raise UserError(
+                    f"data.monolingual: {path} cannot be both {known} and {languages.target}. "
+                    "Write {target} in its path, where the language's code stands."
+                )
+            return text
+        corpus = find_corpus(path, f"data.{key}", languages, data.encoding, scratch)
+        if data.is_multilingual and Path(path).is_file():
+            first = tuple(islice(corpus.pairs(lambda *_: None), _COMPARED_PAIRS))
+            other = first_pairs.setdefault((path, first), languages.both)
+            if any(source != target for source, target in first) and other != languages.both:
+                raise UserError(
+                    f"data.{key}: {path} gives the same pairs for {name_of(other)} and for "
+                    f"{name_of(languages.both)}. Head its columns with their languages' codes, or "
+                    "give data.column_langs."
+                )
+        return corpus
+
+    for direction in data.directions:
+        own = settings_for(data, direction)
+        by_key: dict[str, list[Any]] = {}
+        places = defaultdict(list)
+        for key in (*SPLITS, "monolingual"):
+            by_key[key] = []
+            for place, name in enumerate(getattr(data, key)):
+                try:
+                    by_key[key].append(corpus_or_text(key, name, own))
+                    places[key].append(place)
+                except (NoSuchCorpus, UnclearTable) as error:
+                    failures[key, name].append(error)
+        kept = {"train": [data.train[place] for place in places["train"]]}
+        weights = data.weights and [data.weights[place] for place in places["train"]]
+        monolingual = by_key.pop("monolingual")
+        found.append(
+            DirectionFiles(own.model_copy(update=kept | {"weights": weights}), by_key, monolingual)
+        )
+
+    for (key, name), errors in failures.items():
+        if len(errors) == len(found) * getattr(data, key).count(name):
+            raise errors[0]
+    with_text = [each for each in found if each.corpora["train"] or data.is_download]
+    if skipped := [name_of(each.settings.directions[0]) for each in found if each not in with_text]:
+        log.warning(
+            f"These directions have no text in data.train, and are skipped: {', '.join(skipped)}."
+        )
+    return with_text

@@ -1,0 +1,115 @@
+"""Copying a Transformer's weights into CTranslate2's format."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
+from nmt.models.feed_forward import GatedFeedForward
+from nmt.models.transformer import DecoderLayer, Residual, Transformer, sinusoids
+from nmt.search.query import length_cap
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network, score_probes
+
+
+def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
+    """Write CTranslate2's own files, and the plain model's probes, into a folder that exists."""
+    model = load_network(replace(stored, probes=None))
+    assert isinstance(model, Transformer)
+    score_probes(model, len(stored.tokenizer)).write(folder)
+    longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
+    try:
+        spec = _spec_of(model, longest)
+        vocabulary = stored.tokenizer.vocabulary()
+        spec.register_source_vocabulary(vocabulary)
+        spec.register_target_vocabulary(vocabulary)
+        spec.validate()
+    except (AttributeError, ValueError):
+        return  # an edited model lacks a layer that we copy. Without files, the check fails.
+    spec.optimize(NUMBER_TYPES.get(precision))
+    spec.save(str(folder))
+
+
+def _spec_of(model: Transformer, longest: int) -> Any:
+    specs = import_ctranslate2().specs
+    shape = model.shape
+    is_gated = shape.feed_forward_name == "swiglu"
+    options = {
+        "num_heads": shape.heads,
+        "head_dim": shape.key_size,
+        "pre_norm": shape.norm == "pre",
+        "rotary_dim": 0 if shape.positions == "rotary" else None,  # 0 rotates the whole head
+        "rotary_interleave": True,
+        "activation": specs.Activation.SWISH if is_gated else specs.Activation.RELU,
+        "ffn_glu": is_gated,
+    }
+    encoder = specs.TransformerEncoderSpec(shape.encoder_layers, **options)
+    decoder = specs.TransformerDecoderSpec(shape.decoder_layers, **options)
+    copies = {table: _copy(table.weight) for table in model.embeddings}
+    encoder.embeddings[0].weight = copies[model.embeddings.source]
+    decoder.embeddings.weight = copies[model.embeddings.target]
+    decoder.projection.weight = copies[model.embeddings.output]
+    for stack, layers, final_norm in (
+        (encoder, model.encoder, model.encoder_norm),
+        (decoder, model.decoder, model.decoder_norm),
+    ):
+        if shape.positions != "rotary":
+            stack.position_encodings.encodings = _copy(_position_table(model, longest))
+        if isinstance(final_norm, nn.LayerNorm):
+            _copy_norm(stack.layer_norm, final_norm)
+        for layer_spec, layer in zip(stack.layer, layers, strict=True):
+            _copy_layer(layer_spec, layer)
+    spec = specs.TransformerSpec(encoder, decoder)
+    spec.config.add_source_eos = True
+    spec.config.layer_norm_epsilon = Residual(shape).norm.eps
+    return spec
+
+
+def _position_table(model: Transformer, length: int) -> Tensor:
+    positions = torch.arange(length)
+    width = model.shape.d_model
+    if model.shape.positions == "sinusoidal":
+        return sinusoids(positions, width)
+    if model.shape.positions == "none":
+        return torch.zeros(length, width)
+    return model.position_table(positions.clamp(max=MAX_SEGMENT_TOKENS)) * math.sqrt(width)
+
+
+def _copy_layer(spec: Any, layer: Any) -> None:
+    attention = layer.self_attention
+    ffn = layer.feed_forward
+    _copy_norm(spec.self_attention.layer_norm, layer.self_attention_residual.norm)
+    _copy_linears(spec.self_attention.linear, [attention.query_key_value, attention.output])
+    spec.self_attention.queries_scale = attention.attend.score.scale
+    if isinstance(layer, DecoderLayer):
+        cross = layer.cross_attention
+        _copy_norm(spec.attention.layer_norm, layer.cross_attention_residual.norm)
+        _copy_linears(spec.attention.linear, [cross.query, cross.key_value, cross.output])
+        spec.attention.queries_scale = cross.attend.score.scale
+    _copy_norm(spec.ffn.layer_norm, layer.feed_forward_residual.norm)
+    if isinstance(ffn, GatedFeedForward):
+        _copy_linears([spec.ffn.linear_0, spec.ffn.linear_0_noact], [ffn.gate, ffn.expand])
+    else:
+        _copy_linears([spec.ffn.linear_0], [ffn.expand])
+    _copy_linears([spec.ffn.linear_1], [ffn.output])
+
+
+def _copy_linears(specs: list[Any], linears: list[nn.Linear]) -> None:
+    for spec, linear in zip(specs, linears, strict=True):
+        spec.weight = _copy(linear.weight)
+        spec.bias = _copy(linear.bias)
+
+
+def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:
+    spec.gamma = _copy(norm.weight)
+    spec.beta = _copy(norm.bias)
+
+
+def _copy(tensor: Tensor) -> Tensor:
+    """Copy a tensor, because CTranslate2 quantises in place."""
+    return tensor.detach().clone()

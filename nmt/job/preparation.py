@@ -1,0 +1,312 @@
+"""Preparing a corpus: cleaning its text, learning a tokenizer and encoding. It needs no torch."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, islice
+from pathlib import Path
+
+from nmt.config.request import values_that
+from nmt.config.section import Is
+from nmt.config.settings import DataSettings, Direction, Settings
+from nmt.corpus import monolingual
+from nmt.corpus.across_directions import scored_groups, write_without
+from nmt.corpus.cleaning import group_of
+from nmt.corpus.directions import SPLITS, DirectionFiles, find_directions, name_of, settings_for
+from nmt.corpus.downloads import downloaded_splits, is_downloaded
+from nmt.corpus.overlap import SeenText, columns_of
+from nmt.corpus.pairs import DROPPED_FILE, Languages, Pair
+from nmt.corpus.preparation import write_text_store
+from nmt.corpus.report import TokenCounts, report_corpus
+from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
+from nmt.data.id_store import EncodedPairs, write_id_store
+from nmt.job import recipe
+from nmt.system.cache import Cache, cache_root, digest
+from nmt.system.checksums import checksum_of
+from nmt.system.console import log
+from nmt.system.errors import UserError
+from nmt.text.lexicon import Lexicon
+from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
+
+# Raise these when the same input gives another tokenizer, or other ids.
+_TOKENIZER_VERSION = 2
+_IDS_VERSION = 2
+_LEXICON_PAIRS = 1_000_000
+_MONOLINGUAL_LINES_PER_PAIR = 20
+_MOST_MONOLINGUAL_LINES = 2_000_000  # in each direction
+
+
+@dataclass(frozen=True)
+class CorpusFiles:
+    directions: list[DirectionFiles]
+    cache: Cache
+    inherited: SeenText  # by the run's parent and teachers
+
+    @cached_property
+    def fingerprints_by_direction(self) -> list[dict[str, str]]:
+        return list(map(_fingerprints, self.directions))
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """A hash of each split's content, whatever its files' paths."""
+        every = self.fingerprints_by_direction
+        if len(every) == 1:
+            return every[0]
+        return {key: digest([each.get(key) for each in every]) for key in chain(*every)}
+
+
+@dataclass(frozen=True)
+class PreparedDirection:
+    settings: DataSettings
+    text: TextStore
+    ids_folder: Path
+    monolingual: list[str] = field(default_factory=list)
+
+    @property
+    def languages(self) -> Direction:
+        return Languages.of(self.settings).both
+
+    @cached_property
+    def train(self) -> EncodedPairs:
+        return EncodedPairs.open(self.ids_folder)
+
+    @cached_property
+    def valid(self) -> list[Pair]:
+        """Each source with its first reference."""
+        sources, references, *_ = columns_of(self.text.evaluation_pairs("valid"))
+        return list(zip(sources, references, strict=True))
+
+    def token_counts(self) -> TokenCounts:
+        train = self.train
+        weights = self.settings.weights
+        draws = train.draws(weights) if weights and len(train) else train.corpus_sizes
+        return TokenCounts([train.source.lengths, train.target.lengths], train.corpus_sizes, draws)
+
+    def is_inherited(self, split: str) -> bool:
+        """Whether this set is a parent's or a teacher's."""
+        if self.text.corpora[split] or split in self.text.summary.held_out:
+            return False
+        return split == "valid" or not self.settings.test_on_valid or self.is_inherited("valid")
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """Counted on first use. In a large corpus, it counts evenly spread pairs."""
+        step = math.ceil(sum(self.text.summary.corpus_sizes) / _LEXICON_PAIRS)
+        return Lexicon.of(islice(self.text.training_pairs(), 0, None, step))
+
+
+@dataclass(frozen=True)
+class Prepared:
+    directions: list[PreparedDirection]
+    tokenizer: Tokenizer
+    vocab_limit: int
+    inherited: SeenText
+
+    @property
+    def text(self) -> TextStore:
+        """The first direction's."""
+        return self.directions[0].text
+
+    @property
+    def languages(self) -> list[Direction]:
+        return [each.languages for each in self.directions]
+
+    def test_sets(self) -> dict[Direction, list[Pair]]:
+        return {
+            direction.languages: direction.text.evaluation_pairs("test")
+            for direction in self.directions
+        }
+
+    @cached_property
+    def train(self) -> EncodedPairs:
+        return EncodedPairs.joined([each.train for each in self.directions])
+
+
+@contextmanager
+def find_files(
+    settings: DataSettings, inherited: SeenText, *, dry_run: bool = False
+) -> Iterator[CorpusFiles]:
+    """Find or download the corpora. In a dry run, new cache entries go to a temporary folder."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        directions = find_directions(settings, Path(scratch))
+        root = cache_root(settings.cache_dir)
+        cache = Cache(root, Path(scratch) if dry_run else root)
+        files = CorpusFiles(directions, cache, inherited)
+        for direction in directions if settings.is_download else ():
+            downloads = dict(downloaded_splits(direction.settings, cache))
+            if settings.test_on_valid and direction.corpora["valid"]:
+                downloads.pop("test", None)
+            for split, corpus in downloads.items():
+                direction.corpora[split] = direction.corpora[split] or [corpus]
+        assert files.fingerprints  # taken now, while the copy of a pipe exists
+        yield files
+
+
+def _fingerprints(files: DirectionFiles) -> dict[str, str]:
+    hashes = {split: digest([each.digests() for each in files.corpora[split]]) for split in SPLITS}
+    if files.settings.train_only:
+        hashes["train"] = digest([hashes["train"], files.settings.is_train_only])
+    if files.monolingual:
+        hashes["monolingual"] = digest([checksum_of(Path(each.path)) for each in files.monolingual])
+    return hashes
+
+
+def awaits_download(settings: DataSettings) -> bool:
+    root = cache_root(settings.cache_dir)
+    every = (settings_for(settings, direction) for direction in settings.directions)
+    return settings.is_download and not all(is_downloaded(s, Cache(root, root)) for s in every)
+
+
+def prepare_corpus(
+    files: CorpusFiles, settings: Settings, tokenizer: Tokenizer | None = None
+) -> Prepared:
+    """Clean the text, make a tokenizer unless one is given, and encode the text."""
+    cache = files.cache
+    texts = clean_corpus(files)
+    limit = settings.tokenizer.vocab_size or recipe.vocab_size([text.summary for text in texts])
+    is_learnt = not (tokenizer or settings.tokenizer.path)
+    tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
+    _check_tokenizer(tokenizer, files, settings)
+    shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
+    log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
+
+    directions = []
+    for own, text in zip(files.directions, texts, strict=True):
+        ids_folder = _encode(cache, text, tokenizer, settings.data.max_tokens)
+        directions.append(direction := PreparedDirection(own.settings, text, ids_folder))
+        if len(texts) > 1:
+            log.info(f"The direction {name_of(direction.languages)}:")
+        drops = ids_folder / DROPPED_FILE if ids_folder.parent == cache.root else None  # dry run
+        report_corpus(own.corpora, text, direction.token_counts(), drops, own.settings)
+        for split in filter(direction.is_inherited, EVALUATION_SPLITS):
+            log.info(
+                "Too little of data.train is new to the parent or teacher, so that model's own "
+                f"{split} set is used. To use another, give data.{split}."
+            )
+    if settings.data.monolingual:
+        directions = list(_with_monolingual(directions, files))
+    return Prepared(
+        directions, tokenizer, len(tokenizer) if settings.tokenizer.path else limit, files.inherited
+    )
+
+
+def clean_corpus(files: CorpusFiles) -> list[TextStore]:
+    """Each direction's cleaned text, with its validation and test sets."""
+    cache = files.cache
+    every = zip(files.directions, files.fingerprints_by_direction, strict=True)
+    texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
+    if len(texts) > 1:
+        owns = zip(texts, files.directions, strict=True)
+        groups = sorted({group for t, own in owns for group in scored_groups(t, own.settings)})
+        builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
+        texts = [
+            TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
+            for t in texts
+        ]
+    return texts
+
+
+def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
+    inherited = files.inherited
+
+    def build(folder: Path) -> None:
+        which = f" for {name_of(Languages.of(own.settings).both)}" * (len(files.directions) > 1)
+        log.info(f"Reading and cleaning the corpus{which}.")
+        write_text_store(folder, own.corpora, own.settings, inherited)
+
+    cleaning = values_that(own.settings, "data", Is.CLEANING_KEY)
+    inputs = [{split: fingerprints[split] for split in SPLITS}, cleaning]
+    languages = [corpus.languages for each in own.corpora.values() for corpus in each]
+    if any(each != Languages.of(own.settings) for each in languages):  # else the settings name them
+        inputs.append({"languages": [[*each.both, each.columns] for each in languages]})
+    if not inherited.is_empty:
+        inputs.append({"inherited": inherited.fingerprint})
+    return TextStore(files.cache.folder("text", inputs, build))
+
+
+def _new_tokenizer(
+    cache: Cache, texts: list[TextStore], limit: int, settings: Settings
+) -> Tokenizer:
+    data = settings.data
+    path = settings.tokenizer.path
+    languages = data.targets if len(data.targets) > 1 else []
+    if data.monolingual and len(data.sources) > 1:  # the reverse model writes those
+        languages = list(dict.fromkeys(languages + data.sources))
+    tags = [*map(target_tag, languages), *[SYNTHETIC_TAG] * bool(data.monolingual)]
+
+    def build(folder: Path) -> None:
+        log.info("Learning the tokenizer.")
+        sentences = chain.from_iterable(text.sample_sentences(len(texts)) for text in texts)
+        learnt = Tokenizer.learn(sentences, limit - len(tags))
+        (folder / "tokenizer.model").write_bytes(learnt.model)
+
+    if not path:
+        folder = cache.folder(
+            "tokenizer",
+            [*(t.folder.name for t in texts), limit - len(tags), _TOKENIZER_VERSION],
+            build,
+        )
+        return Tokenizer.load(folder / "tokenizer.model").with_tags(tags)
+    tokenizer = Tokenizer.adopt(Path(path)).with_tags(tags)
+    if (most := settings.tokenizer.vocab_size) and most < len(tokenizer):
+        raise UserError(
+            f"tokenizer.vocab_size is {most}, but {path} needs {len(tokenizer)} pieces. "
+            "Set tokenizer.vocab_size=null."
+        )
+    return tokenizer
+
+
+def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Settings) -> None:
+    """The user's own tokenizer, or a parent's, may lack what the run needs."""
+    if settings.tokenizer.dropout and not tokenizer.merge_scores():
+        owner = settings.tokenizer.path or "the parent's tokenizer"
+        raise UserError(f"tokenizer.dropout needs a BPE model, and {owner} is of another kind.")
+    sources, targets = zip(*(each.settings.directions[0] for each in files.directions), strict=True)
+    sides = {"Leave out train.init_from, or fine-tune on one target.": set(targets)}
+    if settings.data.monolingual:
+        sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
+    for remedy, languages in sides.items():
+        if len(languages) > max(1, len(set(map(tokenizer.target_tag_id, languages)) - {None})):
+            raise UserError(
+                f"the parent model has no tags that tell {' and '.join(sorted(languages))} apart. "
+                + remedy
+            )
+
+
+def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:
+    def build(folder: Path) -> None:
+        log.info("Encoding the corpus.")
+        shutil.copyfile(text.folder / DROPPED_FILE, folder / DROPPED_FILE)
+        write_id_store(folder, text, tokenizer, max_tokens)
+
+    inputs = [text.folder.name, tokenizer.model.hex(), max_tokens, _IDS_VERSION]
+    return cache.folder("ids", inputs, build)
+
+
+def _with_monolingual(
+    directions: list[PreparedDirection], files: CorpusFiles
+) -> Iterator[PreparedDirection]:
+    sets = [d.text.evaluation_pairs(split) for d in directions for split in EVALUATION_SPLITS]
+    if directions[0].settings.drop_overlap:
+        sets += [scored.pairs for scored in files.inherited.sets]
+    excluded = {group_of(normalise(text)) for pairs in sets for text in chain(*columns_of(pairs))}
+    for direction, own in zip(directions, files.directions, strict=True):
+        most = min(_MONOLINGUAL_LINES_PER_PAIR * len(direction.train), _MOST_MONOLINGUAL_LINES)
+        lines, counts = monolingual.sample_lines(own.monolingual, excluded, most)
+        names = " and ".join(map(str, own.monolingual))
+        if own.monolingual and not lines:
+            raise UserError(f"data.monolingual: {names} has no line that is not held out.")
+        if lines:
+            log.info(
+                f"Monolingual text for {name_of(direction.languages)}: {counts['read']:,} lines in "
+                f"{names}. {counts[monolingual.HELD_OUT]:,} {monolingual.HELD_OUT}, and "
+                f"{len(lines):,} different ones are kept."
+            )
+            monolingual.warn_if_source_language(lines, direction.languages)
+        if lines and direction.settings.drop_noisy:
+            lines = monolingual.without_noise(lines, direction.text, direction.languages[1])
+        yield replace(direction, monolingual=lines)

@@ -1,0 +1,16 @@
+"""What a new run takes over from its parent and its teachers."""
+
+from nmt.job.fine_tuning import inherit_from_parent
+from nmt.job.lineage import seen_by_parents
+from nmt.job.stage import Job, Stage
+from nmt.job.teachers import inherit_from_teachers
+
+
+class Inherit(Stage):
+    def is_due(self, job: Job) -> bool:
+        return job.settings.train.has_parents and not job.is_resumed
+
+    def run(self, job: Job) -> None:
+        job.request, job.tokenizer = inherit_from_teachers(*inherit_from_parent(job.request))
+        job.settings = job.request.settings
+        job.inherited = seen_by_parents(job.settings)

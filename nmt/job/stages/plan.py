@@ -1,0 +1,84 @@
+"""Completing a new run's settings by the recipe, and refusing what would only fail later."""
+
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+from nmt.config.request import check, is_argument, uses_plugins
+from nmt.engines.conversion import check_expressible
+from nmt.job import recipe
+from nmt.job.plugin_settings import default_arguments
+from nmt.job.stage import Job, Stage
+from nmt.job.teachers import check_directions, read_teachers
+from nmt.store.stored_model import StoredModel
+from nmt.system.console import log
+
+
+class Plan(Stage):
+    def is_due(self, job: Job) -> bool:
+        return not job.is_trained
+
+    def run(self, job: Job) -> None:
+        if not job.is_resumed:
+            _plan(job)
+            _check(job)
+        elif job.is_prepared:
+            _suggest_larger_model(job)
+
+
+def _plan(job: Job) -> None:
+    from nmt.job.planning import ASSUMED_PAIRS
+
+    if not (job.is_prepared or job.settings.experiment):
+        log.info(f"The corpus is not downloaded, so this assumes {ASSUMED_PAIRS:,} pairs.")
+    planned = recipe.complete(job.request, _facts(job))
+    if planned.chosen:
+        listed = " ".join(f"{key}={value}" for key, value in planned.chosen.items())
+        log.info("Chosen from the corpus, the budget and the device:")
+        log.info(textwrap.indent(textwrap.fill(listed, width=96), "  "))
+    given = replace(job.request, settings=planned.settings).given
+    job.settings = check(given | default_arguments(planned.settings))
+    warmup = job.settings.optim.warmup_steps or 0
+    if warmup > planned.steps:
+        log.warning(
+            f"optim.warmup_steps={warmup} is longer than the run, which has about "
+            f"{planned.steps:,} steps. The learning rate will not reach its peak."
+        )
+
+
+def _facts(job: Job) -> recipe.Facts:
+    from nmt.job.planning import facts_of
+
+    share = 1 - sum(stage.budget_share(job.settings) for stage in job.stages)
+    return facts_of(job.settings, job.prepared if job.is_prepared else None, share)
+
+
+def _check(job: Job) -> None:
+    from nmt.store.weights import load_network
+    from nmt.training.trial import try_parts
+
+    settings = job.settings
+    parents = read_teachers(settings)
+    if parents and job.is_prepared:
+        check_directions(parents[0].config, job.prepared.languages)
+    if settings.train.init_from:
+        parents.append(StoredModel.read(Path(settings.train.init_from)))
+    for parent in parents:  # a damaged one is refused before the run copies it
+        load_network(parent)
+    if settings.search.engine == "ctranslate2":  # or only the test would say so
+        check_expressible(settings.model)
+    if job.is_prepared and (uses_plugins(settings) or any(map(is_argument, job.request.named))):
+        try_parts(settings, len(job.prepared.tokenizer))
+
+
+def _suggest_larger_model(job: Job) -> None:
+    """Say so if an extended run's budget suits a larger model. A run keeps its shape."""
+    stored = job.run.read_settings()
+    if stored.train.budget == job.settings.train.budget or stored.train.has_parents:
+        return
+    fresh = recipe.complete(job.request, _facts(job)).settings.model
+    if fresh.d_model > stored.model.d_model:
+        log.info(
+            f"This budget would suit a larger model (model.d_model={fresh.d_model}), but a run "
+            "keeps its shape. To start afresh, set a new run_dir."
+        )

@@ -1,0 +1,127 @@
+"""A model's card: its languages, data and scores, and the command that repeats it.
+
+Whatever comes from the user stands in a code block, where Markdown shows it as it is.
+"""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import nmt
+from nmt.config.parts import plugin_parts
+from nmt.config.request import flatten, keys_that, values_of
+from nmt.config.section import Is
+from nmt.config.settings import DataSettings, Settings
+from nmt.corpus.directions import filled, name_of
+from nmt.store.card import file_name, shareable_override
+from nmt.store.results import Results, TestScores
+from nmt.store.run_dir import RunDir, SyntheticPart
+from nmt.system.plugins import loaded_plugins
+
+_OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
+_ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named without folders."
+
+
+class TrainingText(NamedTuple):
+    directions: Sequence[tuple[DataSettings, Sequence[int]]]  # each with its corpora's sizes
+    synthetic: str  # how the synthetic pairs were made, if there are any
+    vocab_size: int
+
+
+def model_card(run: RunDir, settings: Settings, text: TrainingText, results: Results) -> list[str]:
+    shape = flatten(settings.model.model_dump(exclude_none=True))
+    extended = " The budget was raised after the run had ended, so a repeat will differ a little."
+    extended *= any(run.path.glob("results-step-*.json"))
+    parts = {
+        "## Languages": [" to ".join(data.directions[0]) for data, _ in text.directions],
+        "## Data": _data(run, settings, text),
+        "## Model": [
+            " ".join(f"{key}={value}" for key, value in shape.items()),
+            f"{text.vocab_size:,} pieces; {results.steps:,} steps, "
+            f"{results.target_tokens:,} target tokens, {results.seconds / 60:.1f} minutes",
+            f"weights: {results.weights}",
+        ],
+        **_scores(settings, results),
+        f"## To repeat it\n\n{_ABOUT_THE_COMMAND}{extended}": [_command(run, settings)],
+    }
+    lines = ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
+    for heading, content in parts.items():
+        lines += ["", heading, "", *_code_block(content)]
+    return lines
+
+
+def _scores(settings: Settings, results: Results) -> dict[str, list[str]]:
+    test = results.test
+    if not test:
+        untested = "The model was not tested. Its weights were chosen by this validation score."
+        return {f"## Scores\n\n{untested}": [f"BLEU {results.valid.bleu:6.2f}  greedy search"]}
+    origin = "held out from the training text" if test.held_out else "of the test set"
+    origin = "of its parent's or teacher's test set" if test.inherited else origin
+    scored_on = f"These are on {test.pairs:,} pairs {origin}, with beam {settings.search.beam}."
+    return {
+        f"## Scores\n\n{scored_on} Text from another field will score lower.": [
+            *direction_lines(test),
+            *(["The means:"] if test.directions else []),
+            *str(test).splitlines(),
+            f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
+            *test.conditions(),
+        ]
+    }
+
+
+def plugin_options(settings: Settings, section: str = "", *, as_loaded: bool = False) -> list[str]:
+    """The options that load the plug-ins of this section. A file's folder is named `as_loaded`."""
+    parts = plugin_parts(values_of(settings)).items()
+    modules = [name.rpartition(".")[0] for kind, name in parts if kind.setting.startswith(section)]
+    loaded = loaded_plugins()
+    origins = [loaded[name].origin if name in loaded else name for name in dict.fromkeys(modules)]
+    return [f"--plugin={origin if as_loaded else file_name(origin)}" for origin in origins]
+
+
+def direction_lines(test: TestScores) -> list[str]:
+    directions = test.directions or {}
+    width = max(map(len, directions), default=0)
+    return [
+        f"{name:<{width}}  BLEU {own.bleu:6.2f}  chrF {own.chrf:6.2f}  chrF++ {own.chrfpp:6.2f}  "
+        f"on {own.pairs:,} pairs{_seen_in_training(own)}"
+        for name, own in directions.items()
+    ]
+
+
+def _seen_in_training(test: TestScores) -> str:
+    count = test.overlap.in_training if test.overlap else 0
+    return f", {count:,} of them seen in training" if count else ""
+
+
+def _code_block(lines: Iterable[str]) -> list[str]:
+    return [f"    {part}" for line in lines for part in line.splitlines()]
+
+
+def _data(run: RunDir, settings: Settings, text: TrainingText) -> Iterator[str]:
+    parts = run.read_synthetic()
+    for data, sizes in text.directions:
+        (direction,) = data.directions
+        name = name_of(direction)
+        origins = [filled(path, direction) for path in data.train]
+        for origin, size in zip(origins or [str(data.hub or data.archive)], sizes, strict=True):
+            yield f"{name}: {size:,} pairs from {file_name(origin)}"
+        if count := len(SyntheticPart.pairs_of(parts, direction)):
+            yield f"{name}: {count:,} synthetic pairs, {text.synthetic}"
+    if settings.train.init_from:
+        yield f"fine-tuned from {file_name(settings.train.init_from)}"
+    yield from (f"distilled from {file_name(each)}" for each in settings.train.teacher)
+
+
+def _command(run: RunDir, settings: Settings) -> str:
+    """With the recipe's choices, since another device or budget would lead it to others."""
+    origin = run.read_origin()
+    budget = keys_that(Is.BUDGET)
+    named = {*origin.named, *origin.chosen} - _OF_THIS_MACHINE - {"experiment"}
+    always = {"experiment", "seed", *budget, "search.beam", "search.length_penalty"}
+    always.add("model.positions")  # a sweep may have set it
+    overrides = [
+        shareable_override(key, value)
+        for key, value in values_of(settings).items()
+        if key in named or (key in always and value is not None)
+    ]
+    return shlex.join(["nmt", "train", *plugin_options(settings), *overrides])

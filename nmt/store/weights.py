@@ -1,0 +1,86 @@
+"""Between a model directory and torch: loading the network, and saving its weights."""
+
+from collections import Counter
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from nmt.data.batch import Batch, Packed
+from nmt.models import build_model
+from nmt.models.agreement import check_attention
+from nmt.models.base import TranslationModel
+from nmt.store.model_config import CONFIG, PROBES, TOKENIZER, WEIGHTS, ModelConfig
+from nmt.store.probes import Probes, probe_pairs
+from nmt.store.stored_model import StoredModel
+from nmt.system.checksums import remove_checked, write_checked
+from nmt.system.errors import UserError
+from nmt.system.files import atomically
+from nmt.text.tokenizer import Tokenizer
+
+Weights = dict[str, torch.Tensor]
+
+
+def load_network(stored: StoredModel) -> TranslationModel:
+    """The model on the CPU, in evaluation mode."""
+    path = stored.folder / WEIGHTS
+    vocab_size = len(stored.tokenizer)
+    with torch.random.fork_rng(devices=[]):
+        model = build_model(stored.config.architecture, vocab_size)
+    try:
+        model.load_state_dict(_parse_weights(stored.weights, path))
+    except RuntimeError as error:
+        cause = f" Has a plug-in changed? {error}" * stored.config.has_plugins
+        raise UserError(f"{path} does not fit {CONFIG} and {TOKENIZER}.{cause}") from None
+    if not all(parameter.isfinite().all() for parameter in model.parameters()):
+        raise UserError(f"{path} is damaged: some weights are not numbers.")
+    check_attention(model.eval(), vocab_size)
+    if stored.probes:
+        stored.probes.warn_unless_equal(score_probes(model, vocab_size), stored.folder)
+    return model
+
+
+@torch.no_grad()
+def score_probes(model: TranslationModel, vocab_size: int) -> Probes:
+    batch = Batch(*map(Packed.from_sentences, zip(*probe_pairs(vocab_size), strict=True)))
+    log_probs = model.logits(batch).log_softmax(dim=-1).gather(1, batch.target.ids[:, None])
+    return Probes.of(log_probs.tolist())
+
+
+def save_model(folder: Path, config: ModelConfig, tokenizer: Tokenizer, weights: Weights) -> None:
+    """Write a new folder atomically, or if it exists, each file in it."""
+
+    def write(place: Path) -> None:
+        write_weights(place / WEIGHTS, weights)
+        write_checked(place / TOKENIZER, tokenizer.model)
+        config.write(place / CONFIG)
+
+    if (folder / PROBES).exists():  # they belong to the earlier weights
+        remove_checked(folder / PROBES)
+    if (folder / CONFIG).exists():
+        write(folder)
+        return
+    with atomically(folder) as partial:
+        partial.mkdir()
+        write(partial)
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    """Safetensors refuses tensors that share memory, as a plug-in's tied weights do."""
+    storages = Counter(weight.untyped_storage().data_ptr() for weight in weights.values())
+    apart = {
+        name: weight.to("cpu", copy=storages[weight.untyped_storage().data_ptr()] > 1).contiguous()
+        for name, weight in weights.items()
+    }
+    write_checked(path, safetensors.torch.save(apart))
+
+
+def read_weights(path: Path) -> Weights:
+    return _parse_weights(path.read_bytes(), path)
+
+
+def _parse_weights(content: bytes, path: Path) -> Weights:
+    try:
+        return safetensors.torch.load(content)
+    except safetensors.SafetensorError as error:
+        raise UserError(f"{path} is damaged: {error}") from None

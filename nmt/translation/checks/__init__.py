@@ -1,0 +1,1 @@
+"""Checking each translation, and repairing what it has lost."""

@@ -1,0 +1,114 @@
+"""A model that is ready to run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from nmt.config.options import Options, SearchLimits
+from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.corpus.directions import name_of
+from nmt.engines import Engine, TaggedEngine
+from nmt.search.query import Hypothesis
+from nmt.store.calibration import Calibration
+from nmt.store.model_config import ModelConfig
+from nmt.system.errors import UserError
+from nmt.text.hashed_lexicon import HashedLexicon
+from nmt.text.languages import closest_language
+from nmt.text.moses import postprocess, preprocess
+from nmt.text.tokenizer import Tokenizer, normalise
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """An engine, which works on ids, with the steps between those ids and ordinary text."""
+
+    config: ModelConfig
+    tokenizer: Tokenizer
+    engine: Engine
+    calibration: Calibration | None = None
+    engine_name: str = "torch"  # for the record of a score
+
+    @property
+    def lexicon(self) -> HashedLexicon | None:
+        return self.calibration.lexicon if self.calibration else None
+
+    @property
+    def search_limits(self) -> SearchLimits | None:
+        return self.calibration.search_limits if self.calibration else None
+
+    def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
+        """The model for one direction. A side with only one language need not be named."""
+        direction = source, target = (
+            self.language("source", source_lang, needed=True) or "",
+            self.language("target", target_lang, needed=True) or "",
+        )
+        if direction not in (known := self.config.all_directions):
+            raise UserError(
+                f"this model was not trained on {name_of(direction)}. Its directions are "
+                f"{', '.join(map(name_of, known))}."
+            )
+        languages = {"source_lang": source, "target_lang": target, "directions": []}
+        tag = self.tokenizer.target_tag_id(target)
+        checks = self.calibration
+        return replace(
+            self,
+            config=self.config.model_copy(update=languages),
+            engine=self.engine if tag is None else TaggedEngine(self.engine, tag),
+            calibration=checks and checks.directions.get(name_of(direction), checks),
+        )
+
+    def language(self, side: str, asked: str | None, *, needed: bool = False) -> str | None:
+        """The model's own code for the language that was asked for, or for the side's only one."""
+        known = list(dict.fromkeys(each[side == "target"] for each in self.config.all_directions))
+        options = f"--{side}-lang, or in Python {side}_lang="
+        if asked is None:
+            if needed and len(known) > 1:
+                raise UserError(
+                    f"this model has several {side} languages: {', '.join(known)}. "
+                    f"Name one with {options}"
+                )
+            return known[0] if len(known) == 1 else None
+        if fitting := closest_language(str(asked), known):
+            return fitting
+        raise UserError(
+            f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
+        )
+
+    def with_defaults(self, options: Options) -> Options:
+        return options.over(self.config.search, self.search_limits)
+
+    def tagged(self, source: list[int]) -> list[int]:
+        """A source as the network reads it."""
+        return [self.engine.tag, *source] if isinstance(self.engine, TaggedEngine) else source
+
+    def encode_sources(self, texts: Iterable[str]) -> list[list[int]]:
+        return self.tokenizer.encode(self.preprocess(t, self.config.source_lang) for t in texts)
+
+    def encode_targets(self, texts: Iterable[str]) -> list[list[int]]:
+        return self.tokenizer.encode(self.preprocess(t, self.config.target_lang) for t in texts)
+
+    def preprocess(self, text: str, language: str) -> str:
+        return preprocess(normalise(text), language, self.config.preprocessing)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        if "\ufffd" in (text := self.tokenizer.decode(ids)):  # at the length cap, or by CTranslate2
+            text = self.tokenizer.decode(self.tokenizer.without_broken_characters(ids))
+        return postprocess(text, self.config.target_lang, self.config.preprocessing)
+
+    def score(
+        self, sources: Iterable[list[int]], targets: Iterable[str], options: Options
+    ) -> list[Hypothesis]:
+        """Score given translations as search would have scored them."""
+        pairs = list(zip(sources, self.encode_targets(targets), strict=True))
+        totals = zip(pairs, map(sum, self.engine.score(pairs, options.batch_size)), strict=True)
+        return [Hypothesis.scored(ids, total, options.length_penalty) for (_, ids), total in totals]
+
+
+def check_length(ids: list[int], name: str, *, allow_empty: bool = True) -> None:
+    """Translation cuts a long sentence into parts, but a given pair must stay whole."""
+    if not (ids or allow_empty):
+        raise UserError(f"{name} is empty.")
+    if len(ids) > MAX_SEGMENT_TOKENS:
+        raise UserError(
+            f"{name} has {len(ids):,} tokens, over the limit of {MAX_SEGMENT_TOKENS:,}. "
+            "Give one sentence."
+        )

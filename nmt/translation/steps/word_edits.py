@@ -1,0 +1,102 @@
+"""Repairs that edit a few words of a translation, and leave the rest as the model wrote it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nmt.text.languages import words_of
+from nmt.text.segments import Segment
+from nmt.translation.alignment import SentencePair
+from nmt.translation.checks.known_words import KnownWords
+from nmt.translation.checks.rewording import rewords
+from nmt.translation.result import (
+    Flag,
+    NBest,
+    Translate,
+    Translation,
+    faults,
+    flagged,
+    listed,
+    lost_spans,
+)
+from nmt.translation.sentence_search import SentenceSearch
+from nmt.translation.task import Task
+from nmt.translation.terms.glossary import Term, lacking, required_terms
+
+
+def put_back_lost(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
+    """Write each lost number and name over the model's own words for it."""
+    found = proceed(sentences)
+    if not task.options.protect:
+        return found
+    search = task.search
+    faulty = [(n, old) for n, n_best in enumerate(found) for old in n_best if lost_spans(old)]
+    if not faulty:
+        return found
+    owed = [
+        (sentences[n], old, [Term(slice(*span[:2]), span.text) for span in lost_spans(old)])
+        for n, old in faulty
+    ]
+    for (n, old), edited in zip(faulty, search.with_terms(owed), strict=True):
+        new = _checked(search, sentences[n], old, edited)
+        restored = [span.text for span in lost_spans(old)]
+        if faults(new) >= faults(old) or rewords(
+            old.text, new.text, restored, search.checker.known
+        ):
+            continue
+        new = flagged(new, _doubts(old, new, search.checker.known))
+        found[n] = _replaced(search, found[n], old, new)
+    return found
+
+
+def _doubts(old: Translation, new: Translation, known: KnownWords) -> list[Flag]:
+    """The model may have been right: a name may be a noun, or have a translation."""
+    guesses = [span.text for span in lost_spans(old) if span.name == "perhaps a name"]
+    if guesses:
+        return [Flag("unknown", f"It copies {listed(guesses)}. If that is no name, translate it.")]
+    restored = [span.text for span in lost_spans(old)]
+    dropped = Counter(words_of(old.text)) - Counter(words_of(new.text))
+    if words := list(filter(known.is_target_word, dropped)):
+        return [Flag("unsure", f"{listed(restored)} stands where the model wrote {listed(words)}.")]
+    return []
+
+
+def drop_echoes(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
+    """Write "a toy toy" as "a toy"."""
+    found = proceed(sentences)
+    if not task.options.protect:
+        return found
+    search = task.search
+    faulty = [
+        (n, old, text)
+        for n, n_best in enumerate(found)
+        for old in n_best
+        if "repeats" in old.flags and "cut" not in old.flags
+        if (text := search.checker.without_echoes(sentences[n], old.text)) != old.text
+        if SentencePair(search.model, sentences[n].text, text).can_be_scored
+    ]
+    if not faulty:
+        return found
+    scored = search.scored([(sentences[n], text) for n, _, text in faulty])
+    for (n, old, _), edited in zip(faulty, scored, strict=True):
+        new = _checked(search, sentences[n], old, edited)
+        if faults(new) <= faults(old):
+            found[n] = _replaced(search, found[n], old, new)
+    return found
+
+
+def _checked(
+    search: SentenceSearch, sentence: Segment, old: Translation, edited: Translation
+) -> Translation:
+    """What the search showed of the old translation still holds."""
+    terms = required_terms(sentence, search.glossary)
+    edited = replace(edited, missing=tuple(lacking(edited.text, terms)))
+    kept = [flag for flag in old.flags if flag in ("cut", "unsure")]
+    return flagged(search.checker.check(sentence, edited, terms, protect=True), kept)
+
+
+def _replaced(search: SentenceSearch, n_best: NBest, old: Translation, new: Translation) -> NBest:
+    n_best = [new if each is old else each for each in n_best]
+    if search.options.sample:
+        return n_best
+    return sorted({each.text: each for each in n_best}.values(), key=lambda each: -each.score)
