@@ -17,13 +17,14 @@ from nmt.data.batching import DataLoader, Position, Shard
 from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime, claim_gpu
 from nmt.job.compose import compose_request
-from nmt.job.fitting import build_objective
 from nmt.models import build_model
 from nmt.system.console import console_output
 from nmt.system.errors import RunError
 from nmt.text.tokenizer import EOS
-from nmt.training.distributed import ProcessGroup, count_processes, launch
+from nmt.training.distributed import ProcessGroup
+from nmt.training.launch import count_processes, launch
 from nmt.training.memory import estimate_tokens
+from nmt.training.objectives import build_objective
 from nmt.training.self_check import SelfCheck
 from nmt.training.update import Updater
 

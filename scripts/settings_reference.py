@@ -9,7 +9,8 @@ import json
 from itertools import pairwise
 from pathlib import Path
 
-from nmt.config.architectures import ARCHITECTURES, Architecture
+from nmt.config.architectures import ARCHITECTURES, Architecture, PluginSettings
+from nmt.config.parts import EVERY_KIND
 from nmt.config.request import Request, check
 from nmt.config.section import Section, range_of
 from nmt.config.settings import BeamSettings, Settings
@@ -36,13 +37,16 @@ def meanings(section):
     }
 
 
-def values(section, name):
+def values(section, name, key):
+    for kind in EVERY_KIND:
+        if key == kind.arguments_setting:
+            return "`.NAME=VALUE`"
+        if key == kind.setting:
+            return ", ".join([*(f"`{part}`" for part in kind.built_in), "a plug-in's"])
     schema = section.model_json_schema()["properties"][name]
     others = schema.get("anyOf", [schema])
     kind = others[0]
-    if choices := kind.get("enum") or (
-        section is Architecture and name == "name" and ARCHITECTURES
-    ):
+    if choices := kind.get("enum"):
         words = ", ".join(f"`{choice}`" for choice in choices)
     elif kind["type"] == "array":
         item = kind.get("items") or kind["prefixItems"][0]
@@ -60,6 +64,7 @@ def values(section, name):
 def default(section, name, key, chosen):
     field = section.model_fields[name]
     value = Settings().model.name if key == "model.name" else field.get_default()
+    value = recipe.BEFORE_PREPARING.get(key, value)
     if key in chosen:
         return "recipe"
     if value in (None, "") or field.default_factory:
@@ -72,7 +77,7 @@ def table(title, section, prefix, chosen):
     inherited = meanings(BeamSettings) if issubclass(section, BeamSettings) else {}
     for name, meaning in (inherited | meanings(section)).items():
         key = prefix + name
-        cells = f"`{key}`", values(section, name), default(section, name, key, chosen), meaning
+        cells = f"`{key}`", values(section, name, key), default(section, name, key, chosen), meaning
         rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(rows) + "\n"
 
@@ -84,6 +89,12 @@ def chosen_by_recipe(architecture):
 
 def reference():
     chosen = {key for name in ARCHITECTURES for key in chosen_by_recipe(name)}
+    chosen |= {
+        *recipe.MULTILINGUAL,
+        *recipe.LOWER_CASED,
+        "train.regroup",
+        "train.checkpoint_minutes",
+    }
     tables = [table("The run", Settings, "", chosen)]
     for name, field in Settings.model_fields.items():
         if name == "model":
@@ -94,6 +105,7 @@ def reference():
                 ]
                 title = f"`model`, for {' and '.join(users)}"
                 tables.append(table(title, own, "model.", chosen_by_recipe(architecture)))
+            tables.append(table("`model`, for a plug-in", PluginSettings, "model.", chosen))
         elif isinstance(field.default, Section):
             tables.append(table(f"`{name}`", type(field.default), f"{name}.", chosen))
     return "\n".join(tables)

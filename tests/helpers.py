@@ -11,7 +11,6 @@ from nmt.config.architectures import ARCHITECTURES
 from nmt.data.batch import Batch, Packed
 from nmt.device import Runtime
 from nmt.models import build_model
-from nmt.models.attention import pad
 from nmt.training.checkpoints import load_checkpoint
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +28,7 @@ EVERY_MODEL = [
     {"positions": "none"},
     {"positions": "rotary", "window": 3},
     {"window": 1},
+    {"tie_embeddings": False},
     {"activation": "swiglu", "norm": "pre"},
     *({"attention": score} for score in SCORES[1:]),
     {"name": "rnn"},
@@ -90,7 +90,7 @@ def forced_log_probs(model, sources, targets):
     """(sentences, longest target + 1, vocabulary), by the full forward pass."""
     batch = batch_of(sources, targets)
     logits = model(batch.source, batch.decoder_input) @ model.output_head.weight.T
-    return pad(logits.log_softmax(-1), batch.target)
+    return batch.target.pad(logits.log_softmax(-1))
 
 
 def forced_score(model, source, target):

@@ -11,7 +11,7 @@ from nmt.engines.torch_engine import TorchEngine
 from nmt.search.query import Query
 from nmt.system.errors import UserError
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from tests.helpers import batch_of, tiny_model
 
@@ -141,7 +141,7 @@ def test_overlapping_searches_keep_cudnn_off_until_the_last_has_ended():
 
 
 def updater_of(model):
-    return Updater(model, CrossEntropy(), OptimSettings(), CPU, ProcessGroup())
+    return Updater(model, TeacherForcing.smoothed(), OptimSettings(), CPU, ProcessGroup())
 
 
 def test_torchs_cache_is_emptied_before_the_processes_first_talk(monkeypatch):

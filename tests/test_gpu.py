@@ -15,7 +15,7 @@ from nmt.data.batching import Shard
 from nmt.device import Runtime
 from nmt.training.checkpoints import load_checkpoint
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from tests.helpers import (
     CPU,
@@ -53,7 +53,7 @@ def updater_on(runtime, optimiser="adam", **variant):
     model = tiny_model(d_model=64, **variant).train().to(runtime.device)
     return Updater(
         model,
-        CrossEntropy(0.1),
+        TeacherForcing.smoothed(0.1),
         OptimSettings(name=optimiser, clip_norm=None),
         runtime,
         ProcessGroup(),

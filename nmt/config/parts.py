@@ -46,9 +46,8 @@ class Parts:
     def check_name(self, name: str) -> str:
         if name not in self.built_in and not is_plugin(name):
             choices = "or " * bool(self.built_in) + "a plug-in's part as module.name"
-            raise ValueError(
-                f"should be {', '.join([*self.built_in, choices])}.{did_you_mean(name, self.built_in)}"
-            )
+            hint = did_you_mean(name, self.built_in)
+            raise ValueError(f"should be {', '.join([*self.built_in, choices])}.{hint}")
         return name
 
     def find(self, name: str) -> Callable[..., Any]:

@@ -52,7 +52,7 @@ class BackTranslation(SyntheticMethod):
         reverse = RunDir(job.run.reverse)
         with reverse.locked():
             if not reverse.is_started:
-                planned = _plan_reverse(job.settings, job.prepared, reverse.path)
+                planned = plan_reverse(job.settings, job.prepared, reverse.path)
                 reverse.start(planned, job.prepared.tokenizer, job.run.read_origin(), [])
             settings = self._reverse_settings()
             log.info("Training the reverse model, which will translate the monolingual text.")
@@ -100,7 +100,7 @@ class BackTranslation(SyntheticMethod):
         return stored.model_copy(update={"train": train, **device})
 
 
-def _plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Settings:
+def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Settings:
     """The run's settings turned round, with a share of its budget and regularisers to suit."""
     from nmt.job.planning import facts_of
 

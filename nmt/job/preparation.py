@@ -128,14 +128,14 @@ class Prepared:
 
 @contextmanager
 def find_files(
-    settings: DataSettings, inherited: SeenText, *, dry_run: bool = False
+    settings: DataSettings, inherited: SeenText | None = None, *, dry_run: bool = False
 ) -> Iterator[CorpusFiles]:
     """Find or download the corpora. In a dry run, new cache entries go to a temporary folder."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         directions = find_directions(settings, Path(scratch))
         root = cache_root(settings.cache_dir)
         cache = Cache(root, Path(scratch) if dry_run else root)
-        files = CorpusFiles(directions, cache, inherited)
+        files = CorpusFiles(directions, cache, inherited or SeenText())
         for direction in directions if settings.is_download else ():
             downloads = dict(downloaded_splits(direction.settings, cache))
             if settings.test_on_valid and direction.corpora["valid"]:

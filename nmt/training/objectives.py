@@ -42,10 +42,6 @@ class TokenLoss:
     function: Callable[[Tensor, Tensor], Tensor]
     smoothing: float | None  # only for the cross-entropy, which has a fused form
 
-    @classmethod
-    def smoothed(cls, smoothing: float = 0.0) -> "TokenLoss":
-        return cls("cross_entropy", partial(cross_entropy, label_smoothing=smoothing), smoothing)
-
     def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         losses = self.function(logits, targets)
         check_shape(losses, targets.shape, f"train.loss={self.name}", _FOR_EACH_TOKEN)
@@ -77,6 +73,11 @@ class TeacherForcing:
     """The paper's objective: predict each target token from the true tokens before it."""
 
     loss: TokenLoss
+
+    @classmethod
+    def smoothed(cls, smoothing: float = 0.0) -> "TeacherForcing":
+        function = partial(cross_entropy, label_smoothing=smoothing)
+        return cls(TokenLoss("cross_entropy", function, smoothing))
 
     def __call__(self, model: TranslationModel, batch: Batch, runtime: Runtime) -> Loss:
         with runtime.autocast():

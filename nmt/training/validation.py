@@ -26,7 +26,7 @@ from nmt.text.line_metric import LineMetric
 from nmt.text.metrics import Scorer
 from nmt.text.tokenizer import Tokenizer
 from nmt.training.distributed import ProcessGroup
-from nmt.training.objectives import TeacherForcing, TokenLoss
+from nmt.training.objectives import TeacherForcing
 from nmt.training.progress import Validation
 from nmt.translation.attention import Inspection, inspect
 from nmt.translation.loaded_model import LoadedModel
@@ -108,7 +108,7 @@ class Validator:
 
     def evaluate(self, chunk: Chunk) -> ChunkResult:
         sources = [self.pairs[index][0] for index in chunk.indices]
-        objective = TeacherForcing(TokenLoss.smoothed(0.0))
+        objective = TeacherForcing.smoothed(0.0)
         with self._evaluation_mode():
             if chunk is self.chunks[0]:  # a part that starts at zero may have an effect by now
                 self.engine.choose_decoding()

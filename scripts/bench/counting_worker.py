@@ -1,4 +1,4 @@
-"""Counts one update on meta tensors. It also runs on the nmt of commit e4f6a3f.
+"""Counts one update on meta tensors.
 
 Meta tensors have shapes but no data, and get neither autocast nor CUDA's fused kernels. `AsOnCuda`
 supplies both, and `Count` sees the operations that result.
@@ -20,17 +20,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
+from nmt.data.batch import Batch, Packed
+from nmt.data.batching import Shard
 from nmt.device import Runtime
 from nmt.job.compose import compose_request
 from nmt.models import build_model
-from nmt.training import loss, update
-
-try:
-    from nmt.data.batch import Batch, Packed
-    from nmt.data.batching import Shard
-except ImportError:  # their names in commit e4f6a3f
-    from nmt.batch import Batch, Packed
-    from nmt.training.feed import Share as Shard
+from nmt.training import fused_loss, update
+from nmt.training.distributed import ProcessGroup
+from nmt.training.objectives import build_objective
 
 aten = torch.ops.aten
 HALF = torch.bfloat16
@@ -158,12 +155,8 @@ def synthetic_batch(tokens: int) -> Batch:
 def updater_for(settings, runtime: Runtime):
     with runtime.device:
         model = build_model(settings.model, settings.tokenizer.vocab_size)
-    smoothing = settings.train.label_smoothing
-    if hasattr(update, "ProcessGroup"):
-        objective = loss.CrossEntropy(smoothing)
-        group = update.ProcessGroup()
-        return update.Updater(model, objective, settings.optim, runtime, group)
-    return update.Updater(model, settings.optim, smoothing, runtime, update.Team())
+    objective = build_objective(settings.train)
+    return update.Updater(model, objective, settings.optim, runtime, ProcessGroup())
 
 
 def main() -> None:
@@ -171,17 +164,16 @@ def main() -> None:
     count = Count()
     runtime = Runtime(torch.device("meta"), HALF)
     batch = synthetic_batch(settings.train.batch_tokens)
-    autocast = "autocast" if hasattr(Runtime, "autocast") else "computing"
     fusing = "torch.utils._foreach_utils._get_{}_kernels_supported_devices"
     with ExitStack() as stack:
         for target, replacement in {
             "nmt.device.Runtime.is_cuda": True,  # for fused Adam
-            f"nmt.device.Runtime.{autocast}": lambda _: AsOnCuda(),
+            "nmt.device.Runtime.autocast": lambda _: AsOnCuda(),
             "nmt.device.Runtime.fetch": lambda *_: None,
             fusing.format("foreach"): lambda: ["meta"],
             "torch.optim.optimizer._get_fused_kernels_supported_devices": lambda: ["meta"],
-            "nmt.training.loss._FusedLoss.forward": count.during(
-                "loss", "backward", loss._FusedLoss.forward
+            "nmt.training.fused_loss._FusedLoss.forward": count.during(
+                "loss", "backward", fused_loss._FusedLoss.forward
             ),
             "nmt.training.update.get_total_norm": count.during(
                 "optimiser", "optimiser", update.get_total_norm

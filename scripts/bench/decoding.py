@@ -12,13 +12,14 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import torch
-from nmt.engines.export import write_export
-from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
 from nmt.config.settings import SearchSettings
+from nmt.engines.conversion import write_export
 from nmt.models import build_model
 from nmt.store.model_config import ModelConfig
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network, save_model
 from nmt.system.files import remove, write_lines
 from nmt.system.workers import usable_cores
 from nmt.text.metrics import Scorer
@@ -55,7 +56,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _race(arguments: Namespace, model: Path, lines: list[str], at_once: int, how: str) -> None:
-    stored = StoredModel.load(model)
+    stored = StoredModel.read(model)
     text = arguments.folder / "text"
     write_lines(text, lines)
     job = {"model": str(model), "text": str(text), "at_once": at_once, "beam": BEAM}
@@ -71,7 +72,7 @@ def _race(arguments: Namespace, model: Path, lines: list[str], at_once: int, how
         job |= stored.config.search.model_dump(include={"max_length_ratio", "max_extra_tokens"})
         for name, kind in {"CTranslate2, fp32": "float32", "CTranslate2, int8": "int8"}.items():
             workers[name] = Worker("ctranslate2_worker", job | {"type": kind}, python)
-    size = stored.model.count_parameters()
+    size = load_network(stored).count_parameters()
     print(f"\nBeam {BEAM} on {len(lines):,} sentences {how}; {size:,} parameters", flush=True)
     with harness.started(workers) as systems:
         # The warm-up is a whole turn, so every batch shape has been seen before the timing starts.
@@ -92,7 +93,7 @@ def _race_at_base_shape(arguments: Namespace, sentences: int) -> None:
     torch.manual_seed(0)
     model = build_model(settings.model, len(corpus.tokenizer))
     folder = arguments.folder / "base"
-    StoredModel(config, model, corpus.tokenizer).save(folder)
+    save_model(folder, config, corpus.tokenizer, model.state_dict())
     how = f"of {usual} tokens, at the base shape with random weights"
     _race(arguments, folder, list(islice(cycle(alike), sentences)), sentences, how)
 

@@ -15,8 +15,7 @@ from pathlib import Path
 import regex
 from sacrebleu import corpus_chrf
 
-from nmt import Translator
-from nmt.config.options import Options
+from nmt.config.options import LoadOptions
 from nmt.documents import format_of, open_document
 from nmt.documents.document import plain
 from nmt.documents.po_catalogue import Catalogue
@@ -25,7 +24,9 @@ from nmt.documents.xliff_file import XliffFile, content_of
 from nmt.system.console import console_output
 from nmt.system.text_file import TextFile
 from nmt.translation.documents import DocumentJob
-from nmt.translation.files import FileTranslator
+from nmt.translation.files import translate_document
+from nmt.translation.loading import load_models
+from nmt.translation.pipeline import Pipeline
 from scripts.bench import harness
 from scripts.bench.harness import Turn
 
@@ -50,11 +51,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     harness.print_machine()
     with console_output(quiet=True):
-        translator = Translator.load(arguments.model)
+        pipeline = Pipeline.of(load_models([arguments.model], LoadOptions()).towards(None, None))
         for name in arguments.translated:
-            _score(translator, Source.read(TextFile(name)), arguments.folder)
+            _score(pipeline, Source.read(TextFile(name)), arguments.folder)
         for name in arguments.grow:
-            _time(translator, emptied(Source.read(TextFile(name)))[0], arguments.rounds)
+            _time(pipeline, emptied(Source.read(TextFile(name)))[0], arguments.rounds)
 
 
 def emptied(source: Source) -> tuple[Source, list[str]]:
@@ -86,16 +87,15 @@ def _has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
-def _job(translator: Translator, source: Source) -> DocumentJob:
-    document = open_document(source, format_of(source.file), translator.target_lang)
-    return DocumentJob(document, translator.source_lang)
+def _job(pipeline: Pipeline, source: Source) -> DocumentJob:
+    document = open_document(source, format_of(source.file), pipeline.direction[1])
+    return DocumentJob(document, pipeline.direction[0])
 
 
-def _score(translator: Translator, given: Source, folder: Path) -> None:
+def _score(pipeline: Pipeline, given: Source, folder: Path) -> None:
     source, references = emptied(given)
-    job = _job(translator, source)
-    options = translator._complete(Options())
-    (folder / Path(str(given)).name).write_bytes(FileTranslator(translator, options).translate(job))
+    job = _job(pipeline, source)
+    (folder / Path(str(given)).name).write_bytes(translate_document(pipeline, job))
     units = job.document.units
     filled = sum(unit.translation is not None for unit in units)
     print(f"\n{given}: {filled:,} of {len(units):,} filled ({filled / len(units):.1%})")
@@ -126,19 +126,13 @@ def _grown(source: Source, times: int) -> Source:
     return Source(source.file, output.getvalue())
 
 
-def _time(translator: Translator, source: Source, rounds: int) -> None:
-    options = translator._complete(Options())
+def _time(pipeline: Pipeline, source: Source, rounds: int) -> None:
 
     def turn(given: Source, has_model: bool) -> Turn:
         with harness.timed() as timed:
-            job = _job(translator, given)
+            job = _job(pipeline, given)
             lines = list(job.lines) * (1 if given is source else 10)
-            segments = translator._segments(lines, options)
-            found = (
-                translator._translate(segments, options)
-                if has_model
-                else [[results[e]] for e in lines]
-            )
+            found = pipeline.translate(lines) if has_model else [[results[e]] for e in lines]
             results.update(zip(lines, (best for (best,) in found), strict=True))
             job.finish(results)
         timed.amount = 1

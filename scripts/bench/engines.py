@@ -13,11 +13,10 @@ from argparse import ArgumentParser, Namespace
 from itertools import cycle, islice
 from pathlib import Path
 
-from nmt.engines.export import write_export
-from nmt.store.model_dir import StoredModel
-
 from nmt import Translator
+from nmt.engines.conversion import write_export
 from nmt.store.run_dir import RunDir
+from nmt.store.stored_model import StoredModel
 from nmt.system.files import remove, write_lines
 from nmt.system.text_file import TextFile
 from nmt.system.workers import usable_cores
@@ -41,7 +40,7 @@ def run(arguments: Namespace) -> None:
     harness.print_machine()
     lines = list(islice(cycle(filter(None, TextFile(arguments.text))), arguments.sentences))
     remove(export := arguments.folder / "export")
-    write_export(stored := StoredModel.load(arguments.run), export, "fp32")
+    write_export(stored := StoredModel.read(arguments.run), export, "fp32")
     peer = {"model": str(export), "cores": usable_cores(), "beam": 4, "type": "float32"}
     peer |= stored.config.search.model_dump(include={"max_length_ratio", "max_extra_tokens"})
     _race(arguments, peer, lines, len(lines), "in a file")

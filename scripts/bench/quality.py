@@ -10,10 +10,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from nmt.store.model_dir import StoredModel
 
 from nmt.config.architectures import Architecture
 from nmt.job.preparation import Prepared
+from nmt.store.stored_model import StoredModel
 from nmt.system.files import read_json
 from nmt.system.text_file import TextFile
 from nmt.text.metrics import Scorer
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> None:
         run_dir = harness.trained(arguments, minutes)
         ours.append(read_json(run_dir / "results.json")["test"]["bleu"])
         theirs.append(_eole_bleu(python, config, minutes, corpus, settings.data.target_lang))
-        stored = StoredModel.load(run_dir)
+        stored = StoredModel.read(run_dir)
         shape = describe_shape(stored.config.architecture, len(stored.tokenizer))
         print(f"  {minutes:8g}{ours[-1]:8.2f}{theirs[-1]:8.2f}  {shape}", flush=True)
     print(f"  {verdict(budgets, ours, theirs[-1])}")

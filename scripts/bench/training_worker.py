@@ -15,12 +15,11 @@ from nmt.config.settings import Settings
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.device import Runtime, tune_process
 from nmt.models import build_model
-from nmt.models.attention import pad
 from nmt.models.transformer import sinusoids
 from nmt.text.tokenizer import PAD
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
 from nmt.training.memory import estimate_tokens
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from scripts.bench.harness import compose, given_job, prepared, turns
 
@@ -85,7 +84,7 @@ class PlainLoop:
         for batch in shard.micro_batches:
             batch = batch.to(self.runtime.device)
             source, decoder_input, labels = (
-                pad(side.ids, side) for side in (batch.source, batch.decoder_input, batch.target)
+                side.pad(side.ids) for side in (batch.source, batch.decoder_input, batch.target)
             )
             with self.runtime.autocast():
                 logits = self.model(source, decoder_input).flatten(0, 1)
@@ -124,7 +123,9 @@ def train(job: dict[str, Any], settings: Settings, runtime: Runtime) -> None:
         model = build_model(settings.model, vocab_size).to(runtime.device)
         if job["loop"] == "nmt-compiled":
             runtime = replace(runtime, kernels="compiled")
-        loop = Updater(model, CrossEntropy(smoothing), settings.optim, runtime, ProcessGroup())
+        loop = Updater(
+            model, TeacherForcing.smoothed(smoothing), settings.optim, runtime, ProcessGroup()
+        )
     else:
         loop = PlainLoop(settings.model, vocab_size, runtime)
         if job["loop"] == "plain-trimmed":

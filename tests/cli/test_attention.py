@@ -5,9 +5,10 @@ from pathlib import Path
 import matplotlib.image
 import numpy as np
 import pytest
-from nmt.store.model_dir import StoredModel
 
 from nmt.reports import attention
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network
 from tests.helpers import AWKWARD_TEXT, forced_score
 
 SENTENCE = "Der Hund sieht die Katze."
@@ -38,9 +39,9 @@ def test_each_step_follows_from_the_one_before(nmt, trained):
 
 def test_a_forced_target_gets_its_own_probabilities(nmt, trained):
     target = "The cat sleeps."
-    stored = StoredModel.load(trained)
+    stored = StoredModel.read(trained)
     steps = inspected(nmt, trained, SENTENCE, "--target", target)["predictions"]
-    expected = forced_score(stored.model, *stored.tokenizer.encode([SENTENCE, target]))
+    expected = forced_score(load_network(stored), *stored.tokenizer.encode([SENTENCE, target]))
     assert sum(math.log(step["probability"]) for step in steps) == pytest.approx(expected, abs=1e-3)
     likeliest = [each["probability"] for each in steps[0]["likeliest"]]
     assert len(likeliest) == 5 and likeliest == sorted(likeliest, reverse=True)

@@ -3,9 +3,10 @@ import math
 from pathlib import Path
 
 import pytest
-from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network
 from tests.helpers import demo_lines, forced_score, write_sides
 
 SOURCES = ["", *demo_lines("test.de", 9)]
@@ -15,9 +16,9 @@ FILES = ["--source", "pairs.de", "--target", "pairs.en"]
 
 def test_each_pair_gets_its_log_probability_in_any_batch(nmt, trained):
     write_sides("pairs", SOURCES, TARGETS)
-    stored = StoredModel.load(trained)
+    stored = StoredModel.read(trained)
     ids = zip(*map(stored.tokenizer.encode, (SOURCES, TARGETS)), strict=True)
-    expected = [forced_score(stored.model, *pair) for pair in ids]
+    expected = [forced_score(load_network(stored), *pair) for pair in ids]
     for options in ([], ["--batch-size", 2]):
         lines = nmt("score", trained, *FILES, *options).out.splitlines()
         assert list(map(float, lines)) == pytest.approx(expected, abs=1e-3)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from nmt.store.model_dir import read_weights, write_weights
 
 from nmt.cli import translate as translate_command
 from nmt.engines.torch_engine import TorchEngine
+from nmt.store.weights import read_weights, write_weights
 from tests.helpers import command_line, demo_lines, run_process
 
 SENTENCES = demo_lines("test.de", 20)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from nmt.data.batching import DataLoader, Position, micro_batches
 from nmt.data.id_store import EncodedPairs, Side
-from nmt.models.attention import pad
 from nmt.text.tokenizer import BOS, EOS
 from tests.helpers import CPU
 
@@ -44,7 +43,7 @@ def test_micro_batches_keep_pairs_whole_and_within_the_limit(lengths, limit):
     for batch in micro_batches(corpus(lengths), np.arange(len(lengths)), limit):
         sides = batch.source, batch.target, batch.decoder_input
         assert all(each.is_token.numel() <= limit or len(each.is_token) == 1 for each in sides)
-        for rows in zip(*(pad(side.ids, side).tolist() for side in sides), strict=True):
+        for rows in zip(*(side.pad(side.ids).tolist() for side in sides), strict=True):
             source, target, decoder_input = ([token for token in row if token] for row in rows)
             index = source[0] - 10
             assert source == [10 + index] * lengths[index][0] + [EOS]

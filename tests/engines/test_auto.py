@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from nmt.store.model_dir import StoredModel
 
 from nmt import Translator, UserError
 from nmt.config.options import LoadOptions
@@ -14,6 +13,7 @@ from nmt.engines import export
 from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.torch_engine import TorchEngine
 from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network, save_model
 from nmt.translation import loading
 from tests.helpers import ROOT, demo_lines
 
@@ -96,9 +96,10 @@ def test_a_model_is_converted_once_and_again_when_it_changes(trained, monkeypatc
 
     next(Path("cache").glob("ctranslate2-*/model.bin")).write_bytes(b"damaged")
     assert opened("model").translate(LINES) == first
-    stored = StoredModel.load(Path("model"))
-    stored.model.embedding.weight.data.neg_()
-    stored.save(Path("model"))
+    stored = StoredModel.read(Path("model"))
+    weights = load_network(stored).state_dict()
+    weights["embedding.weight"].neg_()
+    save_model(Path("model"), stored.config, stored.tokenizer, weights)
     assert opened("model").translate(LINES) != first
     assert len(calls) == 3
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 import sentencepiece
 import torch
-from nmt.store.model_dir import StoredModel
 
 from nmt import Translator
 from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import SearchSettings
 from nmt.search.query import Query, length_cap
 from nmt.store.model_config import ModelConfig
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network, save_model
 from nmt.translation.loading import load_models
 from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
 
@@ -44,7 +45,7 @@ def saved(tokenizer, **shape):
         preprocessing="none",
         search=SEARCH,
     )
-    StoredModel(config, model, tokenizer).save(Path("model"))
+    save_model(Path("model"), config, tokenizer, model.state_dict())
     return model
 
 
@@ -90,7 +91,7 @@ def test_opening_it_leaves_torchs_threads_alone(trained):
 def test_hypotheses_are_ranked_by_our_length_penalty(trained):
     loaded = opened(trained)
     sources = loaded.encode_sources(demo_lines("test.de", 20))
-    model = StoredModel.load(trained).model
+    model = load_network(StoredModel.read(trained))
     queries = list(map(Query, sources))
     plain, long = (
         loaded.engine.search(queries, Options(length_penalty=a, n_best=4)) for a in (0, 10)
@@ -118,7 +119,7 @@ def test_an_export_opens_in_ctranslate2_and_takes_plain_pieces(nmt, trained):
     Path("source").write_text(line := demo_lines("test.de")[0])
     pieces = sentencepiece.SentencePieceProcessor("export/tokenizer.model")
     source = pieces.encode(line, out_type=str)
-    cap = length_cap(len(source), StoredModel.load(trained).config.search)
+    cap = length_cap(len(source), StoredModel.read(trained).config.search)
     translator = ctranslate2.Translator("export", intra_threads=torch.get_num_threads())
     (result,) = translator.translate_batch([source], beam_size=1, max_decoding_length=cap)
     ours = nmt("translate", trained, "-i", "source", "--beam", "1", "--no-protect").out
@@ -183,7 +184,7 @@ def test_both_engines_score_pairs_alike_even_blank_ones(trained):
 def test_it_blocks_ngrams_and_gives_the_models_scores(trained):
     loaded = opened(trained)
     sources = loaded.encode_sources(["der Hund " * 9, "und " * 12])
-    model = StoredModel.load(trained).model
+    model = load_network(StoredModel.read(trained))
     found = loaded.engine.search(list(map(Query, sources)), Options(no_repeat_ngram=1))
     for source, (best,) in zip(sources, found, strict=True):
         assert len(set(best.ids)) == len(best.ids)

@@ -3,15 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nmt.store.model_dir import StoredModel
 
 from nmt.config.request import check, values_of
 from nmt.corpus.cleaning import group_of
 from nmt.corpus.monolingual import sample_lines
-from nmt.job import back_translation, fit, synthetic
+from nmt.job import fitting
+from nmt.job.back_translation import BackTranslation, plan_reverse
 from nmt.job.preparation import find_files, prepare_corpus
-from nmt.job.stages.plan import plan_reverse
+from nmt.job.stages import synthetic
 from nmt.store.run_dir import RunDir
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network
 from nmt.system.text_file import TextFile
 from nmt.text.tokenizer import SYNTHETIC_TAG
 from nmt.training.update import Updater
@@ -35,8 +37,8 @@ def synthetic_pairs(run):
 @pytest.mark.slow
 def test_tagged_synthetic_pairs_are_trained_on_and_never_scored(nmt, command, monkeypatch):
     jobs = []
-    train = fit._train
-    monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
+    train = fitting._train
+    monkeypatch.setattr(fitting, "_train", lambda job, group: jobs.append(job) or train(job, group))
     notices = nmt(*command, "train.max_steps=300", "optim.lr=0.02", "run_dir=run").err
     assert "27 equal a validation or test sentence" in notices
     targets = [target for _, target in synthetic_pairs("run")]
@@ -65,7 +67,7 @@ def test_the_final_model_starts_from_the_reverse_model(nmt, command, monkeypatch
 
     monkeypatch.setattr(Updater, "update", noting)
     nmt(*command, "train.max_steps=4", "run_dir=run")
-    trained = StoredModel.load(Path("run/reverse")).model.embedding.weight
+    trained = load_network(StoredModel.read(Path("run/reverse"))).embedding.weight
     assert [each.equal(trained) for each in first.values()] == [False, True]
 
 
@@ -75,7 +77,7 @@ def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
     nmt(*command, "run_dir=whole")
     stages = [
         (Updater, "update", 5),
-        (back_translation, "_synthetic_pairs", 2),
+        (BackTranslation, "translate", 2),
         (Updater, "update", 5),
     ]
     for stage in stages:
@@ -105,7 +107,7 @@ def test_the_time_budget_counts_the_reverse_model(nmt, command):
 
 
 def test_a_run_whose_back_translations_all_fail_says_so_and_goes_on(nmt, command, monkeypatch):
-    monkeypatch.setattr(back_translation, "_synthetic_pairs", lambda *_: [])
+    monkeypatch.setattr(BackTranslation, "translate", lambda *_: [])
     assert "needs a larger budget" in nmt(*command, "train.max_steps=4").err
 
 

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nmt.store.model_dir import StoredModel
 
-from nmt.job import distillation, fit, recipe, synthetic
+from nmt.job import fitting
+from nmt.job.distillation import Distillation
 from nmt.job.initial_weights import start_from
+from nmt.job.stages import synthetic
 from nmt.store.model_config import ModelConfig
 from nmt.store.run_dir import RunDir
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import save_model
 from nmt.training.update import Updater
 from tests.helpers import assert_same_run, demo_lines, interrupt, tiny_model, write_sides
 
@@ -30,12 +33,12 @@ def synthetic_pairs(run):
 
 def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command, monkeypatch):
     jobs = []
-    train = fit._train
-    monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
+    train = fitting._train
+    monkeypatch.setattr(fitting, "_train", lambda job, group: jobs.append(job) or train(job, group))
     report = nmt(*command, "train.max_steps=4").out
     run = Path("runs/de-en-student")
-    student = StoredModel.load(run)
-    teacher = StoredModel.load(Path("teacher"))
+    student = StoredModel.read(run)
+    teacher = StoredModel.read(Path("teacher"))
     assert student.tokenizer.model == teacher.tokenizer.model
     assert student.config.architecture.d_model == teacher.config.architecture.d_model
     assert (student.config.search.beam, student.config.search.engine) == (1, "auto")
@@ -67,19 +70,19 @@ def test_a_student_learns_the_teachers_translations_and_is_compared(nmt, command
 def test_it_resumes_exactly_at_both_stages_without_the_original(nmt, command, monkeypatch):
     command = *command, "data.source_lang=de", "data.target_lang=en", "train.max_steps=8"
     nmt(*command, "run_dir=whole")
-    for stage in (distillation, "_synthetic_pairs", 2), (Updater, "update", 5):
+    for stage in (Distillation, "translate", 2), (Updater, "update", 5):
         with monkeypatch.context() as patched:
             interrupt(patched, *stage)
             nmt(*command, "run_dir=broken", status=143)
         shutil.rmtree("teacher", ignore_errors=True)
-    assert "The teacher translates" not in nmt(*command, "run_dir=broken").err
+    assert "with the teacher" not in nmt(*command, "run_dir=broken").err
     assert synthetic_pairs("whole") == synthetic_pairs("broken") != []
     assert_same_run(Path("whole"), Path("broken"))
 
 
 @pytest.mark.slow
 def test_an_ensemble_teaches_within_its_share_of_the_time(nmt, command, monkeypatch):
-    monkeypatch.setattr(recipe, "TEACHER_SHARE", 1e-6)
+    monkeypatch.setattr(Distillation, "budget_share", 1e-6)
     settings = "train.teacher=[teacher,teacher]", "train.max_minutes=0.01", "model.d_model=16"
     notices = nmt(*command, *settings, "run_dir=run").err
     assert "leaves no time" in notices
@@ -90,25 +93,21 @@ def test_an_ensemble_teaches_within_its_share_of_the_time(nmt, command, monkeypa
 
 
 def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
-    def stored(**shape):
-        model = tiny_model(len(tokenizer), **shape)
-        languages = {"source_lang": "de", "target_lang": "en", "preprocessing": "none"}
-        config = ModelConfig(**languages, architecture=model.shape, search={})
-        return StoredModel(config, model, tokenizer)
-
-    teacher = stored(decoder_layers=3)
-    student = stored(decoder_layers=2, seed=1)
-    teacher.save(Path("teacher"))
-    start_from(student, Path("teacher"))
-    theirs = teacher.model.state_dict()
-    for name, weight in student.model.state_dict().items():
+    teacher = tiny_model(len(tokenizer), decoder_layers=3)
+    student = tiny_model(len(tokenizer), decoder_layers=2, seed=1)
+    languages = {"source_lang": "de", "target_lang": "en", "preprocessing": "none"}
+    config = ModelConfig(**languages, architecture=teacher.shape, search={})
+    theirs = teacher.state_dict()
+    save_model(Path("teacher"), config, tokenizer, theirs)
+    start_from(student, student.shape, Path("teacher"))
+    for name, weight in student.state_dict().items():
         assert weight.equal(theirs[name.replace("decoder.1.", "decoder.2.")])
 
 
 def test_a_corpus_weight_holds_for_the_teachers_translations_too(nmt, command, monkeypatch):
     jobs = []
-    train = fit._train
-    monkeypatch.setattr(fit, "_train", lambda job, group: jobs.append(job) or train(job, group))
+    train = fitting._train
+    monkeypatch.setattr(fitting, "_train", lambda job, group: jobs.append(job) or train(job, group))
     for name, rows in {"a": slice(0, 90), "b": slice(90, 120)}.items():
         write_sides(name, *(demo_lines(f"train.{side}")[rows] for side in ("de", "en")))
     nmt(*command, "data.train=[a,b]", "data.weights=[1,3]", "train.max_steps=2")
@@ -135,4 +134,4 @@ def test_what_cannot_work_is_refused_before_a_run_starts(nmt, command, settings,
 
 def test_a_folder_with_the_users_own_teacher_is_left_alone(nmt, command):
     assert "would overwrite teacher" in nmt(*command, "run_dir=.", status=2).err
-    assert StoredModel.load(Path("teacher"))
+    assert StoredModel.read(Path("teacher"))

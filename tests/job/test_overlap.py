@@ -9,10 +9,9 @@ import pytest
 
 from nmt.cli import main
 from nmt.corpus.overlap import ScoredSet, SeenText, columns_of, hashes_of_sets
-from nmt.job import prepare
 from nmt.job.compose import compose_request
 from nmt.job.lineage import seen_by, seen_in_run
-from nmt.job.preparation import History, find_files, prepare_corpus
+from nmt.job.preparation import find_files, prepare_corpus
 from nmt.store.run_dir import RunDir
 from nmt.store.scores import Overlap
 from tests.helpers import TINY_RUN, demo_lines, write_sides
@@ -27,9 +26,9 @@ def written(name, pairs):
     return write_sides(name, *zip(*pairs, strict=True))
 
 
-def prepared(*overrides, inherited=None, readers=3):
+def prepared(*overrides, inherited=None):
     settings = compose_request([*TINY_RUN, *overrides]).settings
-    with find_files(settings.data, history=History(readers, inherited or SeenText())) as files:
+    with find_files(settings.data, inherited) as files:
         return prepare_corpus(files, settings)
 
 
@@ -193,24 +192,6 @@ def test_a_row_of_table_3_is_tested_on_the_validation_set_of_local_files(valid):
     _, validation, test = splits(corpus)
     assert validation == test
     assert overlap(corpus).in_validation == len(test)
-    # A run that an earlier release started keeps its pairs.
-    _, validation, test = splits(prepared(*row, *valid, readers=2))
-    assert not validation & test
-
-
-def test_only_a_run_of_the_earlier_release_finds_that_releases_cache(monkeypatch):
-    corpus = f"data.train={written('train', OLD[:40])}", "data.cache_dir=cache"
-    with monkeypatch.context() as earlier:
-
-        def values_that(*arguments, real=prepare.values_that):
-            later = "drop_noisy", "drop_overlap", "merge_variants", "test_on_valid"
-            return {key: value for key, value in real(*arguments).items() if key not in later}
-
-        earlier.setattr(prepare, "values_that", values_that)
-        old = prepared(*corpus)
-    assert prepared(*corpus, readers=2).text.folder == old.text.folder
-    assert prepared(*corpus).text.folder != old.text.folder
-    assert len(list(Path("cache").glob("tokenizer-*/"))) == 2
 
 
 @pytest.mark.parametrize("folder", ["teacher", "reverse/checkpoints", "reverse", "."])

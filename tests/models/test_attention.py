@@ -5,14 +5,27 @@ import torch
 from torch.nn.functional import cosine_similarity
 from torch.utils.flop_counter import FlopCounterMode
 
+from nmt.config.parts import ATTENTION_SCORES
 from nmt.data.batch import Packed
-from nmt.models.attention import Attention, KeyValues, Masking, attention, build_score
+from nmt.models.attention import Attention, KeyValues, Masking, attention
 from nmt.models.cpu import FastAttention
+from nmt.models.scores import DotProduct
 from nmt.text.tokenizer import BOS
 from tests.helpers import SCORES, tiny_model
 
 HEADS = 2
 D_K = 8
+
+
+def build_score(name, heads, d_k):
+    return ATTENTION_SCORES.find(name)(heads, d_k)
+
+
+def scores_of(score, q, k):
+    if not isinstance(score, DotProduct):
+        return score(q, k)
+    q, k = score.transform(q, k)
+    return q @ k.mT * score.scale
 
 
 def random_inputs(lengths):
@@ -25,15 +38,17 @@ def random_inputs(lengths):
 def test_equation_1_equals_torchs():
     q, (k, v, mask) = random_inputs([9, 4])
     expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, mask)
-    torch.testing.assert_close(attention(q, k, v, mask, 1 / math.sqrt(D_K)), expected)
+    torch.testing.assert_close(
+        attention(q, k, v, mask, 1 / math.sqrt(D_K), torch.nn.Identity()), expected
+    )
 
 
 @pytest.mark.parametrize("name", SCORES)
 @pytest.mark.parametrize("masking", [Masking(), Masking(causal=True), Masking(window=3)], ids=str)
 @pytest.mark.parametrize("lengths", [[9, 4], [150, 33]])
 def test_each_fast_path_equals_plain_attention(lengths, masking, name):
-    plain, fast = (kind("encoder", name, HEADS, D_K) for kind in (Attention, FastAttention))
-    fast.load_state_dict(plain.state_dict())
+    fast = FastAttention("encoder", build_score(name, HEADS, D_K))
+    plain = Attention("encoder", fast.score, torch.nn.Identity())
     q, seen = random_inputs(lengths)
     is_token = seen.mask[:, 0, 0]
     outputs = (each(q, seen, masking).transpose(1, 2)[is_token] for each in (fast, plain))
@@ -55,7 +70,7 @@ def test_each_score_is_its_formula(name):
         "cosine": lambda: score.log_sharpness[1].exp() * cosine_similarity(q, k, dim=0),
         "additive": lambda: score.weight[D_K:] @ (q + k).tanh(),
     }[name]
-    torch.testing.assert_close(score(queries, memory.keys)[1, 1, 2, 4], formula())
+    torch.testing.assert_close(scores_of(score, queries, memory.keys)[1, 1, 2, 4], formula())
 
 
 @pytest.mark.parametrize("name", ["scaled_dot", "additive"])
@@ -63,7 +78,7 @@ def test_each_score_is_its_formula(name):
 @pytest.mark.parametrize("window", [1, 2, 16, 21, 200])
 def test_a_window_equals_attention_to_each_tokens_neighbours_alone(window, causal, name):
     lengths = [150, 33, 1]
-    attend = FastAttention("encoder", name, HEADS, D_K)
+    attend = FastAttention("encoder", build_score(name, HEADS, D_K))
     q, memory = random_inputs(lengths)
     mixed = attend(q, memory, Masking(causal, window))
     ours = []
@@ -71,7 +86,7 @@ def test_a_window_equals_attention_to_each_tokens_neighbours_alone(window, causa
     for row, length in enumerate(lengths):
         for place in range(length):
             near = slice(max(0, place - window + 1), min(length, place + (1 if causal else window)))
-            scores = attend.score(q[[row], :, place, None], memory.keys[[row], :, near])
+            scores = scores_of(attend.score, q[[row], :, place, None], memory.keys[[row], :, near])
             plain.append((scores.softmax(-1) @ memory.values[[row], :, near])[0, :, 0])
             ours.append(mixed[row, :, place])
     results = [torch.stack(each) for each in (ours, plain)]
@@ -85,7 +100,7 @@ def test_a_window_equals_attention_to_each_tokens_neighbours_alone(window, causa
 def test_a_windows_work_grows_with_the_length_and_not_its_square(causal):
     def work(length):
         with FlopCounterMode(display=False) as counter:
-            FastAttention("encoder", "additive", HEADS, D_K)(
+            FastAttention("encoder", build_score("additive", HEADS, D_K))(
                 *random_inputs([length]), Masking(causal, 16)
             )
         return counter.get_total_flops()
@@ -107,7 +122,7 @@ def test_additive_scores_are_the_same_a_few_queries_at_a_time(monkeypatch):
     score = build_score("additive", 2, 4)
     (q, k) = torch.randn(2, 3, 2, 7, 4)
     at_once = score(q, k)
-    monkeypatch.setattr("nmt.models.attention._MAX_PAIR_NUMBERS", 3 * k.numel())
+    monkeypatch.setattr("nmt.models.scores._MAX_PAIR_NUMBERS", 3 * k.numel())
     torch.testing.assert_close(score(q, k), at_once)
 
 

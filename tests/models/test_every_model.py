@@ -3,9 +3,9 @@ import torch
 
 from nmt.data.batch import Packed
 from nmt.device import Runtime
-from nmt.models.attention import record_attention
+from nmt.models.recording import record_attention
 from nmt.text.tokenizer import BOS
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from tests.helpers import CPU, EVERY_MODEL, batch_of, forced_log_probs, random_sentences, tiny_model
 
 # Short sentences take the explicit equation, and long ones the fused kernel and the blocks.
@@ -88,5 +88,5 @@ def test_every_parameter_gets_a_finite_gradient(variant, dtype):
     sentences = random_sentences([50, 2])
     batch = batch_of(sentences, sentences)
     runtime = Runtime(CPU.device, dtype)
-    CrossEntropy(0.1)(model, batch, runtime).total.backward()
+    TeacherForcing.smoothed(0.1)(model, batch, runtime).total.backward()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())

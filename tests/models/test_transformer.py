@@ -9,7 +9,6 @@ from torch import nn
 from nmt.config.architectures import TransformerSettings
 from nmt.data.batch import Packed
 from nmt.models import build_model
-from nmt.models.attention import pad, unpad
 from tests.helpers import ROOT, VARIANTS, random_sentences, tiny_model
 
 # Short sentences take the explicit equation, and long ones the fused kernel.
@@ -47,8 +46,8 @@ def test_the_encoder_layer_equals_torchs(norm, lengths):
     text = Packed.from_sentences(random_sentences(lengths))
     x = torch.randn(len(text.ids), 16)
     theirs = torch_layer(nn.TransformerEncoderLayer, ours, norm)
-    expected = theirs(pad(x, text), src_key_padding_mask=~text.is_token)
-    torch.testing.assert_close(ours(x, text, None), unpad(expected, text))
+    expected = theirs(text.pad(x), src_key_padding_mask=~text.is_token)
+    torch.testing.assert_close(ours(x, text, None), text.unpad(expected))
 
 
 @pytest.mark.parametrize("lengths", LENGTHS)
@@ -60,13 +59,13 @@ def test_the_decoder_layer_equals_torchs(norm, lengths):
     encoded = torch.randn(len(source.ids), 16)
     x = torch.randn(len(target.ids), 16)
     expected = torch_layer(nn.TransformerDecoderLayer, ours, norm)(
-        pad(x, target),
-        pad(encoded, source),
+        target.pad(x),
+        source.pad(encoded),
         tgt_mask=nn.Transformer.generate_square_subsequent_mask(max(lengths) + 1),
         memory_key_padding_mask=~source.is_token,
     )
     result = ours(x, target, None, ours.cross_attention.project(encoded, source))
-    torch.testing.assert_close(result, unpad(expected, target))
+    torch.testing.assert_close(result, target.unpad(expected))
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, {"window": 3}, {"attention": "additive"}], ids=str)

@@ -8,7 +8,8 @@ import sacrebleu
 
 from nmt.reports.comparison import RunRecord, grouped
 from nmt.reports.comparison import TestSet as Sentences
-from nmt.store.model_dir import StoredModel
+from nmt.store.stored_model import StoredModel
+from nmt.store.weights import load_network
 from nmt.system.checksums import write_checked
 from nmt.system.files import write_lines
 from tests.helpers import AWKWARD_TEXT
@@ -21,7 +22,7 @@ def row_of(name, text):
 def test_a_run_shows_its_own_figures(nmt, trained):
     results = json.loads((trained / "results.json").read_text())
     row = row_of("run", nmt("report", trained).out.split("test chrF")[1])
-    assert f"{StoredModel.load(trained).model.count_parameters():,}" in row
+    assert f"{load_network(StoredModel.read(trained)).count_parameters():,}" in row
     assert f"{results['target_tokens'] / results['train_seconds']:,.0f}" in row
     assert all(f"{results['test'][metric]:.2f} ±" in row for metric in ("bleu", "chrf"))
 

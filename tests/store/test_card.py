@@ -8,7 +8,8 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from nmt.job.compose import compose_request
 from nmt.job.fine_tuning import inherit_from_parent
 from nmt.job.teachers import inherit_from_teachers
-from nmt.store.card import file_name, without_paths
+from nmt.store import migrations
+from nmt.store.card import file_name
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def card(folder):
 
 @pytest.mark.parametrize("folder", ["/home/ada/", "/home/o'neil/größer (1)/", ""])
 def test_an_older_card_loses_its_paths_and_nothing_else(folder):
-    assert without_paths(card(folder)) == card("")
+    assert migrations.card(card(folder)) == card("")
 
 
 def test_a_path_in_an_older_tokenizer_reaches_no_model_that_is_made_from_it(nmt):

@@ -1,7 +1,7 @@
 from nmt.config.settings import TrainSettings
 from nmt.data.id_store import EncodedPairs, Side
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from nmt.training.self_check import SelfCheck
 from tests.helpers import random_sentences
 
@@ -11,4 +11,4 @@ def self_check(model, **settings):
     sides = random_sentences(lengths), random_sentences([n - 1 for n in lengths], seed=1)
     settings = TrainSettings(batch_tokens=1000, **settings)
     pairs = EncodedPairs(*map(Side.of, sides))
-    return SelfCheck(model, CrossEntropy(0.1), pairs, settings, ProcessGroup())
+    return SelfCheck(model, TeacherForcing.smoothed(0.1), pairs, settings, ProcessGroup())

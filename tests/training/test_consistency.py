@@ -4,8 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import kl_div
 
-from nmt.training.loss import CrossEntropy
-from nmt.training.objectives import RDrop, divergence
+from nmt.training.objectives import RDrop, TeacherForcing, divergence
 from tests.helpers import CPU, batch_of, random_sentences, tiny_model
 
 BATCH = batch_of(random_sentences([3, 9, 5] * 40), random_sentences([7, 4, 1] * 40, seed=1))
@@ -24,7 +23,9 @@ def test_the_fused_loss_has_the_plain_ones_gradients():
     results = []
     for kernels in ("plain", "fused"):
         torch.manual_seed(0)
-        loss = RDrop(0.1, 5.0)(model, BATCH, replace(CPU, kernels=kernels))
+        loss = RDrop(TeacherForcing.smoothed(0.1).loss, 5.0)(
+            model, BATCH, replace(CPU, kernels=kernels)
+        )
         results.append((*loss, *torch.autograd.grad(loss.total, list(model.parameters()))))
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
     assert results[0][0] > 1.1 * results[0][1]
@@ -32,5 +33,7 @@ def test_the_fused_loss_has_the_plain_ones_gradients():
 
 def test_without_dropout_it_is_the_cross_entropy():
     model = tiny_model()
-    expected = CrossEntropy(0.1)(model, BATCH, CPU).total.item()
-    assert RDrop(0.1, 5.0)(model, BATCH, CPU).total.item() == pytest.approx(expected, rel=1e-5)
+    expected = TeacherForcing.smoothed(0.1)(model, BATCH, CPU).total.item()
+    assert RDrop(TeacherForcing.smoothed(0.1).loss, 5.0)(
+        model, BATCH, CPU
+    ).total.item() == pytest.approx(expected, rel=1e-5)

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from nmt.job.compose import compose_request
-from nmt.training import distributed
+from nmt.training import launch
 from nmt.training.checkpoints import load_checkpoint
 from tests.helpers import ROOT, assert_same_last_weights, command_line, wait_for_a_checkpoint
 
@@ -84,18 +84,18 @@ def test_two_processes_make_the_update_of_one(nmt, tiny_run, sizes):
 def test_by_default_only_the_cards_that_an_update_can_feed_are_taken(
     monkeypatch, batch_tokens, asked, expected
 ):
-    monkeypatch.setattr(distributed, "count_gpus", lambda _: 8)
+    monkeypatch.setattr(launch, "count_gpus", lambda _: 8)
     settings = compose_request([f"train.processes={asked or 'null'}"]).settings
-    assert distributed.count_processes(settings, batch_tokens) == expected
+    assert launch.count_processes(settings, batch_tokens) == expected
 
 
 def test_a_large_job_does_not_go_through_the_pipe_that_starts_a_process(monkeypatch):
     def measured(_, arguments, *__, **___):
-        raise InterruptedError(len(pickle.dumps(arguments[:-1])))
+        raise InterruptedError(len(pickle.dumps(arguments[:-2])))
 
-    monkeypatch.setattr(distributed, "start_processes", measured)
+    monkeypatch.setattr(launch, "start_processes", measured)
     with pytest.raises(InterruptedError) as sent:
-        distributed.launch(partial(print, bytes(10**6)), 2)
+        launch.launch(partial(print, bytes(10**6)), 2)
     assert sent.value.args[0] < 4096
 
 

@@ -16,7 +16,7 @@ from nmt.models.cpu import missing_rows
 from nmt.training import fast_paths, loss
 from nmt.training.checkpoints import load_checkpoint
 from nmt.training.fast_paths import FastModel
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from nmt.training.self_check import wants_compiling
 from nmt.training.update import Updater
 from tests.helpers import (
@@ -38,7 +38,7 @@ BATCH = batch_of(random_sentences([3, 9, 5, 2]), random_sentences([7, 4, 1, 8], 
 
 
 def loss_and_gradient(model, runtime, batch=BATCH):
-    total = CrossEntropy(0.1)(FastModel(model, runtime), batch, runtime).total
+    total = TeacherForcing.smoothed(0.1)(FastModel(model, runtime), batch, runtime).total
     gradients = torch.autograd.grad(total, list(model.parameters()))
     return total, torch.cat([each.flatten() for each in gradients])
 
@@ -155,9 +155,10 @@ def test_a_graph_that_only_some_sizes_of_batch_get_is_checked(is_faulty, monkeyp
 def test_auto_compiles_only_for_a_long_run_on_a_gpu(budget, expected):
     settings = TrainSettings(compile="auto", batch_tokens=2048, **budget)
     assert (
-        wants_compiling(settings, 5_000_000, replace(CPU, device=torch.device("meta"))) == expected
+        wants_compiling(settings, 5_000_000, 10**6, replace(CPU, device=torch.device("meta")))
+        == expected
     )
-    assert not wants_compiling(settings, 5_000_000, CPU)
+    assert not wants_compiling(settings, 5_000_000, 10**6, CPU)
 
 
 @pytest.mark.slow

@@ -16,12 +16,12 @@ from nmt.system.errors import RunError
 from nmt.training import memory
 from nmt.training.checkpoints import load_checkpoint, save_checkpoint
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from scripts import kill_run
 from tests.helpers import CPU, batch_of, interrupt, random_sentences, run_process, tiny_model
 
-COMPUTE_LOSS = CrossEntropy.__call__
+COMPUTE_LOSS = TeacherForcing.__call__
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
 
 
@@ -35,7 +35,7 @@ def limit_memory(monkeypatch, tokens, after_calls=0):
             raise torch.OutOfMemoryError
         return COMPUTE_LOSS(objective, model, batch, runtime)
 
-    monkeypatch.setattr(CrossEntropy, "__call__", limited)
+    monkeypatch.setattr(TeacherForcing, "__call__", limited)
 
 
 def with_fault(fault):
@@ -76,7 +76,7 @@ def test_micro_batches_are_sized_on_many_short_pairs_too():
     def by_rows(model, batch, runtime):
         if len(batch.source.is_token) > 100:
             raise torch.OutOfMemoryError
-        return CrossEntropy()(model, batch, runtime)
+        return TeacherForcing.smoothed()(model, batch, runtime)
 
     side = Side.of(random_sentences([3, 49, 5]))
     assert (
@@ -106,26 +106,31 @@ def test_micro_batches_are_sized_on_the_longest_pair(monkeypatch):
     model = tiny_model()
     limit_memory(monkeypatch, tokens=300)
     assert (
-        memory.try_tokens(1000, 5000, model, CrossEntropy(), EncodedPairs(side, side), CPU) == 250
+        memory.try_tokens(
+            1000, 5000, model, TeacherForcing.smoothed(), EncodedPairs(side, side), CPU
+        )
+        == 250
     )
     assert all(parameter.grad is None for parameter in model.parameters())
     limit_memory(monkeypatch, tokens=49)
     with pytest.raises(RunError, match="even one pair"):
-        memory.try_tokens(1000, 5000, model, CrossEntropy(), EncodedPairs(side, side), CPU)
+        memory.try_tokens(
+            1000, 5000, model, TeacherForcing.smoothed(), EncodedPairs(side, side), CPU
+        )
 
 
 @pytest.mark.slow
 def test_several_processes_that_run_out_of_memory_resume_in_smaller_micro_batches(tiny_run):
     fault = """
 import torch
-from nmt.training.loss import CrossEntropy
-original = CrossEntropy.__call__
+from nmt.training.objectives import TeacherForcing
+original = TeacherForcing.__call__
 def limited(objective, model, batch, runtime):
     is_large = torch.is_grad_enabled() and batch.target.is_token.numel() > 100
     if is_large and torch.distributed.get_rank() == 1:
         raise torch.OutOfMemoryError
     return original(objective, model, batch, runtime)
-CrossEntropy.__call__ = limited
+TeacherForcing.__call__ = limited
 """
     command = ["train", *tiny_run, "train.max_steps=5", "train.processes=2", "run_dir=run"]
     done = run_process(*command, env=with_fault(fault), text=True)
@@ -159,14 +164,14 @@ Validator.evaluate = noted
 def test_one_ranks_bad_gradient_skips_the_step_on_all(tiny_run):
     fault = """
 import torch
-from nmt.training.loss import CrossEntropy
-original, calls = CrossEntropy.__call__, []
+from nmt.training.objectives import TeacherForcing
+original, calls = TeacherForcing.__call__, []
 def spoilt(*arguments):
     calls.append(None)
     loss = original(*arguments)
     is_spoilt = torch.distributed.get_rank() == 1 and len(calls) == 2
     return loss._replace(total=loss.total * (torch.nan if is_spoilt else 1))
-CrossEntropy.__call__ = spoilt
+TeacherForcing.__call__ = spoilt
 """
     command = ["train", *tiny_run, "train.max_steps=4", "train.processes=2", "run_dir=run"]
     assert run_process(*command, env=with_fault(fault)).returncode == 0

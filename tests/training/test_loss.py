@@ -3,7 +3,8 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from nmt.models.transformer import Transformer
-from nmt.training.loss import CrossEntropy, fused_loss, smoothed_loss
+from nmt.training.fused_loss import fused_loss
+from nmt.training.objectives import TeacherForcing
 from tests.helpers import CPU, batch_of, random_sentences, tiny_model
 from tests.search.searching import search
 
@@ -31,7 +32,7 @@ def test_the_loss_and_its_gradients_equal_torchs(smoothing, rows, dtype, toleran
 def test_the_plain_loss_equals_torchs(smoothing):
     logits = torch.randn(23, 31)
     labels = torch.randint(31, (23,))
-    total, plain = smoothed_loss(logits, labels, smoothing)
+    total, plain = TeacherForcing.smoothed(smoothing).loss.plain(logits, labels)
     expected = cross_entropy(logits, labels, label_smoothing=smoothing, reduction="sum")
     torch.testing.assert_close(total, expected)
     torch.testing.assert_close(plain, cross_entropy(logits, labels, reduction="sum"))
@@ -50,7 +51,7 @@ def test_a_model_with_a_head_of_its_own_trains_and_searches_through_it():
     model = Untied().eval()
     (source,) = random_sentences([5], vocab_size=10)
     ((best,),) = search(model, [source])
-    loss = CrossEntropy(0.1)(model, batch_of([source], [best.ids]), CPU)
+    loss = TeacherForcing.smoothed(0.1)(model, batch_of([source], [best.ids]), CPU)
     assert -loss.cross_entropy.item() == pytest.approx(best.log_probability, abs=1e-4)
     loss.total.backward()
     assert model.projection.bias.grad.abs().sum() > 0

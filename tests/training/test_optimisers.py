@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from nmt.training.optimisers import Muon, orthogonalise
+from nmt.training.muon import Muon, orthogonalise
 
 
 def test_singular_values_come_close_to_one_and_directions_stay():
@@ -30,7 +30,7 @@ def test_the_steps_equal_torchs_when_both_iterate_until_orthogonal(monkeypatch):
     monkeypatch.setattr("nmt.training.optimisers._NEWTON_SCHULZ", [converging] * 10)
     start = [0.1 * torch.randn(shape) for shape in [(8, 24), (24, 8), (8, 24), (12, 16)]]
     ours, theirs = ([nn.Parameter(each.clone()) for each in start] for _ in range(2))
-    mine = Muon(ours, weight_decay=0.5, dtype=torch.float32)
+    mine = Muon(ours, 0.05, weight_decay=0.5, dtype=torch.float32)
     mine.param_groups[0]["lr"] = 0.05
     alike = {"momentum": 0.9, "ns_coefficients": converging, "ns_steps": 10}
     oracle = torch.optim.Muon(theirs, 0.05, 0.5, adjust_lr_fn="match_rms_adamw", **alike)
@@ -44,5 +44,5 @@ def test_the_steps_equal_torchs_when_both_iterate_until_orthogonal(monkeypatch):
 
 
 def test_muon_keeps_its_scalars_on_the_device():
-    muon = Muon([torch.ones(2, 3, device="meta")], 0.0, torch.float32)
+    muon = Muon([torch.ones(2, 3, device="meta")], 0.0, 0.0, torch.float32)
     assert muon.found_inf.is_meta

@@ -1,9 +1,21 @@
 import pytest
 
 from nmt.config.settings import OptimSettings
-from nmt.training.progress import Phase, learning_rate
+from nmt.training.progress import Phase, Schedule
 
 LINEAR = OptimSettings(schedule="linear", lr=1.0)
+
+
+def learning_rate(settings, phase, step, seconds):
+    return Schedule(settings, phase).learning_rate(step, seconds)
+
+
+@pytest.mark.parametrize(("warmup", "peak"), [(None, 80), (200, 200)])
+def test_the_cosine_falls_from_the_end_of_the_warm_up_to_zero(warmup, peak):
+    settings = OptimSettings(schedule="cosine", lr=1.0, warmup_steps=warmup)
+    steps = peak // 2, peak, peak + (1000 - peak) // 4, (peak + 1000) // 2, 1000
+    rates = [learning_rate(settings, Phase(max_steps=1000), step, 0) for step in steps]
+    assert rates == pytest.approx([0.5, 1, 0.854, 0.5, 0], abs=0.01)
 
 
 @pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])

@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file
 
 from nmt.training import checkpoints
+from nmt.training.snapshots import Snapshots
 
 AVERAGING = ["train.max_steps=14", "train.save_every=3", "train.average_last=3", "run_dir=run"]
 AS_IN_PAPERS = "score.tokenized=paper"
@@ -59,7 +60,7 @@ def test_checkpoints_by_time_leave_the_snapshots_their_steps_also_after_a_kill(
     monkeypatch.setattr(checkpoints, "save_checkpoint", save)
     by_time = "train.checkpoint_minutes=10", "train.valid_every=7", AS_IN_PAPERS
     nmt("train", *tiny_run, *AVERAGING, *by_time, status=1)
-    snapshots = checkpoints.Snapshots(Path("run/snapshots"))
+    snapshots = Snapshots(Path("run/snapshots"))
     assert snapshots.steps() == [3, 6, 9, 12]
     expected = mean_of([6, 9, 12])
     assert "Resuming from step 7" in nmt("train", *tiny_run, *AVERAGING, *by_time).err
@@ -68,7 +69,7 @@ def test_checkpoints_by_time_leave_the_snapshots_their_steps_also_after_a_kill(
 
 
 def test_snapshots_of_steps_that_a_kill_undid_displace_no_others():
-    snapshots = checkpoints.Snapshots(Path("snapshots"))
+    snapshots = Snapshots(Path("snapshots"))
     for step in range(1, 7):
         snapshots.take(step, {"weight": torch.zeros(1)})
     snapshots.keep_last(2, until=4)

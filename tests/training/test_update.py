@@ -10,7 +10,8 @@ from nmt.data.batching import Shard
 from nmt.device import Runtime
 from nmt.system.errors import RunError
 from nmt.training.distributed import ProcessGroup
-from nmt.training.loss import CrossEntropy, Loss
+from nmt.training.loss import Loss
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from tests.helpers import CPU, EVERY_MODEL, batch_of, random_sentences, tiny_model
 
@@ -22,7 +23,7 @@ BATCH = batch_of(SOURCES, TARGETS)
 def updater(runtime=CPU, objective=None, **settings):
     return Updater(
         tiny_model().train(),
-        objective or CrossEntropy(0.1),
+        objective or TeacherForcing.smoothed(0.1),
         OptimSettings(**settings),
         runtime,
         ProcessGroup(),
@@ -50,7 +51,7 @@ def test_micro_batches_add_up_to_the_gradient_of_the_whole():
 
 def test_the_update_follows_the_objective_that_it_is_given():
     def two_passes(model, batch, runtime):
-        first, second = (CrossEntropy(0.1)(model, batch, runtime) for _ in range(2))
+        first, second = (TeacherForcing.smoothed(0.1)(model, batch, runtime) for _ in range(2))
         return Loss(first.total + second.total, first.cross_entropy)
 
     usual = updater(clip_norm=None)
@@ -116,7 +117,7 @@ def test_no_tensor_is_left_on_the_host_and_no_value_is_read(variant):
     runtime = Runtime(torch.device("meta"), torch.float32)
     model = tiny_model(dropout=0.1, **variant).train().to(runtime.device)
     with OneDevice():
-        CrossEntropy(0.1)(model, BATCH.to(runtime.device), runtime).total.backward()
+        TeacherForcing.smoothed(0.1)(model, BATCH.to(runtime.device), runtime).total.backward()
         state = model.start(BATCH.source.to(runtime.device))
         tokens = torch.zeros(4, 3, dtype=torch.long, device=runtime.device)
         state.step(tokens)

@@ -30,10 +30,13 @@ def scripted(tokenizer, script, corpus=None, **data):
 class Echo:
     """It answers with the source. A token is likely if the source holds it."""
 
-    can_force_phrases = can_sample = True
+    can_force_phrases = True
 
     def __init__(self):
         self.sources = []
+
+    def unsupported(self, options):
+        return []
 
     def parallel_searches(self, options):
         return 1

@@ -7,7 +7,6 @@ import pytest
 import regex
 
 from nmt import UserError
-from nmt.cli import options
 from nmt.system.text_file import TextFile
 from nmt.translation.terms.glossary import Glossary
 from tests.documents.test_subtitles import srt
@@ -27,7 +26,7 @@ ICU = "{n, plural, one {Ein Hund rennt.} other {# Hunde rennen.}}"
 @pytest.fixture
 def translator(tokenizer, monkeypatch):
     translator = scripted(tokenizer, SCRIPT | {r"\{#0\} Hunde rennen.": "{#0} dogs run."})
-    monkeypatch.setattr(options, "load_translator", lambda _: translator)
+    monkeypatch.setattr("nmt.translation.loading.load_models", lambda *_, **__: translator._model)
     return translator
 
 

@@ -6,9 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import Translator
-from nmt.config.options import Options
-from nmt.text.segments import Segment
-from nmt.text.spans import Span, count_spans, find_spans
+from nmt.text.spans import count_spans, find_spans
 from tests.translation.engines import Echo, Rewriting, opened, scripted
 
 SPANS = [
@@ -175,8 +173,7 @@ def test_a_model_that_copies_spans_sees_them_as_they_are(tokenizer):
 def test_a_listed_span_comes_through_although_no_pattern_finds_it(tokenizer):
     translator = clumsy(tokenizer)
     line = "It sings. Press ⌘+S or ⟦the dog⟧ now."
-    spans = Span(16, 19, "⌘+S"), Span(23, 24, "⟦", "open"), Span(31, 32, "⟧", "close")
-    ((best,),) = translator._translate([Segment(line, spans)], translator._complete(Options()))
+    ((best,),) = translator.n_best([line], 1, keep=[r"⌘\+S", "[⟦⟧]"])
     assert (best.text, best.missing) == (line, ())
     assert "⟦" not in translator.translate([line], protect=False)[0]
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from nmt import UserError
-from nmt.translation.files import FileTranslator
 from tests.documents.test_merging import unit
 from tests.documents.test_xliff import ONE
 from tests.helpers import ROOT
@@ -70,7 +69,7 @@ def test_a_correction_that_is_saved_meanwhile_survives(translate, monkeypatch):
 
     Path("a.po").write_text(SOURCES["po"])
     translate("a.po", "b.po")
-    monkeypatch.setattr(FileTranslator, "translate", saving)
+    monkeypatch.setattr("nmt.translation.files.translate_document", saving)
     translate("a.po", "b.po")
     assert holding("hound") == ["b.po.~1~"]
 

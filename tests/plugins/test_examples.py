@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.name)
+def test_an_example_is_short_and_uses_only_public_names(path):
+    text = path.read_text()
+    assert len(text.splitlines()) < 40
+    assert "from nmt." not in text and "import nmt." not in text
+
+
+@pytest.mark.slow
+def test_each_idea_learns(tiny_run):
+    command = [sys.executable, EXAMPLES / "compare.py", *tiny_run, "train.max_steps=100"]
+    table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    perplexities = {row.split()[0]: float(row.split()[2]) for row in table.splitlines()[1:]}
+    assert list(perplexities) == ["baseline", "relative", "focal", "lion"]
+    assert len(set(perplexities.values())) == 4
+    assert max(perplexities.values()) < 200
