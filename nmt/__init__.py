@@ -1,6 +1,6 @@
 """Train a Transformer translation model and translate with it.
 
-The public interface is the `nmt` command and what `__all__` names. Every module is internal.
+The public interface is the `nmt` command and the names in this file. Every module is internal.
 """
 
 import importlib
@@ -9,26 +9,17 @@ from typing import TYPE_CHECKING
 from nmt.system.errors import RunError, UserError
 
 if TYPE_CHECKING:
-    from nmt.data.batch import Batch, Packed
+    from nmt.data.batch import Batch as Batch
+    from nmt.data.batch import Packed as Packed
     from nmt.job.api import Run, train
-    from nmt.models.base import TranslationModel
-    from nmt.models.transformer import Transformer
+    from nmt.models.base import TranslationModel as TranslationModel
+    from nmt.models.transformer import Transformer as Transformer
     from nmt.translation.result import Translation
     from nmt.translation.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = [
-    "Batch",
-    "Packed",
-    "Run",
-    "RunError",
-    "Transformer",
-    "Translation",
-    "TranslationModel",
-    "Translator",
-    "UserError",
-    "train",
-]
+# The classes for plug-ins are public too, but `import *` must not wait for torch.
+__all__ = ["Run", "RunError", "Translation", "Translator", "UserError", "train"]
 
 # Imported on first use, so that the command starts at once.
 _MODULES = {
@@ -50,4 +41,4 @@ if not TYPE_CHECKING:  # otherwise a type checker would accept any attribute of 
         return getattr(importlib.import_module(_MODULES[name]), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return sorted({*__all__, *_MODULES})

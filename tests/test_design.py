@@ -34,10 +34,10 @@ def test_no_two_files_import_each_other():
 
 def test_no_module_uses_anothers_underscored_names():
     defined = {module: set() for module in TREES}
-    for module, node in nodes(ast.FunctionDef | ast.Attribute | ast.Name):
-        if isinstance(node, ast.FunctionDef) or isinstance(node.ctx, ast.Store):
+    for module, node in nodes(ast.FunctionDef | ast.AsyncFunctionDef | ast.Attribute | ast.Name):
+        if hasattr(node, "name") or isinstance(node.ctx, ast.Store):
             defined[module].add(getattr(node, "name", None) or ast.unparse(node).split(".")[-1])
-    ours = set().union(*defined.values())
+    ours = set().union(*defined.values()) - {"_replace"}  # that is a named tuple's
     used = [(module, node.attr) for module, node in nodes(ast.Attribute)]
     used += [(module, name.name) for module, node in nodes(ast.ImportFrom) for name in node.names]
     foreign = [(m, name) for m, name in used if is_private(name) and name in ours - defined[m]]

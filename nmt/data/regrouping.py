@@ -32,10 +32,7 @@ def regrouped(
     The workers vary the next pool meanwhile.
     """
     with worker_pool(workers, partial(_keep_transform, transform)) as executor:
-        try:
-            yield from _regrouped(executor, pairs, pools)
-        except GeneratorExit:  # no failure, so the workers end their tasks and are not killed
-            executor.shutdown(cancel_futures=True)
+        yield from _regrouped(executor, pairs, pools)
 
 
 def _regrouped(

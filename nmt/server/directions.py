@@ -11,7 +11,7 @@ from nmt.corpus.pairs import Languages, Pair
 from nmt.corpus.readers import read_table
 from nmt.engines import Engine
 from nmt.server import Refusal
-from nmt.server.html import translate_html
+from nmt.server.html import LONE_SIGN, translate_html
 from nmt.server.languages import Detection, identity, matching
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -116,6 +116,8 @@ class Directions:
             given = self._options.model_dump(exclude_unset=True) | {"n_best": count}
             if "beam" in given:
                 given["beam"] = max(given["beam"], count)
+            if is_html:
+                given["keep"] = [*self._options.keep, LONE_SIGN]
             pipeline = self._pipelines[direction].using(Options.model_validate(given), glossary)
             self._searches[key] = Search(pipeline, is_html)
         return self._searches[key]

@@ -10,6 +10,8 @@ from nmt.translation.documents import DocumentJob
 from nmt.translation.pipeline import Pipeline
 from nmt.translation.result import NBest, Translation, flagged, joined
 
+LONE_SIGN = r"(?<!\S)[<>&](?!\S)"  # it was an entity, and is protected as one
+
 
 def translate_html(pipeline: Pipeline, texts: Sequence[str]) -> list[NBest]:
     lines = list(dict.fromkeys(line for text in texts for line in _job(pipeline, text).lines))

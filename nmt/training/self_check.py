@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nmt.config.settings import TrainSettings
 from nmt.data.batch import Batch, Packed
+from nmt.data.batching import micro_batches
 from nmt.data.id_store import EncodedPairs, Integers
 from nmt.device import Kernels, Runtime
 from nmt.models.base import TranslationModel
@@ -72,7 +73,7 @@ class SelfCheck:
             except (RunError, UserError):
                 raise
             except Exception as error:
-                self._results(replace(runtime, kernels="plain"), np.arange(1))  # it may fail too
+                self._try_plain_path(runtime)
                 cause = getattr(error, "inner_exception", error)  # the compiler wraps its errors
                 problem = f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])}"
             self.model.zero_grad()
@@ -81,6 +82,12 @@ class SelfCheck:
             log.warning(f"{_NAMES[kernels]} are not used, so training is slower. {problems[0]}")
         runtime = replace(runtime, kernels=candidates[-1])
         return runtime, self._fitting(runtime, tokens)
+
+    def _try_plain_path(self, runtime: Runtime) -> None:
+        """If this fails too, the fault is the model's, and its own error should show."""
+        plain = replace(runtime, kernels="plain")
+        batch = next(micro_batches(self.pairs, np.arange(1), 1)).to(runtime.device)
+        memory.within_memory(lambda pair: self.objective(self.model, pair, plain), batch, runtime)
 
     def mismatch(self, fast: Runtime, tokens: int) -> str | None:
         """How this runtime differs from the plain path, if by more than rounding.

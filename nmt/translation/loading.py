@@ -24,6 +24,11 @@ def load_models(paths: Sequence[Path], options: LoadOptions, tunes: bool = False
     """With `tunes`, torch may change settings of the whole process, which suits only a command."""
     may_be_export = len(paths) == 1 and options.engine != "torch"
     members = [StoredModel.read(path, may_be_export=may_be_export) for path in paths]
+    if not members[0].calibration:
+        log.info(
+            f"{members[0].folder} has no checks.json, so the checks of unknown words, length and "
+            "confidence are off. A run writes that file when it finishes."
+        )
     return open_models(members, options, tunes=tunes)
 
 

@@ -51,7 +51,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     harness.print_machine()
     with console_output(quiet=True):
-        pipeline = Pipeline.of(load_models([arguments.model], LoadOptions()).towards(None, None))
+        pipeline = Pipeline.of(
+            load_models([Path(arguments.model)], LoadOptions()).towards(None, None)
+        )
         for name in arguments.translated:
             _score(pipeline, Source.read(TextFile(name)), arguments.folder)
         for name in arguments.grow:

@@ -115,6 +115,7 @@ def test_only_the_recipe_turns_augmentation_on(nmt, tiny_run, trained):
 
     config = yaml.safe_load((trained / "config.yaml").read_text())
     del config["train"]["augment"]
+    config["format_version"] = 1
     Path("old.yaml").write_text(yaml.safe_dump(config))
     assert augments(*tiny_run)
     assert augments("experiment=demo", "train.augment=true")

@@ -90,7 +90,7 @@ def test_models_that_do_not_fit_together_are_refused(nmt, tiny_run, trained, cha
         ("--n-best 0", "--n-best=0: should be at least 1 and at most 256"),
         ("--n-best 257", "at most 256"),
         ("--n-best 5 --beam 2", "--n-best=5 needs a beam as wide"),
-        ("--temperature 0", "--temperature=0.0: should be over 0"),
+        ("--temperature 0", "--temperature=0: should be over 0"),
         ("--temperature nan", "--temperature=nan"),
         ("--seed -1", "--seed=-1"),
         ("--no-repeat-ngram -1", "--no-repeat-ngram=-1"),

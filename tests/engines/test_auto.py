@@ -9,7 +9,7 @@ import pytest
 
 from nmt import Translator, UserError
 from nmt.config.options import LoadOptions
-from nmt.engines import export
+from nmt.engines import ctranslate2_spec
 from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.torch_engine import TorchEngine
 from nmt.store.stored_model import StoredModel
@@ -85,8 +85,10 @@ def test_terms_are_forced_even_after_the_folder_has_gone(trained):
 
 def test_a_model_is_converted_once_and_again_when_it_changes(trained, monkeypatch):
     calls = []
-    write = export.write_converted
-    monkeypatch.setattr(export, "write_converted", lambda *a: calls.append(1) or write(*a))
+    write = ctranslate2_spec.write_converted
+    monkeypatch.setattr(
+        ctranslate2_spec, "write_converted", lambda *a: calls.append(1) or write(*a)
+    )
     shutil.copytree(trained / "model", "model")
     files = sorted(Path("model").iterdir())
     first = opened("model").translate(LINES)

@@ -164,8 +164,8 @@ def test_what_cannot_work_is_refused_with_its_cause(nmt, trained, source_file, m
     Path("cut/nmt.json").unlink()
     assert "no nmt.json" in refusal(*translate, "cut")
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    assert "[ctranslate2]" in refusal(*translate, "export")
-    assert "[ctranslate2]" in refusal("export", trained, "-o", "other")
+    assert "pip install ctranslate2" in refusal(*translate, "export")
+    assert "pip install ctranslate2" in refusal("export", trained, "-o", "other")
 
 
 def test_both_engines_score_pairs_alike_even_blank_ones(trained):

@@ -123,8 +123,8 @@ def test_chinese_is_kept_beside_english(corpora):
 def test_all_cores_prepare_what_one_does(monkeypatch):
     write_sides("train", SOURCES + SOURCES[:9], TARGETS + TARGETS[:9])
     alone = prepared("data.train=train", "data.cache_dir=one")
-    for module in ("preparation", "id_store"):
-        monkeypatch.setattr(f"nmt.data.{module}.PAIRS_AT_ONCE", 7)
+    for module in ("corpus.preparation", "data.id_store"):
+        monkeypatch.setattr(f"nmt.{module}.PAIRS_AT_ONCE", 7)
     together = prepared("data.train=train", "data.cache_dir=all")
     assert together.text.summary == alone.text.summary
     assert together.train.target.ids.tolist() == alone.train.target.ids.tolist()

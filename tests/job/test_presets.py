@@ -49,6 +49,8 @@ def test_the_papers_presets_are_the_papers(
     assert found["data"]["target_lang"] == name.split("_")[2]
     assert found["optim"] == {
         "name": "adam",
+        "args": {},
+        "schedule_args": {},
         "lr": (model["d_model"] * 4000) ** -0.5,
         "schedule": "inverse_sqrt",
         "warmup_steps": 4000,

@@ -77,7 +77,7 @@ def test_what_the_user_gave_stands():
     chosen = plan(29_000, model__dropout=0.25, optim__name="adam", train__max_minutes=5)
     assert (chosen.settings.model.dropout, chosen.settings.optim.name) == (0.25, "adam")
     assert chosen.settings.train.max_steps is None
-    assert not {"model.dropout", "optim.name"} & chosen.choices.keys()
+    assert not {"model.dropout", "optim.name"} & chosen.chosen.keys()
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_the_decoder_layer_equals_torchs(norm, lengths):
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, {"window": 3}, {"attention": "additive"}], ids=str)
-def test_a_forward_pass_runs_through_three_files(variant):
+def test_a_forward_pass_runs_through_few_files(variant):
     model = tiny_model(dropout=0.1, **variant).train()
     files = set()
     text = Packed.from_sentences(random_sentences([120, 3]))
@@ -79,12 +79,13 @@ def test_a_forward_pass_runs_through_three_files(variant):
     finally:
         sys.setprofile(None)
     ours = {file.name for file in files if file.is_relative_to(ROOT / "nmt")}
-    assert ours == {"transformer.py", "attention.py", "cpu.py"}
+    the_paper = {"transformer.py", "attention.py", "scores.py", "feed_forward.py"}
+    assert ours == the_paper | {"batch.py", "cpu.py"}
 
 
 def test_the_input_is_the_scaled_embedding_plus_the_papers_sinusoids():
     model = tiny_model()
-    x, _ = model.embed(Packed.from_sentences([[7, 8], [9, 10, 11, 12]]))
+    x, _ = model.embed(Packed.from_sentences([[7, 8], [9, 10, 11, 12]]), model.embedding)
     angles = [3 / 10_000 ** (2 * i / 16) for i in range(8)]
     waves = torch.tensor([wave(angle) for angle in angles for wave in (math.sin, math.cos)])
     torch.testing.assert_close(x[6], 4 * model.output_head.weight[12] + waves)

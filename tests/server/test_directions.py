@@ -22,8 +22,8 @@ def test_a_multilingual_model_adds_each_of_its_directions(tokenizer):
     multilingual = replace(one, config=one.config.model_copy(update={"directions": several}))
     directions = directions_of(multilingual, model(tokenizer, {}, "EN", "deu"))
     assert directions.targets == {"de": ["en", "fr"], "en": ["de"], "fr": ["en"]}
-    assert directions.search(directions.find("de", "fra")).translator.target_lang == "fr"
-    assert directions.search(directions.find("en", "de")).translator.target_lang == "deu"
+    assert directions.search(directions.find("de", "fra")).pipeline.direction[1] == "fr"
+    assert directions.search(directions.find("en", "de")).pipeline.direction[1] == "deu"
 
 
 def test_one_direction_has_one_model_but_variants_are_directions_of_their_own(tokenizer):
@@ -44,10 +44,13 @@ def test_a_glossary_serves_the_directions_that_it_names(tokenizer):
     for each in models:
         each.engine.can_force_phrases = True
     directions = directions_of(*models, glossaries=glossary("de,en\nHund,hound\n"))
-    forward, backward, other = (directions.search(each).glossary for each in pairs)
+    forward, backward, other = (directions.search(each).pipeline.task.glossary for each in pairs)
     assert ("Hund" in forward, "hound" in backward, other) == (True, True, None)
     headless = glossary("Hund,hound\n")
-    assert "Hund" in directions_of(models[0], glossaries=headless).search(pairs[0]).glossary
+    assert (
+        "Hund"
+        in directions_of(models[0], glossaries=headless).search(pairs[0]).pipeline.task.glossary
+    )
     with pytest.raises(UserError, match="does not name its languages"):
         directions_of(*models, glossaries=headless)
 

@@ -21,7 +21,9 @@ def surface():
         "groups": sorted(
             f"{path.parent.name}={path.stem}" for path in ROOT.glob("configs/*/*.yaml")
         ),
-        "names": nmt.__all__,
+        "names": dir(nmt),
+        "train": list(inspect.signature(nmt.train).parameters),
+        "Run": [field.name for field in fields(nmt.Run)],
         "Translation": [field.name for field in fields(nmt.Translation)],
         "Translator": [name for name in vars(nmt.Translator) if not name.startswith("_")],
         "options of Translator": list(TranslateOptions.__annotations__),

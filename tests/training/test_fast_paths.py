@@ -13,7 +13,7 @@ from torch.nn import functional
 from nmt.config.settings import TrainSettings
 from nmt.device import Runtime
 from nmt.models.cpu import missing_rows
-from nmt.training import fast_paths, loss
+from nmt.training import fast_paths, fused_loss
 from nmt.training.checkpoints import load_checkpoint
 from nmt.training.fast_paths import FastModel
 from nmt.training.objectives import TeacherForcing
@@ -91,7 +91,7 @@ def test_the_softmax_in_bf16_keeps_the_accuracy_of_fp32(sureness):
     exact = logits.double().requires_grad_()
     expected = functional.cross_entropy(exact, label[:, 0], reduction="sum")
     expected.backward()
-    label_probs, gradient = loss._softmax_in_bf16(logits, label, 0.0)
+    label_probs, gradient = fused_loss._softmax_in_bf16(logits, label, 0.0)
     assert -label_probs.log().sum().item() == pytest.approx(expected.item(), rel=2e-3)
     torch.testing.assert_close(gradient.double(), exact.grad, rtol=2**-7, atol=0)
 
@@ -113,7 +113,7 @@ def broken(_):
 def test_a_faulty_path_gives_way_to_the_next_with_a_notice(fault, notice, monkeypatch, caplog):
     as_on_a_gpu(monkeypatch)
     monkeypatch.setattr(fast_paths, "compiled", fault)
-    monkeypatch.setattr(loss, "_softmax_for", lambda *_: loss._softmax)
+    monkeypatch.setattr(fused_loss, "_softmax_for", lambda *_: fused_loss._softmax)
     check = self_check(tiny_model(norm="pre").train(), compile=True)
     assert check.choose(CPU, 64) == (CPU, 64)
     assert notice in caplog.text
@@ -136,7 +136,7 @@ def test_a_graph_that_only_some_sizes_of_batch_get_is_checked(is_faulty, monkeyp
         return call
 
     monkeypatch.setattr(fast_paths, "compiled", compiled)
-    monkeypatch.setattr(loss, "_softmax_for", lambda *_: loss._softmax)
+    monkeypatch.setattr(fused_loss, "_softmax_for", lambda *_: fused_loss._softmax)
     check = self_check(tiny_model(norm="pre").train(), compile=True)
     assert check.choose(CPU, 1000) == (CPU, 1000)
     assert "off the plain" in caplog.text

@@ -27,7 +27,7 @@ def test_a_gradient_of_rank_one_or_zero_gives_a_bounded_update(dtype):
 def test_the_steps_equal_torchs_when_both_iterate_until_orthogonal(monkeypatch):
     torch.manual_seed(0)
     converging = (15 / 8, -10 / 8, 3 / 8)
-    monkeypatch.setattr("nmt.training.optimisers._NEWTON_SCHULZ", [converging] * 10)
+    monkeypatch.setattr("nmt.training.muon._NEWTON_SCHULZ", [converging] * 10)
     start = [0.1 * torch.randn(shape) for shape in [(8, 24), (24, 8), (8, 24), (12, 16)]]
     ours, theirs = ([nn.Parameter(each.clone()) for each in start] for _ in range(2))
     mine = Muon(ours, 0.05, weight_decay=0.5, dtype=torch.float32)

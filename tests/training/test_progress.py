@@ -1,3 +1,4 @@
+from nmt.config.settings import TrainSettings
 from nmt.training.progress import Phase, Progress, Validation
 
 
@@ -14,7 +15,7 @@ def test_bleu_picks_the_weights_and_either_measure_renews_the_patience():
 def test_a_continued_run_is_not_judged_against_its_decayed_self():
     progress = Progress(phase=Phase(max_steps=100), step=100)
     progress.note_validation(Validation(step=100, bleu=30, perplexity=5))
-    progress.set_budget(200, None)
+    progress.set_budget(TrainSettings(max_steps=200))
     for step, perplexity in {110: 8, 120: 9, 130: 9, 160: 7, 190: 6}.items():
         progress.step = step
         assert not progress.note_validation(Validation(step=step, bleu=25, perplexity=perplexity))

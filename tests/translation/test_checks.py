@@ -62,8 +62,7 @@ def test_a_translation_at_the_length_cap_is_flagged(tokenizer):
 def test_a_model_without_calibration_gets_the_other_checks(tokenizer):
     long = "Der alte Hund findet den Hund und der Hund findet den alten Hund."
     assert best(tokenizer, long, [("Yes.", -5)], corpus=None).flags == []
-    assert best(tokenizer, "Der Xylqzvw lacht.", "The man laughs.", None).flags == ["unknown"]
-    assert best(tokenizer, "Ante Bern.", "Femony.", None).flags == ["unknown"]
+    assert best(tokenizer, "Der Xylqzvw lacht.", "The man laughs.", None).flags == []
     assert best(tokenizer, "Der Hund.", "The 5 dog dog.", None, protect=False).flags == [
         "number",
         "repeats",

@@ -55,7 +55,7 @@ def test_the_command_names_the_format_and_counts_and_reviews(translator, nmt):
     more = "--memory", "memory.csv", "--review", "review.tsv", "--strict"
     err = nmt("translate", "model", "-i", "a.PO", "-o", "a.PO", *more, status=3).err
     assert "as gettext PO. --format lines" in err
-    assert "2 translated, 1 reused from a memory, 1 kept" in err and "0 failed. 2 flagged" in err
+    assert "2 translated, 1 reused from a memory, 1 kept" in err and "0 failed. 1 flagged" in err
     result = Path("a.PO").read_text()
     assert all(f'msgstr "{each}"' in result for each in ("A dog runs.", "Puss", "Mine"))
     assert result.count("#, fuzzy") == 3 and result.count("# nmt: number: ") == 1

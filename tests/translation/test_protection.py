@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import Translator
-from nmt.text.spans import count_spans, find_spans
+from nmt.text.segments import Segment
+from nmt.text.spans import Span, count_spans, find_spans
+from nmt.translation.markup.protection import Protection
 from tests.translation.engines import Echo, Rewriting, opened, scripted
 
 SPANS = [
@@ -173,7 +175,11 @@ def test_a_model_that_copies_spans_sees_them_as_they_are(tokenizer):
 def test_a_listed_span_comes_through_although_no_pattern_finds_it(tokenizer):
     translator = clumsy(tokenizer)
     line = "It sings. Press ⌘+S or ⟦the dog⟧ now."
-    ((best,),) = translator.n_best([line], 1, keep=[r"⌘\+S", "[⟦⟧]"])
+    spans = Span(16, 19, "⌘+S"), Span(23, 24, "⟦", "open"), Span(31, 32, "⟧", "close")
+    pipeline = translator._towards(None, None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Protection, "segments", lambda *_: [Segment(line, spans)])
+        ((best,),) = pipeline.translate([line])
     assert (best.text, best.missing) == (line, ())
     assert "⟦" not in translator.translate([line], protect=False)[0]
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from nmt import UserError
-from nmt.config.request import check, read_yaml
 from nmt.corpus.finding import find_corpus
 from nmt.corpus.pairs import Languages
+from nmt.store.run_dir import RunDir
 
 PO = 'msgid ""\nmsgstr "Language: {}\\n"\n\nmsgid "dog"\nmsgstr "{}"\n'
 XLIFF = (
@@ -95,6 +95,6 @@ def test_a_modifier_names_a_script(form, code, closest):
 
 def test_a_run_that_was_stored_without_the_setting_reads_every_variant():
     Path("config.yaml").write_text("format_version: 1\ndata: {source_lang: en, target_lang: sr}")
-    languages = Languages.of(check(read_yaml(Path("config.yaml"))).data)
+    languages = Languages.of(RunDir(Path()).read_settings().data)
     found = pairs_of(written("po", ["sr@latin", "sr_RS", "sr"]), languages)
     assert [target for _, target in found] == ["sr@latin", "sr_RS", "sr"]
