@@ -37,7 +37,7 @@ def test_no_module_uses_anothers_underscored_names():
     for module, node in nodes(ast.FunctionDef | ast.AsyncFunctionDef | ast.Attribute | ast.Name):
         if hasattr(node, "name") or isinstance(node.ctx, ast.Store):
             defined[module].add(getattr(node, "name", None) or ast.unparse(node).split(".")[-1])
-    ours = set().union(*defined.values()) - {"_replace"}  # that is a named tuple's
+    ours = set().union(*defined.values()) - {"_fields", "_replace"}  # a named tuple's
     used = [(module, node.attr) for module, node in nodes(ast.Attribute)]
     used += [(module, name.name) for module, node in nodes(ast.ImportFrom) for name in node.names]
     foreign = [(m, name) for m, name in used if is_private(name) and name in ours - defined[m]]

@@ -25,7 +25,7 @@ from nmt.system.files import atomically, write_bytes
 def why_unsupported(shape: Architecture) -> str | None:
     """Why CTranslate2 cannot express this architecture, or None if it can."""
     if is_plugin(shape.name) or not isinstance(shape, TransformerSettings):
-        return f"it runs only our Transformer, and this is model={shape.name}"
+        return f"it runs only Transformers with our own layers, and this is model={shape.name}"
     if shape.attention not in ("scaled_dot", "dot"):
         return f"it scores only by dot products, and this has model.attention={shape.attention}"
     if shape.feed_forward_name not in ("relu", "swiglu"):

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nmt.job import pipeline
-from nmt.job.compose import compose_request
-from nmt.job.config_files import Config
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log, notices
 from nmt.system.errors import Stopped, UserError
@@ -46,10 +43,14 @@ def train(
         plugins: Files or modules with the parts that the settings name.
         config_dir: A folder with your own groups, such as `experiment/mine.yaml`.
     """
+    # Importing Hydra draws from Python's random numbers, which importing nmt must not.
+    from nmt.job import pipeline
+    from nmt.job.compose import compose_request
+
     for override in overrides:
         if not isinstance(override, str):
             raise UserError(f"each setting is a text like 'seed=2', not {override!r:.60}.")
-    configs: list[Config] = []
+    configs: list[Path | Mapping[str, Any]] = []
     if config is not None:
         rule = "config is a mapping or a file's path"
         configs.append(config if isinstance(config, Mapping) else checked_path(config, rule))

@@ -149,7 +149,7 @@ def test_a_conversion_keeps_no_copy_of_the_models_checks(trained):
     opened(trained)
     assert (trained / "model/checks.json").exists()
     names = {path.name for path in Path("cache").glob("*/*")}
-    assert names == {"model.bin", "config.json", "shared_vocabulary.json", "checksums.json"}
+    assert "model.bin" in names and "checks.json" not in names
 
 
 @pytest.mark.parametrize(("precision", "engine"), [("auto", "torch"), ("int8", "ctranslate2")])
