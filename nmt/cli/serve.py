@@ -19,8 +19,8 @@ _EXTRA = ("python_multipart", "starlette", "uvicorn")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    each = "a run directory, a model directory or an export; each adds its directions"
-    add("models", type=Path, nargs="+", metavar="MODEL", help=each)
+    a_model = "a run directory, a model directory or an export; each adds its directions"
+    add("models", type=Path, nargs="+", metavar="MODEL", help=a_model)
     add("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in (default: 127.0.0.1)")
     add("--port", type=int, default=5000, help="0 takes any free one (default: 5000)")
     allowed = "the name of a reverse proxy, or of a web site that may use it; may be repeated"

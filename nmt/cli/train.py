@@ -79,7 +79,7 @@ def _name_folders(config: Path, requests: "list[Request]") -> None:
     from nmt.store.run_dir import RunDir
 
     beside = RunDir(config.parent)
-    used = [RunDir.of(each.settings).path for each in requests]
+    used = [RunDir.of(request.settings).path for request in requests]
     if beside.is_started and real_path(beside.path) not in map(real_path, used):
         log.info(
             f"This uses the folder {', '.join(map(str, used))}, not the run in {beside.path}. "

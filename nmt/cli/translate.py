@@ -188,11 +188,11 @@ def _review_file(
 def _as_lines(translations: "NBest", n_best: int | None) -> str:
     """Fill up to `n_best` with empty lines, so that each source has equally many."""
     lacking = (n_best or 1) - len(translations)
-    return "".join(f"{each.text}\n" for each in translations) + "\n" * lacking
+    return "".join(f"{translation.text}\n" for translation in translations) + "\n" * lacking
 
 
 def _as_json(translations: "NBest", n_best: int | None) -> str:
-    every = {"n_best": [asdict(each) for each in translations]} if n_best else {}
+    every = {"n_best": [asdict(translation) for translation in translations]} if n_best else {}
     return json.dumps(asdict(translations[0]) | every, ensure_ascii=False) + "\n"
 
 

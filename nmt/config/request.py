@@ -107,7 +107,9 @@ def check(values: Values) -> Settings:
     try:
         return Settings.model_validate(tree)
     except ValidationError as error:
-        problems = (describe_problem(each, KEYS.get(key_of(each))) for each in error.errors())
+        problems = (
+            describe_problem(problem, KEYS.get(key_of(problem))) for problem in error.errors()
+        )
         raise UserError("\n".join(problems)) from None
 
 

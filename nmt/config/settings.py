@@ -149,7 +149,7 @@ class DataSettings(Section):
     def directions(self) -> list[Direction]:
         """Every source with every other target. Some may turn out to have no text."""
         every = itertools.product(self.sources, self.targets)
-        return [each for each in every if each[0] != each[1] or not self.is_multilingual]
+        return [pair for pair in every if pair[0] != pair[1] or not self.is_multilingual]
 
     @property
     def is_train_only(self) -> list[bool]:

@@ -103,7 +103,9 @@ def check_losses(dropped: Mapping[str, int], read: int, kept: int) -> None:
     if kept and lost <= read * _WORRYING_SHARE:
         return
     # Dropping duplicates cannot be why nothing is left.
-    reason = max((each for each in dropped if kept or each != DUPLICATE), key=dropped.__getitem__)
+    reason = max(
+        (cause for cause in dropped if kept or cause != DUPLICATE), key=dropped.__getitem__
+    )
     cause = f"The main reason: {reason}. Check {_SETTING_BEHIND.get(reason, 'data.train')}."
     if not kept:
         raise UserError(f"cleaning left none of the {read:,} pairs to train on. {cause}")

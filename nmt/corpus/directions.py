@@ -39,13 +39,13 @@ def settings_for(data: DataSettings, direction: Direction) -> DataSettings:
 
 def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
     """The directions that have training text. Each path must serve at least one of them."""
-    found = []
+    directions = []
     failures = defaultdict[tuple[str, str], list[UserError]](list)
     first_pairs: dict[tuple[str, tuple[Pair, ...]], Direction] = {}
     monolingual_targets: dict[str, str] = {}
 
-    def corpus_or_text(key: str, name: str, own: DataSettings) -> Corpus | TextFile:
-        languages = Languages.of(own)
+    def corpus_or_text(key: str, name: str, settings: DataSettings) -> Corpus | TextFile:
+        languages = Languages.of(settings)
         path = filled(name, languages.both)
         if key == "monolingual":
             text = find_text(path, f"data.{key}", data.encoding, scratch)
@@ -70,29 +70,33 @@ def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
         return corpus
 
     for direction in data.directions:
-        own = settings_for(data, direction)
+        of_direction = settings_for(data, direction)
         by_key: dict[str, list[Any]] = {}
         places = defaultdict(list)
         for key in (*SPLITS, "monolingual"):
             by_key[key] = []
             for place, name in enumerate(getattr(data, key)):
                 try:
-                    by_key[key].append(corpus_or_text(key, name, own))
+                    by_key[key].append(corpus_or_text(key, name, of_direction))
                     places[key].append(place)
                 except (NoSuchCorpus, UnclearTable) as error:
                     failures[key, name].append(error)
         kept = {"train": [data.train[place] for place in places["train"]]}
         weights = data.weights and [data.weights[place] for place in places["train"]]
         monolingual = by_key.pop("monolingual")
-        found.append(
-            DirectionFiles(own.model_copy(update=kept | {"weights": weights}), by_key, monolingual)
+        directions.append(
+            DirectionFiles(
+                of_direction.model_copy(update=kept | {"weights": weights}), by_key, monolingual
+            )
         )
 
     for (key, name), errors in failures.items():
-        if len(errors) == len(found) * getattr(data, key).count(name):
+        if len(errors) == len(directions) * getattr(data, key).count(name):
             raise errors[0]
-    with_text = [each for each in found if each.corpora["train"] or data.is_download]
-    if skipped := [name_of(each.settings.directions[0]) for each in found if each not in with_text]:
+    with_text = [files for files in directions if files.corpora["train"] or data.is_download]
+    if skipped := [
+        name_of(files.settings.directions[0]) for files in directions if files not in with_text
+    ]:
         log.warning(
             f"These directions have no text in data.train, and are skipped: {', '.join(skipped)}."
         )

@@ -193,11 +193,11 @@ def _side(prefix: Path, language: str, roles: list[str], key: str) -> Path:
             for ending in ("", ".txt", *SEGMENT_ENDINGS)
             for compression in ("", *COMPRESSIONS)
         }
-        found = [path for path in similar if path.name.casefold() in wanted]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise UserError(f"{key}: both {found[0]} and {found[1]} exist. Move one of them away.")
+        paths = [path for path in similar if path.name.casefold() in wanted]
+        if len(paths) == 1:
+            return paths[0]
+        if paths:
+            raise UserError(f"{key}: both {paths[0]} and {paths[1]} exist. Move one of them away.")
     if prefix.is_dir():
         hint = " It is a folder without PO or XLIFF files; name a file or a prefix inside it, "
         hint += f"such as {prefix / 'train'}."

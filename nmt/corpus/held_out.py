@@ -48,7 +48,7 @@ def new_pairs(
 def inherited_set(inherited: SeenText, split: str, direction: Direction) -> list[Pair]:
     """A parent's or teacher's own set, less the pairs that any of them trained on."""
     languages = list(map(base_language, direction))
-    for scored in (each for each in inherited.sets if each.split == split):
+    for scored in (candidate for candidate in inherited.sets if candidate.split == split):
         theirs = list(map(base_language, scored.direction))
         columns = columns_of(scored.pairs)
         if theirs == languages:

@@ -181,7 +181,7 @@ def _partners(stems: Sequence[tuple[Stems, Stems]]) -> list[dict[str, frozenset[
         ranked = sorted(scores, key=lambda word: (-scores[word], word))[:_PARTNERS]
         return frozenset(word for word in ranked if scores[word] > 0.3 * scores[ranked[0]])
 
-    return [{word: best(each) for word, each in side.items()} for side in (forward, backward)]
+    return [{word: best(counts) for word, counts in side.items()} for side in (forward, backward)]
 
 
 def _weighed(
@@ -194,7 +194,7 @@ def _weighed(
     dictionaries: tuple[Dictionary, Dictionary] = {}, {}
     for side, (dictionary, table) in enumerate(zip(dictionaries, partners, strict=True)):
         (seen, present), (tried, by_chance) = (
-            _count(each, side, table) for each in (pairs, shifted)
+            _count(sample, side, table) for sample in (pairs, shifted)
         )
         for word in table:
             chance = (by_chance[word] + 0.5) / (tried[word] + 1 + _PRIOR_COUNT)

@@ -80,8 +80,8 @@ def _foreign_letter(language: str) -> regex.Pattern[str] | None:
 
 
 def _is_other_chinese(text: str, language: str) -> bool:
-    own, other = _chinese_characters(language)
-    return bool(other) and len(other.intersection(text)) > 1 + len(own.intersection(text))
+    usual, other = _chinese_characters(language)
+    return bool(other) and len(other.intersection(text)) > 1 + len(usual.intersection(text))
 
 
 @cache
@@ -91,8 +91,8 @@ def _chinese_characters(language: str) -> tuple[set[str], set[str]]:
         return set(), set()
     han = "".join(map(chr, range(0x4E00, 0xA000)))
     codecs = _CHINESE_CODECS[likely_script(language)]
-    own, other = (set(han.encode(codec, "ignore").decode(codec)) for codec in codecs)
-    return own - other, other - own
+    encodable, other = (set(han.encode(codec, "ignore").decode(codec)) for codec in codecs)
+    return encodable - other, other - encodable
 
 
 def find_noisy(

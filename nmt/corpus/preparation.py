@@ -66,13 +66,13 @@ def write_text_store(
     missing = [split for split in EVALUATION_SPLITS if not corpora[split]]
     if tests_on_valid := settings.test_on_valid and "test" in missing:
         missing.remove("test")
-    summaries = {split: [CorpusSummary() for _ in each] for split, each in corpora.items()}
+    summaries = {split: [CorpusSummary() for _ in of_split] for split, of_split in corpora.items()}
     spool = folder / "spool.tsv"
     with open_drop_log(folder) as dropped:
         pairs = {s: _read(s, corpora[s], summaries[s], dropped) for s in corpora}
         evaluation = {s: _evaluation_set(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
         is_filled, kept, groups = _clean(spool, pairs["train"], settings, dropped, bool(missing))
-        spooled = kept_sizes([each.pairs for each in summaries["train"]], is_filled)
+        spooled = kept_sizes([summarie.pairs for summarie in summaries["train"]], is_filled)
         if settings.drop_noisy:
             languages = [corpus.languages for corpus in corpora["train"]]
             noisy = find_noisy(map(stored_pair, stored_lines(spool)), languages, spooled, kept)
@@ -96,8 +96,10 @@ def write_text_store(
                 missing = [split for split in missing if not evaluation[split]]
         for split, chosen in _hold_out(spool, missing, candidates, groups, kept, dropped).items():
             evaluation[split] = list(map(stored_pair, compress(stored_lines(spool), chosen)))
-            for each, count in zip(summaries["train"], kept_sizes(spooled, chosen), strict=True):
-                each.held_out[split] = count
+            for of_corpus, count in zip(
+                summaries["train"], kept_sizes(spooled, chosen), strict=True
+            ):
+                of_corpus.held_out[split] = count
         if tests_on_valid:
             evaluation["test"] = evaluation["valid"]
         if settings.drop_overlap:
@@ -237,7 +239,7 @@ def _drop_misaligned(
             in_spool = np.zeros_like(kept)
             in_spool[places[is_dropped]] = True
             _drop(spool, {reason: in_spool}, kept, dropped)
-        ends += [(int(places[each[0]]), int(places[each[-1]])) for each in stretches]
+        ends += [(int(places[stretche[0]]), int(places[stretche[-1]])) for stretche in stretches]
     return ends, any_unrelated
 
 
@@ -284,9 +286,9 @@ def _preprocessed(
     """Yield the lines in chunks. Each corpus is preprocessed by the rules of its own languages."""
     for corpus, size in zip(corpora, sizes, strict=True):
         chunks = chunked(islice(lines, size), PAIRS_AT_ONCE)
-        work = partial(_preprocess_chunk, corpus.languages, settings.preprocessing)
+        preprocess_chunk = partial(_preprocess_chunk, corpus.languages, settings.preprocessing)
         is_plain = settings.preprocessing == "none"
-        yield from map("".join, chunks) if is_plain else parallel_map(work, chunks)
+        yield from map("".join, chunks) if is_plain else parallel_map(preprocess_chunk, chunks)
 
 
 def _preprocess_chunk(languages: Languages, preprocessing: Preprocessing, lines: list[str]) -> str:

@@ -22,7 +22,7 @@ def dice_scores(pairs: Sequence[tuple[Words, Words]]) -> DiceScores:
     """How often two words occur in the same pair, over the mean of how often each occurs."""
     sides = [[{*map(_key, pair[side])} for pair in pairs] for side in (0, 1)]
     counts = [Counter(word for words in side for word in words) for side in sides]
-    sources, targets = (sorted(w for w in each if each[w] >= _LEAST_COUNT) for each in counts)
+    sources, targets = (sorted(w for w in count if count[w] >= _LEAST_COUNT) for count in counts)
     rows = {word: row * len(targets) for row, word in enumerate(sources)}
     columns = {word: column for column, word in enumerate(targets)}
     cells = [
@@ -46,7 +46,7 @@ def aligned_phrases(source: Words, target: Words, scores: DiceScores, longest: i
     """
     links = _links(source, target, scores)
     linked_from = {there: here for here, there in links.items()}
-    sure = [{-1, len(words), *own} for words, own in ((source, links), (target, linked_from))]
+    sure = [{-1, len(words), *linked} for words, linked in ((source, links), (target, linked_from))]
     phrases = []
     for first in (n for n in sorted(links) if n - 1 in sure[0]):
         low = high = links[first]

@@ -200,7 +200,7 @@ class _Variants:
         """A few words on their own: as they stand, or like a title, or like a short sentence."""
         if not self._phrases:
             return None
-        words = [each for each in self._phrases if each[0].stop - each[0].start == 1]
+        words = [phrase for phrase in self._phrases if phrase[0].stop - phrase[0].start == 1]
         choices = words if words and self.random.random() < _SINGLE_WORDS else self._phrases
         phrase = self.random.choice(choices)
         form = self.random.random()
@@ -229,7 +229,9 @@ class _Variants:
 
     @property
     def _slots(self) -> list[Phrase]:
-        return [each for each in self._phrases if each[0].stop - each[0].start <= _LONGEST_SLOT]
+        return [
+            phrase for phrase in self._phrases if phrase[0].stop - phrase[0].start <= _LONGEST_SLOT
+        ]
 
     def _replaced(self, slots: Sequence[Phrase], *changes: Callable[[str], str]) -> Pair | None:
         """Change one of these phrases, on each side by its own function."""

@@ -35,7 +35,7 @@ class Packed:
     def from_sentences(cls, sentences: Sequence[Sequence[int]]) -> "Packed":
         """Pack the sentences, ending each with EOS."""
         ids = [token for sentence in sentences for token in (*sentence, EOS)]
-        return cls.from_flat(np.array(ids), np.array([len(each) + 1 for each in sentences]))
+        return cls.from_flat(np.array(ids), np.array([len(sentence) + 1 for sentence in sentences]))
 
     @classmethod
     def from_beams(cls, tokens: Tensor, position: int) -> "Packed":

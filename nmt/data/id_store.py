@@ -32,8 +32,10 @@ class Side:
 
     @classmethod
     def of(cls, sentences: Sequence[list[int]]) -> "Side":
-        ids = np.fromiter(chain.from_iterable((*each, EOS) for each in sentences), dtype=np.int32)
-        return cls(ids, np.array([len(each) + 1 for each in sentences], dtype=np.int16))
+        ids = np.fromiter(
+            chain.from_iterable((*sentence, EOS) for sentence in sentences), dtype=np.int32
+        )
+        return cls(ids, np.array([len(sentence) + 1 for sentence in sentences], dtype=np.int16))
 
     def take(self, indices: Integers) -> tuple[Integers, Integers]:
         """These sentences' ids, end to end, and their lengths."""
@@ -73,14 +75,14 @@ class EncodedPairs:
             return parts[0]
         source, target = (
             Side(np.concatenate([s.ids for s in sides]), np.concatenate([s.lengths for s in sides]))
-            for sides in ([each.source for each in parts], [each.target for each in parts])
+            for sides in ([part.source for part in parts], [part.target for part in parts])
         )
-        return cls(source, target, [size for each in parts for size in each.corpus_sizes])
+        return cls(source, target, [size for part in parts for size in part.corpus_sizes])
 
     def draws(self, weights: Sequence[float]) -> list[int]:
         """How many pairs each corpus gives to a weighted epoch, which keeps the usual size."""
         total = sum(self.corpus_sizes)
-        return [max(int(each > 0), round(total * each / sum(weights))) for each in weights]
+        return [max(int(weight > 0), round(total * weight / sum(weights))) for weight in weights]
 
     @classmethod
     def open(cls, folder: Path) -> "EncodedPairs":

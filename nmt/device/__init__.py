@@ -147,16 +147,16 @@ class Runtime:
         if self.device.type not in ("cpu", "meta"):
             torch.accelerator.synchronize(self.device)
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`map` in threads. On a CPU, a thread for each item beats threads in each operation."""
         if not self.is_cpu or len(items) <= 1:
-            return [work(item) for item in items]
+            return [function(item) for item in items]
         with _THREAD_COUNT_LOCK:
             threads = torch.get_num_threads()
             workers = min(threads, len(items), _MAX_WORKERS)
             pool = ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,))
             try:
-                return list(pool.map(work, items))
+                return list(pool.map(function, items))
             finally:
                 pool.shutdown(cancel_futures=True)
                 torch.set_num_threads(threads)  # the workers' setting became the default

@@ -16,11 +16,11 @@ class WithoutAccessKey:
         self.line = label
         self._key = ""
         shape = _shape(label) if "_" in label or "&" in label else ""
-        found = _KEY.search(shape)
-        if found and shape.count(found[0]) == 1 and len(label.split()) <= _MOST_WORDS:
+        key = _KEY.search(shape)
+        if key and shape.count(key[0]) == 1 and len(label.split()) <= _MOST_WORDS:
             self._label = label
-            self._key = label[found.start() : found.end() + 1]
-            self.line = label[: found.start()] + label[found.end() :]
+            self._key = label[key.start() : key.end() + 1]
+            self.line = label[: key.start()] + label[key.end() :]
 
     def restored(self, translation: str) -> str:
         """The key is the same letter if the translation has it, and otherwise its first."""
@@ -30,8 +30,8 @@ class WithoutAccessKey:
         letter = self._key[1]
         shape = _shape(translation)
         for pattern in (rf"(?i)\b{letter}", f"(?i){letter}", r"[\p{Lu}\p{Ll}]"):
-            if found := regex.search(pattern, shape):
-                return translation[: found.start()] + mark + translation[found.start() :]
+            if match := regex.search(pattern, shape):
+                return translation[: match.start()] + mark + translation[match.start() :]
         end = len(translation.rstrip(".…:： "))  # as is usual in Chinese and Japanese
         return f"{translation[:end]}({mark}{letter.upper()}){translation[end:]}"
 

@@ -112,19 +112,19 @@ def _unescaped(text: Text) -> Text:
     """Outside of double quotes, any run of space is one space, and none at the ends."""
     is_quoted = False
 
-    def read(found: regex.Match[str]) -> str:
+    def read(match: regex.Match[str]) -> str:
         nonlocal is_quoted
-        if found["hex"]:
-            return chr(int(found["hex"], 16))
-        if found["escaped"]:
-            return {"n": "\n", "t": "\t"}.get(found["escaped"], found["escaped"])
-        if found[0] == '"':
+        if match["hex"]:
+            return chr(int(match["hex"], 16))
+        if match["escaped"]:
+            return {"n": "\n", "t": "\t"}.get(match["escaped"], match["escaped"])
+        if match[0] == '"':
             is_quoted = not is_quoted
             return ""
-        is_first = found.start() == 0
-        is_last = found.end() == len(found.string)
+        is_first = match.start() == 0
+        is_last = match.end() == len(match.string)
         is_outer = (is_first and number == 0) or (is_last and number == len(text) - 1)
-        return found[0] if is_quoted else "" if is_outer else " "
+        return match[0] if is_quoted else "" if is_outer else " "
 
     parts = Text()
     for number, part in enumerate(text):  # noqa: B007 (`read` uses it)
@@ -136,8 +136,8 @@ def _unescaped(text: Text) -> Text:
 
 
 def _escaped(text: Text) -> Text:
-    def written(found: regex.Match[str]) -> str:
-        return _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}"
+    def written(match: regex.Match[str]) -> str:
+        return _ESCAPES.get(match[0]) or f"\\u{ord(match[0]):04X}"
 
     parts = [_TO_ESCAPE.sub(written, part) if isinstance(part, str) else part for part in text]
     if isinstance(parts[0], str):

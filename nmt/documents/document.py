@@ -142,8 +142,8 @@ def merged(parts: Iterable[str | Code]) -> Text:
     """Join neighbouring strings, so that equal texts are equal lists."""
     text: Text = []
     for is_string, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
-        own = list(group)
-        text += [plain(own)] if is_string else own
+        run = list(group)
+        text += [plain(run)] if is_string else run
     return text
 
 
@@ -160,9 +160,9 @@ def with_codes(text: str, codes: regex.Pattern[str], kind: Kind = "word") -> Tex
     """The text with a code for each match, which holds the matched string."""
     parts = Text()
     end = 0
-    for found in codes.finditer(text):
-        parts += text[end : found.start()], Code(kind, found[0])
-        end = found.end()
+    for match in codes.finditer(text):
+        parts += text[end : match.start()], Code(kind, match[0])
+        end = match.end()
     return merged([*parts, text[end:]])
 
 

@@ -61,10 +61,10 @@ class Paragraph:
         self._atoms = list(self._read(element))
         words = [atom for atom in self._atoms if isinstance(atom, _Words)]
         sizes = Counter[tuple[object, ...]]()
-        for each in words:
-            sizes[each.look] += len(each.text)
+        for word in words:
+            sizes[word.look] += len(word.text)
         usual = max(sizes, key=sizes.__getitem__, default=None)
-        self._usual = next((each for each in words if each.look == usual), _Words("", None))
+        self._usual = next((word for word in words if word.look == usual), _Words("", None))
 
     def _read(self, parent: Element) -> Iterator[_Words | Code]:
         for atom in _with_whole_fields(list(_split(parent))):
@@ -81,20 +81,20 @@ class Paragraph:
     def text(self) -> Iterator[str | Code]:
         atoms = _with_marks_outside_words(self._atoms)
         for look, group in groupby(atoms, lambda e: e.look if isinstance(e, _Words) else e):
-            own = list(group)
-            if isinstance(own[0], Code):
-                yield own[0]
+            grouped = list(group)
+            if isinstance(grouped[0], Code):
+                yield grouped[0]
                 continue
-            text = "".join(each.text for each in own if isinstance(each, _Words))
+            text = "".join(atom.text for atom in grouped if isinstance(atom, _Words))
             if look == self._usual.look or (not (core := text.strip()) and len(text) < 3):
                 yield text
             elif not core:  # such as the underlined blank of a form
-                yield Code("lone", own)
+                yield Code("lone", grouped)
             elif is_note(text) and "vertAlign" in str(look) and "baseline" not in str(look):
-                yield Code("note", own)
+                yield Code("note", grouped)
             else:
                 before, _, after = text.partition(core)
-                codes = [Code(kind, own[0], "run") for kind in ("open", "close")]
+                codes = [Code(kind, grouped[0], "run") for kind in ("open", "close")]
                 yield from (before, codes[0], core, codes[1], after)
 
     def fill(self, text: Text) -> None:
@@ -154,11 +154,11 @@ def _split(parent: Element) -> Iterator[_Atom]:
     for element in parent:
         if name_of(element) == "r":
             properties = child(element, "rPr")
-            for each in element:
-                if name_of(each) in ("t", "noBreakHyphen") and not len(each):
-                    yield _Words("‑" if name_of(each) != "t" else each.text or "", properties)
-                elif name_of(each) not in _PROPERTIES | _DROPPED:
-                    yield _InRun(each, properties)
+            for node in element:
+                if name_of(node) in ("t", "noBreakHyphen") and not len(node):
+                    yield _Words("‑" if name_of(node) != "t" else node.text or "", properties)
+                elif name_of(node) not in _PROPERTIES | _DROPPED:
+                    yield _InRun(node, properties)
         elif name_of(element) not in _PROPERTIES | _DROPPED:
             yield element
 
@@ -190,8 +190,8 @@ def _with_whole_fields(atoms: list[_Atom]) -> Iterator[_Atom | Code]:
     while place < len(atoms):
         last = ends.get(place, place)
         head = atoms[place : separators.get(place, last) + 1] if place in ends else []
-        parts = (each.element for each in head if isinstance(each, _InRun))
-        order = "".join(each.text or "" for each in parts if name_of(each) == "instrText")
+        parts = (atom.element for atom in head if isinstance(atom, _InRun))
+        order = "".join(part.text or "" for part in parts if name_of(part) == "instrText")
         if order.split()[:1] == ["HYPERLINK"] and place in separators:
             closing.add(last)
             last = separators[place]
@@ -234,5 +234,5 @@ def _run_with(paragraph: Element, properties: Element | None) -> Element:
 
 
 def _emptied(element: Element) -> Element:
-    element[:] = [each for each in element if name_of(each) in _PROPERTIES]
+    element[:] = [child for child in element if name_of(child) in _PROPERTIES]
     return element

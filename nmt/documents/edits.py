@@ -24,9 +24,9 @@ class EditedText:
         self._is_sorted = True
         self._mark = original[: len(original) - len(self._original)]
         self.text = _LINE_END.sub("\n", self._original)
-        self.line_starts = [0, *(found.end() for found in regex.finditer("\n", self.text))]
-        self._original_starts = [0, *(found.end() for found in _LINE_END.finditer(self._original))]
-        self._line_end = found[0] if (found := _LINE_END.search(self._original)) else "\n"
+        self.line_starts = [0, *(end.end() for end in regex.finditer("\n", self.text))]
+        self._original_starts = [0, *(end.end() for end in _LINE_END.finditer(self._original))]
+        self._line_end = first_end[0] if (first_end := _LINE_END.search(self._original)) else "\n"
 
     def line_of(self, place: int) -> int:
         return bisect_right(self.line_starts, place)

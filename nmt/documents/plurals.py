@@ -23,8 +23,8 @@ class PluralForms(NamedTuple):
     @classmethod
     def parse(cls, header: str) -> Self | None:
         """None for a template's `nplurals=INTEGER`."""
-        found = _HEADER.search(header)
-        return cls(int(found[1]), found[2].strip()) if found else None
+        match = _HEADER.search(header)
+        return cls(int(match[1]), match[2].strip()) if match else None
 
     @classmethod
     def of(cls, language: str) -> Self | None:
@@ -79,6 +79,6 @@ def source_of(numbers: list[int], size: int, singular: str, plural: str) -> str:
 
     Where 0 or 21 takes the form of 1, a singular without %d, as "One file", would be wrong.
     """
-    variables = [{span.text for span in find_spans(each)} for each in (singular, plural)]
+    variables = [{span.text for span in find_spans(form)} for form in (singular, plural)]
     is_singular = size > 1 and 1 in numbers and (numbers == [1] or variables[0] >= variables[1])
     return singular if is_singular else plural

@@ -33,7 +33,7 @@ _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emai
 
 def _unquoted(strings: str) -> str:
     """Python's escapes are those of C. A numbered one is a byte."""
-    text = "".join(each[1:-1] for each in regex.findall(_STRING, strings))
+    text = "".join(quoted[1:-1] for quoted in regex.findall(_STRING, strings))
     as_bytes = text.encode().decode("unicode_escape").encode("latin-1", "replace")
     return as_bytes.decode(errors="replace")
 
@@ -64,14 +64,14 @@ class Entry:
     @cached_property
     def comments(self) -> dict[tuple[int, int], str]:
         """By their places. What comes before an obsolete entry's last line is not this one's."""
-        own: dict[tuple[int, int], str] = {}
+        new_texts: dict[tuple[int, int], str] = {}
         spans = self.found.spans("comment")
         texts = self.found.captures("comment")
         for place, text in zip(spans, texts, strict=True):
-            own[place] = text
+            new_texts[place] = text
             if text.startswith("#~"):
-                own.clear()
-        return own
+                new_texts.clear()
+        return new_texts
 
     def comments_with(self, marks: str) -> list[str]:
         """Those of some kinds, such as "." for the programmer's and ":" for the references."""
@@ -141,17 +141,17 @@ class Catalogue:
     def _entries(self, source: Source) -> Iterator[Entry]:
         text = self.file.text
         end = 0
-        while found := _ENTRY.match(text, end):
-            yield Entry(found, self.file.line_of(found.start("id")))
-            end = found.end()
+        while match := _ENTRY.match(text, end):
+            yield Entry(match, self.file.line_of(match.start("id")))
+            end = match.end()
         if not regex.fullmatch(_COMMENTS, text, pos=end):
             end = readable.end() if (readable := _READABLE.match(text, end)) else end
             reason = "a keyword or a quotation mark is missing, or an escape is wrong"
             raise source.malformed(self.file.line_of(end), "PO", reason)
 
     def field(self, name: str) -> str:
-        found = _field(name).search(self.header.forms[0]) if self.header else None
-        return found[1].strip() if found else ""
+        match = _field(name).search(self.header.forms[0]) if self.header else None
+        return match[1].strip() if match else ""
 
     @property
     def languages(self) -> list[Declared]:

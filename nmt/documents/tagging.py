@@ -165,7 +165,7 @@ class TaggedText:
         if [code for code in dict.fromkeys(codes) if code in ordered] != self._ordered:
             return None
         core = (self._codes[part] if n % 2 else part for n, part in enumerate(parts))
-        text = merged([*self._head, *(each for each in core if not _is_ours(each)), *self._tail])
+        text = merged([*self._head, *(piece for piece in core if not _is_ours(piece)), *self._tail])
         has_links = all(self._codes[tag].name != LINK for tag in self.emptied(translation))
         return text if has_links and self._nesting_of(codes) == self._nesting else None
 

@@ -73,6 +73,6 @@ class Unwrapped:
         if self.line == self._message or len(lines) != len(self._lines):
             return translation
         return "\n".join(
-            "\n".join(map(plain, split_like([line], [len(each) + 1 for each in parts])))
+            "\n".join(map(plain, split_like([line], [len(part) + 1 for part in parts])))
             for line, parts in zip(lines, self._lines, strict=True)
         )

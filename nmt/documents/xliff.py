@@ -142,14 +142,14 @@ class Xliff(Document):
         if (
             not plurals
             or {len(units), len(segments)} != {2}
-            or any(each.is_translated for each in segments)
+            or any(segment.is_translated for segment in segments)
         ):
             return {}
         while len(units) < plurals.size:
             insert_after(units[-1], new := copy.deepcopy(units[1]))
             new.set("id", regex.sub(r"(?:\[1\])?$", f"[{len(units)}]", new.get("id", ""), count=1))
             units.append(new)
-        singular, plural = (content_of(each.source) for each in segments)
+        singular, plural = (content_of(segment.source) for segment in segments)
         numbers = plurals.numbers()
         for form, unit in enumerate(units):
             wanted = source_of(numbers[form], plurals.size, plain(singular), plain(plural))
@@ -202,7 +202,7 @@ class Xliff(Document):
             return target
         if segment.source.get("mid") not in marks:
             target.text = last.text
-            target[:] = [copy.deepcopy(each) for each in last]
+            target[:] = [copy.deepcopy(child) for child in last]
             marks |= marks_of(target)
             for mark in marks.values():
                 fill(mark, [])

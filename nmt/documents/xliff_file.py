@@ -73,10 +73,12 @@ class Segment(NamedTuple):
         """Tools copy the source into a target that they mark as new."""
         if self.target is None:
             return False
-        words, own = (plain(content_of(each)).strip() for each in (self.target, self.source))
+        words, source_words = (
+            plain(content_of(element)).strip() for element in (self.target, self.source)
+        )
         if not words:
-            return len(self.target) > 0 and not own
-        is_copy = words == own
+            return len(self.target) > 0 and not source_words
+        is_copy = words == source_words
         return not (is_copy and self.state in _UNTRANSLATED)
 
 
@@ -107,7 +109,9 @@ class XliffFile(XmlFile):
         element, *names = self.language_places(file)
         source, target = (element.get(name, "").strip() for name in names)
         return [
-            each for each in (Declared("source", source), Declared("target", target)) if each.code
+            declared
+            for declared in (Declared("source", source), Declared("target", target))
+            if declared.code
         ]
 
     def units(self, file: Element) -> list[Element]:

@@ -80,7 +80,7 @@ def child(element: Element, name: str) -> Element | None:
 
 
 def inherited(element: Element, attribute: str) -> str | None:
-    values = (each.get(attribute) for each in (element, *element.iterancestors()))
+    values = (holder.get(attribute) for holder in (element, *element.iterancestors()))
     return next(filter(None, values), None)
 
 
@@ -118,16 +118,16 @@ def take_out(element: Element) -> None:
 def text_of(element: Element, code_for: Callable[[Element], Code | None]) -> Iterator[str | Code]:
     """An element's content. `code_for` gives None for a child that holds text to translate."""
     yield element.text or ""
-    for each in element:
-        if not name_of(each):
-            yield Code("word" if each.tag is etree.Entity else "mark", each)
-        elif code := code_for(each):
+    for child in element:
+        if not name_of(child):
+            yield Code("word" if child.tag is etree.Entity else "mark", child)
+        elif code := code_for(child):
             yield code
         else:
-            yield Code("open", _Around(each), "pair", is_fixed(each))
-            yield from text_of(each, code_for)
-            yield Code("close", _Around(each), "pair")
-        yield each.tail or ""
+            yield Code("open", _Around(child), "pair", is_fixed(child))
+            yield from text_of(child, code_for)
+            yield Code("close", _Around(child), "pair")
+        yield child.tail or ""
 
 
 def is_fixed(element: Element) -> bool:

@@ -45,7 +45,7 @@ class TaggedEngine:
         return self.engine.unsupported(options)
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
-        return self.engine.search([replace(each, tags=(self.tag,)) for each in queries], options)
+        return self.engine.search([replace(query, tags=(self.tag,)) for query in queries], options)
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         return self.engine.score([([self.tag, *a], b) for a, b in pairs], batch_size)

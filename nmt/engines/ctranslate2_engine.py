@@ -70,7 +70,7 @@ class CTranslate2Engine:
         _keep_in_forks(self)
         space = tokenizer.space_id
         # A bare space must be followed by text. That also rules out an empty translation.
-        banned = [*([each] for each in tokenizer.banned_ids), [space, EOS], [space, space]]
+        banned = [*([token] for token in tokenizer.banned_ids), [space, EOS], [space, space]]
         self.banned = [tokenizer.pieces_of(sequence) for sequence in banned]
 
     @property
@@ -87,13 +87,13 @@ class CTranslate2Engine:
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.
         by_minimum = defaultdict[int, list[int]](list)
-        found = dict[int, list[Hypothesis]]()
+        by_place = dict[int, list[Hypothesis]]()
         for n, query in enumerate(queries):
             by_minimum[max(1, query.min_length(options))].append(n)
         for minimum, places in by_minimum.items():
             group = [queries[n] for n in places]
-            found.update(zip(places, self._search(group, options, minimum), strict=True))
-        return [found[n] for n in range(len(queries))]
+            by_place.update(zip(places, self._search(group, options, minimum), strict=True))
+        return [by_place[n] for n in range(len(queries))]
 
     def _search(
         self, queries: Sequence[Query], options: Options, min_length: int
@@ -122,7 +122,7 @@ class CTranslate2Engine:
         return [result.log_probs for result in results]
 
     def _in_batches(
-        self, work: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
+        self, submit: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
     ) -> list[Any]:
         """Each item's result. CTranslate2 cannot be stopped, so it gets a few small batches."""
         if self.is_forked:
@@ -137,13 +137,13 @@ class CTranslate2Engine:
         for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
-            coming = work(
+            coming = submit(
                 *zip(*pieces, strict=True), asynchronous=True, max_input_length=0, **options
             )
             waiting.append(list(zip(batch, coming, strict=True)))
             if len(waiting) > self.translator.num_translators:
-                results.update((n, each.result()) for n, each in waiting.popleft())
-        results.update((n, each.result()) for batch in waiting for n, each in batch)
+                results.update((n, future.result()) for n, future in waiting.popleft())
+        results.update((n, future.result()) for batch in waiting for n, future in batch)
         return [results[n] for n in range(len(items))]
 
     def _ranked(
@@ -167,7 +167,7 @@ class CTranslate2Engine:
         if unscored:
             scores = self.score([(source, ids) for ids in unscored], None)
             ended += zip(unscored, map(sum, scores), strict=True)
-        hypotheses = (Hypothesis.scored(*each, options.length_penalty) for each in ended)
+        hypotheses = (Hypothesis.scored(*candidate, options.length_penalty) for candidate in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
 
 

@@ -88,7 +88,7 @@ class TorchEngine:
             self._map(partial(self._search_batch, options=options, draw=draw), queries, batches)
             for draw in range(options.n_best if options.sample else 1)
         ]
-        return [list(chain(*found)) for found in zip(*draws, strict=True)]
+        return [list(chain(*of_query)) for of_query in zip(*draws, strict=True)]
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         sizes = [max(map(len, pair)) + 1 for pair in pairs]
@@ -151,20 +151,20 @@ class TorchEngine:
         return batches_by_size(sizes, room, batch_size or most)
 
     def _map(
-        self, work: Work[Item, Result], items: Sequence[Item], batches: list[list[int]]
+        self, function: Work[Item, Result], items: Sequence[Item], batches: list[list[int]]
     ) -> list[Result]:
         """Do the work in these batches, and give the results in the order of the items."""
         results = self.runtime.map(
-            lambda batch: self._run_or_halve(work, [items[index] for index in batch]), batches
+            lambda batch: self._run_or_halve(function, [items[index] for index in batch]), batches
         )
         by_index = dict(zip(chain(*batches), chain(*results), strict=True))
         return [by_index[index] for index in range(len(items))]
 
-    def _run_or_halve(self, work: Work[Item, Result], items: list[Item]) -> list[Result]:
+    def _run_or_halve(self, function: Work[Item, Result], items: list[Item]) -> list[Result]:
         """Do the work on one batch. If memory runs out, do it on each half."""
         try:
             with self.runtime.batch(), self.runtime.inference(), self.runtime.autocast():
-                return work(items)
+                return function(items)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -176,7 +176,7 @@ class TorchEngine:
                 "or try a smaller beam or the CPU."
             )
         halves = items[: len(items) // 2], items[len(items) // 2 :]
-        return [result for half in halves for result in self._run_or_halve(work, half)]
+        return [result for half in halves for result in self._run_or_halve(function, half)]
 
 
 class EnsembleState:

@@ -38,8 +38,8 @@ class ConfigFiles:
             if not folder.is_dir():
                 raise UserError(f"--config-dir: there is no folder {folder}.")
         self._folders = folders
-        own = [path.parent.name for folder in folders for path in folder.glob("*/*.yaml")]
-        self.groups = list(dict.fromkeys([*OUR_GROUPS, *own]))
+        user_groups = [path.parent.name for folder in folders for path in folder.glob("*/*.yaml")]
+        self.groups = list(dict.fromkeys([*OUR_GROUPS, *user_groups]))
         self.chosen_groups: set[str] = set()
         self.has_read_a_run = False  # a run's config.yaml, which has every setting
         self._reading: list[Path] = []

@@ -68,9 +68,11 @@ def wait_and_train(group: ProcessGroup) -> None:
         if not all(map(Path.is_dir, job.mix.ids_folders)):  # this machine has a cache of its own
             with find_files(job.mix.data, job.inherited) as files:
                 prepared = prepare_corpus(files, job.settings, job.mix.tokenizer)
-            folders = [each.ids_folder for each in prepared.directions]
+            folders = [direction.ids_folder for direction in prepared.directions]
             # A folder's name is a hash of its content.
-            if [each.name for each in folders] != [each.name for each in job.mix.ids_folders]:
+            if [folder.name for folder in folders] != [
+                folder.name for folder in job.mix.ids_folders
+            ]:
                 raise UserError(
                     "this machine has other pairs than rank 0. Give all one data.cache_dir."
                 )

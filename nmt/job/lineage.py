@@ -99,11 +99,11 @@ def _seen_by(folder: Path, visited: tuple[Path, ...]) -> SeenText:
     if stored := read_seen(run.seen):
         return stored
     try:
-        own = _cleaned_again(run)
+        of_this_run = _cleaned_again(run)
     except UserError:  # its corpus has gone, or can no longer be read
-        own = None
-    own = own or SeenText(sets=list(_test_sets(run)), is_complete=False)
-    return SeenText.joined([own, inherited_by(run, (*visited, folder))])
+        of_this_run = None
+    of_this_run = of_this_run or SeenText(sets=list(_test_sets(run)), is_complete=False)
+    return SeenText.joined([of_this_run, inherited_by(run, (*visited, folder))])
 
 
 def _cleaned_again(run: RunDir) -> SeenText | None:

@@ -53,23 +53,23 @@ def mix_of(
     real = list[list[Transform]]()
     made = list[list[Transform]]()
     valid = {}
-    for each in prepared.directions:
-        source, target = each.languages[::order]
-        valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in each.valid]
+    for direction in prepared.directions:
+        source, target = direction.languages[::order]
+        valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in direction.valid]
         tag = tokenizer.target_tag_id(target)
         augment: list[Transform] = []
         if settings.train.augment:
-            corpus = each.train, tokenizer, each.lexicon, Languages.of(each.settings)
+            corpus = direction.train, tokenizer, direction.lexicon, Languages.of(direction.settings)
             augment = [Augmenter(*corpus, settings.data.max_tokens)]
         real.append([*augment, *dropout, *_tags(tag)])
         back_translated = [*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))]
         made.append(back_translated if settings.data.monolingual else real[-1])
-    sizes = [*(len(each.train) for each in prepared.directions), *map(len, synthetic)]
+    sizes = [*(len(direction.train) for direction in prepared.directions), *map(len, synthetic)]
     transforms = (real + made)[: len(sizes)]
     return Mix(
         data=reversing or settings.data,
         tokenizer=tokenizer,
-        ids_folders=[each.ids_folder for each in prepared.directions],
+        ids_folders=[direction.ids_folder for direction in prepared.directions],
         valid=valid,
         weights=_weights(prepared, settings.data.temperature, synthetic),
         transform=ByCorpus(sizes, transforms) if any(transforms) else None,
@@ -79,7 +79,7 @@ def mix_of(
 
 
 def _tags(*ids: int | None) -> list[Transform]:
-    return [Tags(known)] if (known := [each for each in ids if each is not None]) else []
+    return [Tags(known)] if (known := [tag for tag in ids if tag is not None]) else []
 
 
 def _weights(
@@ -90,17 +90,17 @@ def _weights(
         return prepared.directions[0].settings.weights
     real = []
     made = []
-    for each, own in zip_longest(prepared.directions, synthetic):
-        count = len(own or ())
-        within = each.settings.weights or each.train.corpus_sizes
-        size = len(each.train) + count
+    for direction, made_pairs in zip_longest(prepared.directions, synthetic):
+        count = len(made_pairs or ())
+        within = direction.settings.weights or direction.train.corpus_sizes
+        size = len(direction.train) + count
         share = size ** (1 / temperature)
         of_synthetic = min(count / size, MOST_SYNTHETIC)
         real += [share * (1 - of_synthetic) * weight / sum(within) for weight in within]
-        if own is not None:  # a teacher's translations come in the corpora of their sources
-            parts = within if len(own.corpus_sizes) > 1 else [1]
+        if made_pairs is not None:  # a teacher's translations come in the corpora of their sources
+            parts = within if len(made_pairs.corpus_sizes) > 1 else [1]
             made += [
                 share * of_synthetic * weight / sum(parts) * bool(pairs)
-                for weight, pairs in zip(parts, own.corpus_sizes, strict=True)
+                for weight, pairs in zip(parts, made_pairs.corpus_sizes, strict=True)
             ]
     return real + made

@@ -26,7 +26,7 @@ def count_parameters(settings: Settings, vocab_size: int) -> int:
 
 
 def _valid_pairs(prepared: Prepared) -> int:
-    count = sum(len(each.valid) for each in prepared.directions)
+    count = sum(len(direction.valid) for direction in prepared.directions)
     return count if len(prepared.directions) == 1 else min(count, MOST_PAIRS)
 
 

@@ -56,7 +56,7 @@ class CorpusFiles:
         every = self.fingerprints_by_direction
         if len(every) == 1:
             return every[0]
-        return {key: digest([each.get(key) for each in every]) for key in chain(*every)}
+        return {key: digest([hashes.get(key) for hashes in every]) for key in chain(*every)}
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Prepared:
 
     @property
     def languages(self) -> list[Direction]:
-        return [each.languages for each in self.directions]
+        return [direction.languages for direction in self.directions]
 
     def test_sets(self) -> dict[Direction, list[Pair]]:
         return {
@@ -123,7 +123,7 @@ class Prepared:
 
     @cached_property
     def train(self) -> EncodedPairs:
-        return EncodedPairs.joined([each.train for each in self.directions])
+        return EncodedPairs.joined([direction.train for direction in self.directions])
 
 
 @contextmanager
@@ -147,11 +147,13 @@ def find_files(
 
 
 def _fingerprints(files: DirectionFiles) -> dict[str, str]:
-    hashes = {split: digest([each.digests() for each in files.corpora[split]]) for split in SPLITS}
+    hashes = {
+        split: digest([corpus.digests() for corpus in files.corpora[split]]) for split in SPLITS
+    }
     if files.settings.train_only:
         hashes["train"] = digest([hashes["train"], files.settings.is_train_only])
     if files.monolingual:
-        hashes["monolingual"] = digest([checksum_of(Path(each.path)) for each in files.monolingual])
+        hashes["monolingual"] = digest([checksum_of(Path(file.path)) for file in files.monolingual])
     return hashes
 
 
@@ -175,13 +177,17 @@ def prepare_corpus(
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
 
     directions = []
-    for own, text in zip(files.directions, texts, strict=True):
+    for direction_files, text in zip(files.directions, texts, strict=True):
         ids_folder = _encode(cache, text, tokenizer, settings.data.max_tokens)
-        directions.append(direction := PreparedDirection(own.settings, text, ids_folder))
+        directions.append(
+            direction := PreparedDirection(direction_files.settings, text, ids_folder)
+        )
         if len(texts) > 1:
             log.info(f"The direction {name_of(direction.languages)}:")
         drops = ids_folder / DROPPED_FILE if ids_folder.parent == cache.root else None  # dry run
-        report_corpus(own.corpora, text, direction.token_counts(), drops, own.settings)
+        report_corpus(
+            direction_files.corpora, text, direction.token_counts(), drops, direction_files.settings
+        )
         for split in filter(direction.is_inherited, EVALUATION_SPLITS):
             log.info(
                 "Too little of data.train is new to the parent or teacher, so that model's own "
@@ -201,7 +207,9 @@ def clean_corpus(files: CorpusFiles) -> list[TextStore]:
     texts = [_clean(files, direction, fingerprints) for direction, fingerprints in every]
     if len(texts) > 1:
         owns = zip(texts, files.directions, strict=True)
-        groups = sorted({group for t, own in owns for group in scored_groups(t, own.settings)})
+        groups = sorted(
+            {group for t, direction in owns for group in scored_groups(t, direction.settings)}
+        )
         builds = {t.folder.name: partial(write_without, text=t, groups=groups) for t in texts}
         texts = [
             TextStore(cache.folder("text", [t.folder.name, groups], builds[t.folder.name]))
@@ -210,19 +218,25 @@ def clean_corpus(files: CorpusFiles) -> list[TextStore]:
     return texts
 
 
-def _clean(files: CorpusFiles, own: DirectionFiles, fingerprints: dict[str, str]) -> TextStore:
+def _clean(
+    files: CorpusFiles, direction: DirectionFiles, fingerprints: dict[str, str]
+) -> TextStore:
     inherited = files.inherited
 
     def build(folder: Path) -> None:
-        which = f" for {name_of(Languages.of(own.settings).both)}" * (len(files.directions) > 1)
+        which = f" for {name_of(Languages.of(direction.settings).both)}" * (
+            len(files.directions) > 1
+        )
         log.info(f"Reading and cleaning the corpus{which}.")
-        write_text_store(folder, own.corpora, own.settings, inherited)
+        write_text_store(folder, direction.corpora, direction.settings, inherited)
 
-    cleaning = values_that(own.settings, "data", Is.CLEANING_KEY)
+    cleaning = values_that(direction.settings, "data", Is.CLEANING_KEY)
     inputs = [{split: fingerprints[split] for split in SPLITS}, cleaning]
-    languages = [corpus.languages for each in own.corpora.values() for corpus in each]
-    if any(each != Languages.of(own.settings) for each in languages):  # else the settings name them
-        inputs.append({"languages": [[*each.both, each.columns] for each in languages]})
+    languages = [corpus.languages for of_split in direction.corpora.values() for corpus in of_split]
+    if any(
+        language != Languages.of(direction.settings) for language in languages
+    ):  # else the settings name them
+        inputs.append({"languages": [[*language.both, language.columns] for language in languages]})
     if not inherited.is_empty:
         inputs.append({"inherited": inherited.fingerprint})
     return TextStore(files.cache.folder("text", inputs, build))
@@ -265,7 +279,9 @@ def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Setting
     if settings.tokenizer.dropout and not tokenizer.merge_scores():
         owner = settings.tokenizer.path or "the parent's tokenizer"
         raise UserError(f"tokenizer.dropout needs a BPE model, and {owner} is of another kind.")
-    sources, targets = zip(*(each.settings.directions[0] for each in files.directions), strict=True)
+    sources, targets = zip(
+        *(direction.settings.directions[0] for direction in files.directions), strict=True
+    )
     sides = {"Leave out train.init_from, or fine-tune on one target.": set(targets)}
     if settings.data.monolingual:
         sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
@@ -294,11 +310,11 @@ def _with_monolingual(
     if directions[0].settings.drop_overlap:
         sets += [scored.pairs for scored in files.inherited.sets]
     excluded = {group_of(normalise(text)) for pairs in sets for text in chain(*columns_of(pairs))}
-    for direction, own in zip(directions, files.directions, strict=True):
+    for direction, direction_files in zip(directions, files.directions, strict=True):
         most = min(_MONOLINGUAL_LINES_PER_PAIR * len(direction.train), _MOST_MONOLINGUAL_LINES)
-        lines, counts = monolingual.sample_lines(own.monolingual, excluded, most)
-        names = " and ".join(map(str, own.monolingual))
-        if own.monolingual and not lines:
+        lines, counts = monolingual.sample_lines(direction_files.monolingual, excluded, most)
+        names = " and ".join(map(str, direction_files.monolingual))
+        if direction_files.monolingual and not lines:
             raise UserError(f"data.monolingual: {names} has no line that is not held out.")
         if lines:
             log.info(

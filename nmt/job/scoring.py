@@ -77,7 +77,7 @@ def evaluate_folder(
 
 
 def mean_of(evaluations: Mapping[str, Evaluation]) -> ModelScores:
-    return ModelScores.mean({name: each.scores for name, each in evaluations.items()})
+    return ModelScores.mean({name: evaluation.scores for name, evaluation in evaluations.items()})
 
 
 def scoring_for(config: ModelConfig) -> Scoring | None:

@@ -31,11 +31,11 @@ def choose_limits(
     scorer = Scorer([references], model.config.target_lang)
     search = model.config.search
 
-    def texts(found: Found) -> list[str]:
-        return [model.decode(each[0].ids) if each else "" for each in found]
+    def texts(results: Found) -> list[str]:
+        return [model.decode(n_best[0].ids) if n_best else "" for n_best in results]
 
-    def quality(found: Found) -> float:
-        return scorer.bleu(lines := texts(found)) + scorer.chrf(lines)
+    def quality(results: Found) -> float:
+        return scorer.bleu(lines := texts(results)) + scorer.chrf(lines)
 
     length = median(len(a) / max(len(b), 1) for a, b in zip(texts(plain), references, strict=True))
     if length >= _TOO_SHORT and scorer.bleu(texts(plain)) >= _WEAK_BLEU:
@@ -44,13 +44,13 @@ def choose_limits(
     best: tuple[float, SearchLimits | None, Found] = quality(plain) + _LEAST_GAIN, None, plain
     for share, size in _CANDIDATES:
         limits = SearchLimits(min_length_ratio=round(share * usual, 2), no_repeat_ngram=size)
-        found = model.engine.search(queries, Options().over(search, limits))
-        best = max(best, (quality(found), limits, found), key=lambda each: each[0])
-    _, chosen, found = best
+        searched = model.engine.search(queries, Options().over(search, limits))
+        best = max(best, (quality(searched), limits, searched), key=lambda candidate: candidate[0])
+    _, chosen, searched = best
     if chosen:
         log.info(
             f"Translations from {model.config.source_lang} into {model.config.target_lang} stop "
             "early or repeat themselves, so they now get --min-length-ratio "
             f"{chosen.min_length_ratio} --no-repeat-ngram {chosen.no_repeat_ngram}."
         )
-    return chosen, found
+    return chosen, searched

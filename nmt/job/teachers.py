@@ -65,8 +65,8 @@ def _shape(teacher: ModelConfig, given: Values) -> Values:
     """The teacher's shape with a shallow decoder, unless it is slow or the user wants another."""
     shape = teacher.architecture
     kept = flatten(shape.without_regularisers(), "model.")
-    asked = (key for key in given.keys() - _FREE if key.startswith("model."))
-    if why_unsupported(shape) or any(given[key] != kept.get(key) for key in asked):
+    model_keys = (key for key in given.keys() - _FREE if key.startswith("model."))
+    if why_unsupported(shape) or any(given[key] != kept.get(key) for key in model_keys):
         return {}
     size = Size(shape.d_model, shape.encoder_layers, shape.decoder_layers)
     return kept | {"model.decoder_layers": recipe.for_a_student(size).decoder_layers}
@@ -74,7 +74,7 @@ def _shape(teacher: ModelConfig, given: Values) -> Values:
 
 def check_directions(teacher: ModelConfig, ours: Iterable[Direction]) -> None:
     ours = list(ours)
-    if lacking := [each for each in ours if each not in shared_directions(teacher, ours)]:
+    if lacking := [our for our in ours if our not in shared_directions(teacher, ours)]:
         raise UserError(
             f"train.teacher does not translate {', '.join(map(name_of, lacking))}. Its directions "
             f"are {', '.join(map(name_of, teacher.all_directions))}."

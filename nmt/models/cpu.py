@@ -88,8 +88,8 @@ class _Blocks:
 
     def cut(self, q: Tensor, seen: KeyValues) -> tuple[Tensor, KeyValues]:
         k, v, is_token = (
-            self._stacked(each, self.before, self.after)
-            for each in (seen.keys, seen.values, seen.mask.mT)
+            self._stacked(tensor, self.before, self.after)
+            for tensor in (seen.keys, seen.values, seen.mask.mT)
         )
         places = torch.arange(self.keys, device=q.device) - self.before
         ahead = places - torch.arange(self.queries, device=q.device)[:, None]

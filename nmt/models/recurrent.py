@@ -70,7 +70,7 @@ class EncoderDecoder(TranslationModel):
         self.dropout = Dropout(shape.dropout)
         self.first_state = Linear(hidden, shape.decoder_layers * hidden)
         inputs = [width + hidden] + [hidden] * (shape.decoder_layers - 1)
-        self.decoder = nn.ModuleList(GRU(each, hidden) for each in inputs)
+        self.decoder = nn.ModuleList(GRU(size, hidden) for size in inputs)
         self.readout = Linear(width + 2 * hidden, width)
         self.readout_norm = nn.LayerNorm(width)
 

@@ -68,7 +68,9 @@ def _plain_data(inspection: Inspection) -> dict[str, Any]:
 
 
 def _prediction(token: str, prediction: Prediction) -> dict[str, Any]:
-    likeliest = [{"token": other, "probability": each} for other, each in prediction.likeliest]
+    likeliest = [
+        {"token": other, "probability": probability} for other, probability in prediction.likeliest
+    ]
     return {"token": token, "probability": prediction.probability, "likeliest": likeliest}
 
 

@@ -92,9 +92,9 @@ class Group:
             titles = ["run", "parameters", "steps", "minutes", "best valid BLEU"]
             return [titles, *map(_progress_cells, self.runs)]
         titles = ["run", "parameters", "steps", "minutes", "tokens/s", "valid BLEU", "valid PPL"]
-        found = estimates(self.scorer, [run.hypotheses for run in self.runs])
+        by_run = estimates(self.scorer, [run.hypotheses for run in self.runs])
         rows = [titles + self._with_p("test BLEU", "p") + self._with_p("test chrF", "p")]
-        for run, (bleu, chrf) in zip(self.runs, found, strict=True):
+        for run, (bleu, chrf) in zip(self.runs, by_run, strict=True):
             rows.append(_training_cells(run) + self._cells(bleu) + self._cells(chrf))
         if has_overlap(self.stored_scores):
             cells = [OVERLAP_TITLE, *(overlap_cell([scores]) for scores in self.stored_scores)]
@@ -149,12 +149,12 @@ class Group:
 
     @property
     def length_rows(self) -> Rows:
-        spans = [sorted({min(each.lengths), max(each.lengths)}) for each in self.buckets]
+        spans = [sorted({min(bucket.lengths), max(bucket.lengths)}) for bucket in self.buckets]
         return [
             ["source length", *("–".join(map(str, span)) for span in spans)],
-            ["sentences", *(f"{len(each.lengths):,}" for each in self.buckets)],
+            ["sentences", *(f"{len(bucket.lengths):,}" for bucket in self.buckets)],
             *(
-                [run.name, *(f"{each.bleu[place]:.1f}" for each in self.buckets)]
+                [run.name, *(f"{bucket.bleu[place]:.1f}" for bucket in self.buckets)]
                 for place, run in enumerate(self.runs)
             ),
         ]
@@ -249,7 +249,7 @@ def read_runs(paths: Sequence[Path]) -> list[RunRecord]:
     places = list(dict.fromkeys(os.path.abspath(path) for path in paths))  # noqa: PTH100
     shared = os.path.commonpath([Path(place).parent for place in places])
     as_typed = {os.path.abspath(path): path for path in paths}  # noqa: PTH100
-    runs = (_read_run(RunDir(as_typed[each]), os.path.relpath(each, shared)) for each in places)
+    runs = (_read_run(RunDir(as_typed[place]), os.path.relpath(place, shared)) for place in places)
     return [record for records in runs for record in records]
 
 

@@ -10,19 +10,20 @@ OVERLAP_TITLE = "test overlap"
 
 def has_overlap(scores: Sequence[ModelScores]) -> bool:
     """Whether any test set was seen, or may have been."""
-    return not all(each.overlap and each.overlap.is_unseen for each in scores)
+    return not all(score.overlap and score.overlap.is_unseen for score in scores)
 
 
 def worst_overlap(scores: Sequence[ModelScores]) -> Overlap | None:
     """The largest counts among runs on one test set. None if no run has measured them."""
-    overlaps = [each.overlap for each in scores if each.overlap]
+    overlaps = [score.overlap for score in scores if score.overlap]
     if not overlaps:
         return None
     return Overlap(
         pairs=overlaps[0].pairs,
         in_training=max(overlap.in_training for overlap in overlaps),
         in_validation=max(overlap.in_validation for overlap in overlaps),
-        is_complete=len(overlaps) == len(scores) and all(each.is_complete for each in overlaps),
+        is_complete=len(overlaps) == len(scores)
+        and all(overlap.is_complete for overlap in overlaps),
     )
 
 

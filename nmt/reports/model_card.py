@@ -82,9 +82,9 @@ def direction_lines(test: TestScores) -> list[str]:
     directions = test.directions or {}
     width = max(map(len, directions), default=0)
     return [
-        f"{name:<{width}}  BLEU {own.bleu:6.2f}  chrF {own.chrf:6.2f}  chrF++ {own.chrfpp:6.2f}  "
-        f"on {own.pairs:,} pairs{_seen_in_training(own)}"
-        for name, own in directions.items()
+        f"{name:<{width}}  BLEU {scores.bleu:6.2f}  chrF {scores.chrf:6.2f}  "
+        f"chrF++ {scores.chrfpp:6.2f}  on {scores.pairs:,} pairs{_seen_in_training(scores)}"
+        for name, scores in directions.items()
     ]
 
 
@@ -109,7 +109,7 @@ def _data(run: RunDir, settings: Settings, text: TrainingText) -> Iterator[str]:
             yield f"{name}: {count:,} synthetic pairs, {text.synthetic}"
     if settings.train.init_from:
         yield f"fine-tuned from {file_name(settings.train.init_from)}"
-    yield from (f"distilled from {file_name(each)}" for each in settings.train.teacher)
+    yield from (f"distilled from {file_name(teacher)}" for teacher in settings.train.teacher)
 
 
 def _command(run: RunDir, settings: Settings) -> str:

@@ -38,7 +38,7 @@ _TOKEN_INCHES = 0.17
 
 def png(draw: Callable[[], Figure], texts: Iterable[str] = (), dpi: int = 150) -> bytes:
     """Draw a figure as PNG, with fonts for all characters in `texts`. Text is never markup."""
-    characters = frozenset(each for each in "".join(texts) if not each.isascii())
+    characters = frozenset(character for character in "".join(texts) if not character.isascii())
     picture = io.BytesIO()
     with (
         matplotlib.rc_context(_STYLE | {"font.family": _families_for(characters)}),  # type: ignore[arg-type]
@@ -56,10 +56,10 @@ def _families_for(characters: frozenset[str]) -> list[str]:
     upright.sort(key=lambda font: (font.name != _USUAL_FAMILY, "Sans" not in font.name, font.name))
     families = [_USUAL_FAMILY]
     missing = set(map(ord, characters))
-    for font in (each for each in upright if "Last Resort" not in each.name):
-        if missing and (found := missing & get_font(font.fname).get_charmap().keys()):
+    for font in (entry for entry in upright if "Last Resort" not in entry.name):
+        if missing and (covered := missing & get_font(font.fname).get_charmap().keys()):
             families.append(font.name)
-            missing -= found
+            missing -= covered
     if missing:
         log.warning(
             f"No installed font has {''.join(map(chr, sorted(missing)[:10]))}, so pictures show "

@@ -49,7 +49,7 @@ def as_workbook(lines: FlaggedLines) -> bytes:
 
     def cell(value: object, font: Font | None = None) -> object:
         if isinstance(value, str):
-            value = _ESCAPED_IN_SHEETS.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+            value = _ESCAPED_IN_SHEETS.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
         made = WriteOnlyCell(sheet, value)
         made.alignment = wrapped
         made.font = font or Font()

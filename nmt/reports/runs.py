@@ -39,7 +39,9 @@ def as_page(runs: Sequence[RunRecord]) -> bytes:
         seed_rows=seed_rows,
         seed_note=NOTE,
         means=mean_tables(runs),
-        curves=[charts_picture(_learning_curves(each), names) for each in _by_validation_set(runs)],
+        curves=[
+            charts_picture(_learning_curves(members), names) for members in _by_validation_set(runs)
+        ],
         length_picture=lambda group: charts_picture([_by_length(group)], names),
         base64=lambda picture: b64encode(picture).decode(),
     )
@@ -58,7 +60,7 @@ def as_picture(runs: Sequence[RunRecord]) -> bytes:
 
 def _by_validation_set(runs: Sequence[RunRecord]) -> list[list[RunRecord]]:
     valid_sets = dict.fromkeys(run.valid_set for run in runs)
-    return [[run for run in runs if run.valid_set == each] for each in valid_sets]
+    return [[run for run in runs if run.valid_set == valid_set] for valid_set in valid_sets]
 
 
 def _aligned(rows: Rows) -> str:
@@ -92,7 +94,7 @@ def _learning_curves(runs: Sequence[RunRecord]) -> list[Chart]:
 
 def _by_length(group: Group) -> Chart:
     lines = {
-        run.name: [(mean(each.lengths), each.bleu[place]) for each in group.buckets]
+        run.name: [(mean(bucket.lengths), bucket.bleu[place]) for bucket in group.buckets]
         for place, run in enumerate(group.runs)
     }
     scores = group.stored_scores

@@ -43,8 +43,10 @@ class System(NamedTuple):
 
     def figures(self, metric: str) -> list[str]:
         """The mean, and with several runs their standard deviation."""
-        values = [getattr(each, metric) for each in self.scores]
-        return [f"{each:.2f}" for each in [fmean(values), *([stdev(values)] if values[1:] else [])]]
+        values = [getattr(score, metric) for score in self.scores]
+        return [
+            f"{figure:.2f}" for figure in [fmean(values), *([stdev(values)] if values[1:] else [])]
+        ]
 
 
 class Table(NamedTuple):
@@ -111,8 +113,10 @@ def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
     by_test_sets = defaultdict(list)
     tables = []
     for run in each_once(runs):
-        if len(own := [each for each in runs if each.name == run.name]) > 1:
-            by_test_sets[frozenset((each.direction, each.test_set) for each in own)].append(run)
+        if len(records := [record for record in runs if record.name == run.name]) > 1:
+            by_test_sets[
+                frozenset((record.direction, record.test_set) for record in records)
+            ].append(run)
     for test_sets, members in by_test_sets.items():
         sides = zip(*(direction for direction, _ in test_sets), strict=True)
         languages = ["+".join(sorted(set(side))) for side in sides]
@@ -127,8 +131,8 @@ def mean_tables(runs: Sequence[RunRecord]) -> list[Table]:
 
 def _rows(systems: Sequence[System]) -> Rows:
     rows = [["system", "runs", *(METRIC_NAMES[metric] for metric in _METRICS)]] + [
-        [each.name, str(len(each.scores)), *(" ± ".join(each.figures(m)) for m in _METRICS)]
-        for each in systems
+        [system.name, str(len(system.scores)), *(" ± ".join(system.figures(m)) for m in _METRICS)]
+        for system in systems
     ]
     if not has_overlap([scores for system in systems for scores in system.scores]):
         return rows
@@ -144,10 +148,11 @@ def _tables(runs: Sequence[RunRecord]) -> list[Table]:
             f"These runs are not finished and tested, so left out: {', '.join(unfinished)}."
         )
     groups = (group for group in grouped(runs) if group.test_set)
-    own = [
-        Table(each.title, each.runs[0].direction, systems_of(each), each.runs) for each in groups
+    by_direction = [
+        Table(group.title, group.runs[0].direction, systems_of(group), group.runs)
+        for group in groups
     ]
-    return own + mean_tables(runs)
+    return by_direction + mean_tables(runs)
 
 
 def _signatures(system: System) -> list[str]:
@@ -156,8 +161,10 @@ def _signatures(system: System) -> list[str]:
 
 def _condition_cells(system: System) -> list[object]:
     """For the columns in `_CONDITIONS`. An empty cell means that it is not known."""
-    searches = (each.search for s in system.scores for each in [s, *(s.directions or {}).values()])
-    search = " and ".join(dict.fromkeys(str(each) for each in searches if each))
+    searches = (
+        scores.search for s in system.scores for scores in [s, *(s.directions or {}).values()]
+    )
+    search = " and ".join(dict.fromkeys(str(searche) for searche in searches if searche))
     overlap = worst_overlap(system.scores)
     counts = [overlap.pairs, overlap.in_training, overlap.in_validation] if overlap else [""] * 3
     return [search, *counts, str(bool(overlap and overlap.is_complete)).lower()]
@@ -180,11 +187,11 @@ def as_csv(runs: Sequence[RunRecord]) -> bytes:
         ]
     )
     for number, (_, languages, systems, _) in enumerate(_tables(runs), 1):
-        for each in systems:
-            texts = map(as_cell, (*languages, each.name))
-            cells = [cell for metric in _METRICS for cell in [*each.figures(metric), ""][:2]]
-            cells += _signatures(each)
-            writer.writerow([number, *texts, len(each.scores), *cells, *_condition_cells(each)])
+        for system in systems:
+            texts = map(as_cell, (*languages, system.name))
+            cells = [cell for metric in _METRICS for cell in [*system.figures(metric), ""][:2]]
+            cells += _signatures(system)
+            writer.writerow([number, *texts, len(system.scores), *cells, *_condition_cells(system)])
     return output.getvalue().encode()
 
 

@@ -37,7 +37,9 @@ def estimates(scorer: Scorer, systems: Sequence[Sequence[str]]) -> list[tuple[Es
     """Each system's BLEU and chrF."""
     if len(systems[0]) > MAX_LINES:
         log.warning(f"Over the limit of {MAX_LINES:,} lines, there is no test of significance.")
-        return [(Estimate(each.bleu), Estimate(each.chrf)) for each in map(scorer.scores, systems)]
+        return [
+            (Estimate(scores.bleu), Estimate(scores.chrf)) for scores in map(scorer.scores, systems)
+        ]
     named: list[tuple[str, Sequence[str]]] = [
         (str(place), list(map(scorer.comparable, lines))) for place, lines in enumerate(systems)
     ]
@@ -50,6 +52,8 @@ def _estimates(results: list[Any]) -> list[Estimate]:
     """Where nothing differs, sacreBLEU's strict comparison would give p = 0.001, not 1."""
     first, *others = results
     return [Estimate(first.score, float(first.ci))] + [
-        Estimate(each.score, float(each.ci), 1.0 if each.score == first.score else each.p_value)
-        for each in others
+        Estimate(
+            system.score, float(system.ci), 1.0 if system.score == first.score else system.p_value
+        )
+        for system in others
     ]

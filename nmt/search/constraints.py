@@ -31,8 +31,8 @@ class Constrained(Selection):
     def __init__(self, queries: Sequence[Query], options: Options, continues_word: Tensor) -> None:
         """`continues_word` is (vocabulary,), true for the tokens that start with a letter."""
         most = max(len(query.phrases) for query in queries)
-        rows = [[*each.phrases, *[_NO_PHRASE] * (most - len(each.phrases))] for each in queries]
-        forms = [ids for row in rows for each in row for ids in (each.ids, each.opening_ids)]
+        rows = [[*query.phrases, *[_NO_PHRASE] * (most - len(query.phrases))] for query in queries]
+        forms = [ids for row in rows for phrase in row for ids in (phrase.ids, phrase.opening_ids)]
         longest = max(map(len, forms))
         widths = [beam_width(query, options) for query in queries]
 
@@ -46,9 +46,9 @@ class Constrained(Selection):
         self.is_first_step = True
         padded = [ids + [PAD] * (longest - len(ids)) for ids in forms]
         self.forms = tensor(padded).view(len(rows), most, 2, -1)  # (sentences, phrases, 2, longest)
-        self.ends_word = tensor([[each.ends_word for each in row] for row in rows])
+        self.ends_word = tensor([[phrase.ends_word for phrase in row] for row in rows])
         self.floors = tensor([query.least_log_probability for query in queries])
-        counts = tensor([[each.count for each in row] for row in rows])
+        counts = tensor([[phrase.count for phrase in row] for row in rows])
         # For each beam: how often it has yet to write each phrase, (sentences, beams, phrases);
         # how many tokens of each form it ends in; and whether it has just ended a word.
         self.owed = counts[:, None].repeat(1, self.beams, 1)
@@ -63,7 +63,9 @@ class Constrained(Selection):
         totals = totals[:, :, None] + log_probs.gather(2, tokens)
         totals[:, :, 1:].masked_fill_(tokens[:, :, 1:] == tokens[:, :, :-1], -math.inf)
         totals.masked_fill_(totals < self.floors[:, None, None], -math.inf)
-        owed, written, after_word, banks = (each.flatten(1, 2) for each in self._advanced(tokens))
+        owed, written, after_word, banks = (
+            tensor.flatten(1, 2) for tensor in self._advanced(tokens)
+        )
         parents = torch.arange(self.beams, device=tokens.device).repeat_interleave(tokens.size(2))
         every = Candidates(totals.flatten(1), parents.expand(len(totals), -1), tokens.flatten(1))
 

@@ -80,7 +80,7 @@ def best_first(
     hypotheses: Iterable[Hypothesis], count: int, decode: Callable[[list[int]], Hashable]
 ) -> list[Hypothesis]:
     """The `count` best hypotheses. Those that decode to the same text count once."""
-    ranked = sorted(hypotheses, key=lambda each: -each.score)
+    ranked = sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
     if count == 1:
         return ranked[:1]
     by_text: dict[Hashable, Hypothesis] = {}

@@ -33,8 +33,8 @@ class Choice(NamedTuple):
     def on_host(self) -> "Choice":
         """Fetch all six tensors in one copy. fp32 holds every token's id exactly."""
         tensors = [*self.ending, *self.live]
-        parts = torch.cat(tensors, dim=1).cpu().split([each.size(1) for each in tensors], dim=1)
-        fetched = [part.to(each.dtype) for part, each in zip(parts, tensors, strict=True)]
+        parts = torch.cat(tensors, dim=1).cpu().split([tensor.size(1) for tensor in tensors], dim=1)
+        fetched = [part.to(tensor.dtype) for part, tensor in zip(parts, tensors, strict=True)]
         return Choice(Candidates(*fetched[:3]), Candidates(*fetched[3:]))
 
 

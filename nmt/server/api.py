@@ -142,7 +142,9 @@ class Api:
     async def detect(self, request: Request) -> object:
         text = " ".join(fields.texts(await self._fields(request)))
         ((best, *others),) = await self._in_batches(request, [(self._directions.detection(), text)])
-        return [guess._asdict() for guess in (best, *(each for each in others if each.confidence))]
+        return [
+            guess._asdict() for guess in (best, *(other for other in others if other.confidence))
+        ]
 
     async def languages(self, request: Request) -> object:
         return self._languages
@@ -176,14 +178,14 @@ class Api:
         ]
         items: list[Item] = [
             (search, line)
-            for search, own in zip(searches, parts, strict=True)
+            for search, pieces in zip(searches, parts, strict=True)
             if search
-            for line in own[1::2]
+            for line in pieces[1::2]
         ]
-        found = iter(await self._in_batches(request, items))
+        results = iter(await self._in_batches(request, items))
         wholes = (
-            _rejoined(list(islice(found, len(own) // 2)), own[::2], search)
-            for search, own in zip(searches, parts, strict=True)
+            _rejoined(list(islice(results, len(pieces) // 2)), pieces[::2], search)
+            for search, pieces in zip(searches, parts, strict=True)
         )
         # Ranking the alternatives of many lines would hold up the event loop.
         return await asyncio.to_thread(list, wholes) if len(items) > _MANY_LINES else list(wholes)

@@ -80,13 +80,13 @@ class _Job:
         self.characters = sum(map(len, self.lines))
         self.results: dict[int, Any] = {}
         self.waiting: dict[Work, deque[int]] = {}  # places in `lines`
-        for place, (work, _) in enumerate(items):
-            self.waiting.setdefault(work, deque()).append(place)
+        for place, (function, _) in enumerate(items):
+            self.waiting.setdefault(function, deque()).append(place)
 
-    def take(self, work: Work) -> int:
-        place = self.waiting[work].popleft()
-        if not self.waiting[work]:
-            del self.waiting[work]
+    def take(self, function: Work) -> int:
+        place = self.waiting[function].popleft()
+        if not self.waiting[function]:
+            del self.waiting[function]
         return place
 
     def settle(self, place: int, result: Any) -> None:
@@ -160,26 +160,26 @@ class _Queue:
         limit = self._sizes.short_lines if now < self.short_until else self._sizes.lines
         most = min(self._share(), limit)
         while self._jobs and self._batches < self._slots:
-            work = next(iter(self._jobs[0].waiting))
-            batch = self._take(work, most)
+            function = next(iter(self._jobs[0].waiting))
+            batch = self._take(function, most)
             self._batches += 1
             self._lines_waiting -= len(batch)
             self._lines_in_batches += len(batch)
             lines = [job.lines[place] for job, place in batch]
-            running = asyncio.wrap_future(self._threads.submit(_results, work, lines))
+            running = asyncio.wrap_future(self._threads.submit(_results, function, lines))
             running.add_done_callback(partial(self._finish, batch, now))
 
-    def _take(self, work: Work, most: int) -> _Batch:
+    def _take(self, function: Work, most: int) -> _Batch:
         """The jobs give a line each in turn, so that a short one ends before a long one."""
         batch = _Batch()
         characters = 0
         passed_over: list[_Job] = []
         while self._jobs and len(batch) < most and characters < self._sizes.characters:
             job = self._jobs.popleft()
-            if work not in job.waiting:
+            if function not in job.waiting:
                 passed_over.append(job)
                 continue
-            batch.append((job, place := job.take(work)))
+            batch.append((job, place := job.take(function)))
             characters += len(job.lines[place])
             if job.waiting:
                 self._jobs.append(job)
@@ -198,12 +198,12 @@ class _Queue:
         self._start_soon()
 
 
-def _results(work: Work, lines: list[str]) -> Sequence[Any]:
+def _results(function: Work, lines: list[str]) -> Sequence[Any]:
     """A batch that fails is halved, until only the line that causes it gets a refusal."""
     try:
-        return work(lines)
+        return function(lines)
     except Exception as error:
         if len(lines) == 1:
             return [error if isinstance(error, Refusal) else failure(error)]
     half = len(lines) // 2
-    return [*_results(work, lines[:half]), *_results(work, lines[half:])]
+    return [*_results(function, lines[:half]), *_results(function, lines[half:])]

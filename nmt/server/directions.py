@@ -56,15 +56,15 @@ class Directions:
         owners: dict[Direction, str] = {}
         for name, model in models:
             self._engines.append(model.engine)
-            for own in model.config.all_directions:
-                source, target = (spellings.setdefault(identity(code), code) for code in own)
+            for direction in model.config.all_directions:
+                source, target = (spellings.setdefault(identity(code), code) for code in direction)
                 if (source, target) in owners:
                     raise UserError(
-                        f"{owners[source, target]} and {name} both translate {name_of(own)}. "
+                        f"{owners[source, target]} and {name} both translate {name_of(direction)}. "
                         "Serve one of them, or give each a server on a port of its own."
                     )
                 owners[source, target] = name
-                self._pipelines[source, target] = Pipeline.of(model.towards(*own))
+                self._pipelines[source, target] = Pipeline.of(model.towards(*direction))
         self._glossaries = _read_glossaries(glossaries, list(self._pipelines))
         self.targets = {
             code: [target for source, target in self._pipelines if source == code]
@@ -91,15 +91,15 @@ class Directions:
     def find(self, source: str, target: str) -> Direction:
         """The served codes for a client's. Equal languages are a direction too, which copies."""
         known = [code for code, targets in self.targets.items() if targets]
-        if own := matching(source, known) or matching(source, self.targets):
-            for fitting in (self.targets[own], [own]):
+        if served := matching(source, known) or matching(source, self.targets):
+            for fitting in (self.targets[served], [served]):
                 if other := matching(target, fitting):
-                    return own, other
+                    return served, other
         raise Refusal(f"{source} to {target} is not served. The directions are {self}.")
 
     def target(self, code: str) -> str:
-        if own := matching(code, {target for _, target in self._pipelines}):
-            return own
+        if served := matching(code, {target for _, target in self._pipelines}):
+            return served
         raise Refusal(f"Nothing is translated into {code}. The directions are {self}.")
 
     def detection(self, target: str | None = None) -> Detection:
@@ -129,7 +129,9 @@ def _read_glossaries(
     """Each file serves the directions whose languages it names."""
     by_direction: dict[Direction, list[TextFile]] = {}
     for file in files:
-        fitting = [each for each in directions if len(directions) == 1 or _holds(file, each)]
+        fitting = [
+            direction for direction in directions if len(directions) == 1 or _holds(file, direction)
+        ]
         if not fitting:
             Glossary.read([file], *directions[0])  # it knows best what is wrong
             raise UserError(
@@ -138,7 +140,10 @@ def _read_glossaries(
             )
         for direction in fitting:
             by_direction.setdefault(direction, []).append(file)
-    return {each: Glossary.read(own, *each) for each, own in by_direction.items()}
+    return {
+        direction: Glossary.read(its_files, *direction)
+        for direction, its_files in by_direction.items()
+    }
 
 
 def _holds(file: TextFile, direction: Direction) -> bool:

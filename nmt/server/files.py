@@ -67,7 +67,7 @@ class Results:
 
     @contextmanager
     def room_for_one(self) -> Iterator[None]:
-        size = sum(len(each.content) for each in self._kept.values())
+        size = sum(len(result.content) for result in self._kept.values())
         is_full = size > MAX_KEPT_BYTES or len(self._kept) >= MAX_KEPT_FILES
         if is_full or self._in_hand >= MAX_FILES_AT_ONCE:
             raise Refusal("The server has too many files. Try again shortly.", 429)

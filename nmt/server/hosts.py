@@ -77,11 +77,11 @@ class Hosts:
             return False
         if site.name in self._named:
             return True
-        if not (asked := _parsed(_asked_host(request))):
+        if not (wanted := _parsed(_asked_host(request))):
             return False
         default_port = _DEFAULT_PORTS.get(scheme)
-        is_same_name = site.name == asked.name or all(map(_is_loopback, (site.name, asked.name)))
-        return is_same_name and (site.port or default_port) == (asked.port or default_port)
+        is_same_name = site.name == wanted.name or all(map(_is_loopback, (site.name, wanted.name)))
+        return is_same_name and (site.port or default_port) == (wanted.port or default_port)
 
 
 def _host_name(host: str) -> str:

@@ -22,7 +22,7 @@ from nmt.text.spans import blanked, find_spans
 from nmt.translation.documents import check_languages
 
 MAX_FILE_CHARACTERS = 2_000_000
-ENDINGS = [".txt", ".xml", *(ending for each in FORMATS.values() for ending in each.endings)]
+ENDINGS = [".txt", ".xml", *(ending for format in FORMATS.values() for ending in format.endings)]
 
 _ENCODING_FIELD = "the field encoding"
 _LANGUAGES_FIELD = "the field ignore_languages=true"
@@ -60,7 +60,7 @@ def uploaded(fields: Fields) -> tuple[Source, str]:
         )
     format = format_of(file, upload.content) if ending in ENDINGS else "lines"
     if format == "lines" and ending != ".txt":
-        kinds = ", ".join(each.title for key, each in FORMATS.items() if key != "lines")
+        kinds = ", ".join(format.title for key, format in FORMATS.items() if key != "lines")
         raise Refusal(
             f"{name} is a kind of file that cannot be translated. "
             f"These kinds can: {kinds} and plain text (.txt)."

@@ -110,7 +110,9 @@ class RunDir:
         tuned = "fine-tuned" if settings.train.init_from else None
         student = "student" if settings.train.teacher else None
         suffixes = settings.model.name, tuned, student, settings.variant
-        name += "".join(f"-{each}" for each in suffixes if each not in (DEFAULT_ARCHITECTURE, None))
+        name += "".join(
+            f"-{suffixe}" for suffixe in suffixes if suffixe not in (DEFAULT_ARCHITECTURE, None)
+        )
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 
     @property

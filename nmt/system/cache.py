@@ -49,8 +49,8 @@ class Cache:
 
     def folder(self, kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
         """Find the folder, or build it. Two processes that want the same one share one build."""
-        if found := self.find(kind, inputs):
-            return found
+        if existing := self.find(kind, inputs):
+            return existing
         name = _name(kind, inputs)
         folder = self.build_root / name
         with self._locked(name):

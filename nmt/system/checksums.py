@@ -63,8 +63,8 @@ def verify(folder: Path, optional: Container[str] = (), unchecked: Container[str
         if not path.is_file():
             if name not in optional:
                 raise Damaged(path, f"is missing, or {CHECKSUMS} is damaged")
-        elif name not in unchecked and (found := checksum_of(path)) not in checksums:
-            if found in _read(folder).get(name, []):  # a run has just replaced the file
+        elif name not in unchecked and (checksum := checksum_of(path)) not in checksums:
+            if checksum in _read(folder).get(name, []):  # a run has just replaced the file
                 continue
             raise Damaged(path, f"does not match {CHECKSUMS}: one is damaged or was replaced")
 

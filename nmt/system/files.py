@@ -78,12 +78,12 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path} is damaged: {error}") from error
 
 
-def check_format_version(found: object, supported: int, path: Path) -> None:
-    if not isinstance(found, int):
+def check_format_version(version: object, supported: int, path: Path) -> None:
+    if not isinstance(version, int):
         raise UserError(f"{path} has no format_version, so nmt did not write it.")
-    if found > supported:
+    if version > supported:
         raise UserError(
-            f"{path} has format version {found}, which is newer than this nmt reads "
+            f"{path} has format version {version}, which is newer than this nmt reads "
             f"({supported}). To upgrade, run `git pull` and `pip install .` in your clone of nmt."
         )
 

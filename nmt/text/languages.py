@@ -85,21 +85,21 @@ def closest_language(code: str, known: Collection[str]) -> str | None:
 
 def _distance(code: str, other: str) -> tuple[int, bool]:
     """How far the regions are apart, and whether only one of the codes spells out its script."""
-    asked = set(subtags_of(code))
+    wanted = set(subtags_of(code))
     offered = set(subtags_of(other))
-    if not asked:
+    if not wanted:
         return bool(offered), False
     script = {likely_script(code).lower()}
-    regions = asked - script
+    regions = wanted - script
     other_regions = offered - script
     relations = [other_regions == regions, other_regions < regions, other_regions > regions, True]
-    return relations.index(True), asked & script != offered & script
+    return relations.index(True), wanted & script != offered & script
 
 
 def matching_language(code: str, known: Collection[str]) -> str | None:
     """The one known code that means the same: `en` for `EN`, `eng` or `en-US`."""
     for fold in (str, str.casefold, base_language):
-        if len(fitting := {each for each in known if fold(each) == fold(code)}) == 1:
+        if len(fitting := {candidate for candidate in known if fold(candidate) == fold(code)}) == 1:
             return fitting.pop()
     return None
 
@@ -142,9 +142,9 @@ def likely_script(code: str) -> str:
     """The script that the code states, or else the usual one: Hant for `zh-TW`. It may be empty."""
     language = base_language(code)
     subtags = subtags_of(code)
-    names = [f"{language}_{each.upper()}" for each in subtags] + [language]
+    names = [f"{language}_{subtag.upper()}" for subtag in subtags] + [language]
     subtags += "_".join(get_global("likely_subtags").get(name, "") for name in names).split("_")
-    return next((each.title() for each in subtags if len(each) == 4 and each.isalpha()), "")
+    return next((subtag.title() for subtag in subtags if len(subtag) == 4 and subtag.isalpha()), "")
 
 
 def spelt_out(code: str) -> frozenset[str]:
@@ -168,7 +168,7 @@ def usual_letters(code: str) -> regex.Pattern[str] | None:
         return None
     scripts = _MIXED_SCRIPTS.get(script, [script])
     try:
-        return regex.compile("|".join(rf"\p{{Script={each}}}" for each in scripts))
+        return regex.compile("|".join(rf"\p{{Script={script}}}" for script in scripts))
     except regex.error:  # a script that Unicode does not know
         return None
 

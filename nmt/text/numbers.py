@@ -138,33 +138,33 @@ class Conventions:
             return number._replace(readings=number.readings | negative)
         return number
 
-    def _number(self, found: regex.Match[str], text: str) -> Number:
-        if len(found[0]) > _MOST_DIGITS:
-            return Number(*found.span(), found[0], frozenset([found[0]]), ())
-        digits = _DIGITS.findall(found[0])
-        value = self.value(found[0])
+    def _number(self, match: regex.Match[str], text: str) -> Number:
+        if len(match[0]) > _MOST_DIGITS:
+            return Number(*match.span(), match[0], frozenset([match[0]]), ())
+        digits = _DIGITS.findall(match[0])
+        value = self.value(match[0])
         runs = tuple(map(int, digits))
         # A number that is copied with its separators is unchanged. 8:00 is 8.
         written = tuple(map(len, digits[1:])), runs
-        readings: set[Hashable] = {found[0], written, value if value is not None else written}
-        if _AMBIGUOUS.fullmatch(found[0]):
+        readings: set[Hashable] = {match[0], written, value if value is not None else written}
+        if _AMBIGUOUS.fullmatch(match[0]):
             readings = {value}
-        elif _CODE.fullmatch(found[0]):
-            readings = {found[0]}
-        parts = runs if value is None or " " in found[0] else ()
+        elif _CODE.fullmatch(match[0]):
+            readings = {match[0]}
+        parts = runs if value is None or " " in match[0] else ()
         if value is None and not any(runs[1:]):
             readings.add(runs[0])
-        if runs[0] < 12 and _AFTERNOON.match(text, found.end()):
+        if runs[0] < 12 and _AFTERNOON.match(text, match.end()):
             later = runs[0] + 12, *runs[1:]
             readings |= {(written[0], later), *([] if any(runs[1:]) else later[:1])}
         pattern, scales = self._scales
         scale_word = ""
-        if value is not None and (word := pattern.match(text, found.end())):
+        if value is not None and (word := pattern.match(text, match.end())):
             scale, is_sure = scales[word[1].casefold()]
             readings = {value * scale} | (set() if is_sure else readings)
             scale_word = word[0]
         parts = tuple(filter(None, parts))
-        return Number(*found.span(), found[0], frozenset(readings), parts, scale_word)
+        return Number(*match.span(), match[0], frozenset(readings), parts, scale_word)
 
     @cached_property
     def _scales(self) -> tuple[regex.Pattern[str], dict[str, tuple[int, bool]]]:
@@ -172,10 +172,10 @@ class Conventions:
         scales = {word: (scale, False) for word, scale in _SHORT_SCALES.items()}
         for length in ("short", "long"):
             for patterns in self.locale.compact_decimal_formats[length].values():
-                for size, each in patterns.items():
-                    word = regex.sub(r"[0'.\s]|;.*", "", each.pattern).casefold()
-                    scale = int(size) // 10 ** (each.pattern.partition(";")[0].count("0") - 1)
-                    if word and "0" in each.pattern:
+                for size, of_size in patterns.items():
+                    word = regex.sub(r"[0'.\s]|;.*", "", of_size.pattern).casefold()
+                    scale = int(size) // 10 ** (of_size.pattern.partition(";")[0].count("0") - 1)
+                    if word and "0" in of_size.pattern:
                         scales[word] = scale, length == "long" and len(word) > 3
         words = "|".join(map(regex.escape, sorted(scales, key=len, reverse=True)))
         return regex.compile(rf"(?i)[\s-]?({words})(?!{WORD_CHARACTER})"), scales

@@ -78,17 +78,17 @@ class Splitter:
             return
         blanked = line.blanked()
         is_ordinal = writes_ordinals_with_a_stop(self.language)
-        for found in _CELL.finditer(blanked):
-            marks = _LEADING_MARKS.match(blanked, *found.span()) if self.keeps_marks else None
-            start = marks.end() if marks and marks.end() < found.end() else found.start()
+        for cell_match in _CELL.finditer(blanked):
+            marks = _LEADING_MARKS.match(blanked, *cell_match.span()) if self.keeps_marks else None
+            start = marks.end() if marks and marks.end() < cell_match.end() else cell_match.start()
             if (
                 marks
                 and marks[0].endswith(". ")
                 and is_ordinal
                 and self._starts_with_month(blanked, start)
             ):
-                start = found.start()  # "3. Mai" is no item of a list
-            cell = line.part(start, found.end())
+                start = cell_match.start()  # "3. Mai" is no item of a list
+            cell = line.part(start, cell_match.end())
             tags = (span for span in cell.spans if self.by_sentence and _BLOCK.fullmatch(span.name))
             edges = pairwise([0, *(edge for tag in tags for edge in tag[:2]), len(cell.text)])
             yield from (block for edge in edges if (block := cell.part(*edge)).text)
@@ -164,7 +164,7 @@ def _marks_around(text: str, starts: Sequence[int]) -> Iterator[Span]:
         if mark[0] in _CLOSING or (closes_quote and not (before.isspace() and after.isalnum())):
             first = opened.pop() if opened else mark
             if bisect_right(starts, first.start()) < bisect_right(starts, mark.start()):
-                yield from (Span(*each.span(), each[0], "mark") for each in (first, mark))
+                yield from (Span(*match.span(), match[0], "mark") for match in (first, mark))
         elif not (mark[0] in "'’" and before.isalpha()):
             opened.append(mark)
 

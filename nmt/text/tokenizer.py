@@ -94,7 +94,9 @@ class Tokenizer:
         ours |= {"</s>": piece.CONTROL} | {f"<0x{byte:02X}>": piece.BYTE for byte in range(256)}
         kept = piece.NORMAL, piece.USER_DEFINED, piece.UNUSED
         pieces = [piece(piece=text, type=kind) for text, kind in ours.items()]
-        pieces += [each for each in proto.pieces if each.type in kept and each.piece not in ours]
+        pieces += [
+            piece for piece in proto.pieces if piece.type in kept and piece.piece not in ours
+        ]
         for name in ("pad_piece", "unk_piece", "bos_piece", "eos_piece"):
             spec.ClearField(name)
         spec.pad_id = PAD
@@ -136,7 +138,7 @@ class Tokenizer:
         proto = _parsed(self.model)
         if proto.trainer_spec.model_type != proto.trainer_spec.BPE:
             return {}
-        return {each.piece: each.score for each in proto.pieces if each.type == each.NORMAL}
+        return {piece.piece: piece.score for piece in proto.pieces if piece.type == piece.NORMAL}
 
     @classmethod
     def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":

@@ -150,9 +150,9 @@ def save_checkpoint(folder: Path, step: int, state: dict[str, Any]) -> None:
     path = folder / f"step-{step:09d}-{_checksum(content)}.pt"
     folder.mkdir(exist_ok=True)
     write_bytes(path, content)
-    earlier = [each for each in _newest_first(folder) if int(each.name.split("-")[1]) < step]
-    for each in set(_newest_first(folder)) - {path, *earlier[: _KEPT - 1]}:
-        each.unlink()
+    earlier = [other for other in _newest_first(folder) if int(other.name.split("-")[1]) < step]
+    for outdated in set(_newest_first(folder)) - {path, *earlier[: _KEPT - 1]}:
+        outdated.unlink()
 
 
 def load_checkpoint(folder: Path) -> dict[str, Any] | None:

@@ -38,14 +38,14 @@ def count_processes(settings: Settings, batch_tokens: int) -> int:
     """By default one for each GPU, as far as an update of this size can keep them busy."""
     if torchrun_processes() > 1:
         return torchrun_processes()
-    asked = settings.train.processes
+    wanted = settings.train.processes
     gpus = count_gpus(settings)
-    if asked and asked > gpus > 0:
-        raise UserError(f"train.processes={asked} needs as many GPUs, and there are {gpus}.")
-    return asked or max(1, min(gpus, batch_tokens // _LEAST_TOKENS_PER_GPU))
+    if wanted and wanted > gpus > 0:
+        raise UserError(f"train.processes={wanted} needs as many GPUs, and there are {gpus}.")
+    return wanted or max(1, min(gpus, batch_tokens // _LEAST_TOKENS_PER_GPU))
 
 
-def launch(work: Callable[[ProcessGroup], Value], size: int) -> Value:
+def launch(function: Callable[[ProcessGroup], Value], size: int) -> Value:
     """Do the work in `size` new processes, and return the result of rank 0.
 
     Torch's elastic launcher is not used. It kills its workers 30 seconds after a signal, which can
@@ -56,7 +56,7 @@ def launch(work: Callable[[ProcessGroup], Value], size: int) -> Value:
     with tempfile.TemporaryDirectory() as scratch, StopSignals(deferred=True) as signals:
         # A large argument would fill the pipe, and each process would wait for the last to start.
         job = Path(scratch, "job")
-        job.write_bytes(pickle.dumps(work))
+        job.write_bytes(pickle.dumps(function))
         rendezvous = Path(scratch, "rendezvous").as_uri()
         plugins = [plugin.origin for plugin in loaded_plugins().values()]
         arguments = (job, plugins, size, threads, rendezvous, outcomes, lifeline())
@@ -105,9 +105,9 @@ def _run_rank(
     with console_output(quiet=rank > 0), StopSignals(deferred=False):
         try:
             load_plugins(plugins)
-            work = pickle.loads(job.read_bytes())
+            function = pickle.loads(job.read_bytes())
             with group.joined(rendezvous):
-                result = work(group)
+                result = function(group)
         except Stopped as stop:
             outcomes.put(stop)
         except Exception as error:

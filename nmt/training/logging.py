@@ -43,18 +43,18 @@ class RecentUpdates:
         self.tokens = 0  # includes an update whose result is still pending
 
     def add(self, results: Sequence[UpdateResult], tokens: int, seconds: float) -> None:
-        self.results += [each for each in results if not each.was_skipped]
-        self.skipped += sum(each.was_skipped for each in results)
+        self.results += [result for result in results if not result.was_skipped]
+        self.skipped += sum(result.was_skipped for result in results)
         self.tokens += tokens
         self.seconds += seconds
 
     def summary(self) -> Row:
         row: Row = {"skipped_updates": self.skipped} if self.skipped else {}
-        if tokens := sum(each.tokens for each in self.results):
+        if tokens := sum(result.tokens for result in self.results):
             row |= {
-                "loss": sum(each.loss for each in self.results) / tokens,
-                "cross_entropy": sum(each.cross_entropy for each in self.results) / tokens,
-                "gradient_norm": max(each.gradient_norm for each in self.results),
+                "loss": sum(result.loss for result in self.results) / tokens,
+                "cross_entropy": sum(result.cross_entropy for result in self.results) / tokens,
+                "gradient_norm": max(result.gradient_norm for result in self.results),
                 "tokens_per_second": self.tokens / max(self.seconds, 1e-9),
             }
             if math.isnan(row["cross_entropy"]):  # a plug-in's objective does not tell it

@@ -45,10 +45,10 @@ class OutOfMemory(RunError):
         )
 
 
-def within_memory(work: Callable[[Batch], Result], batch: Batch, runtime: Runtime) -> Result:
+def within_memory(function: Callable[[Batch], Result], batch: Batch, runtime: Runtime) -> Result:
     """Do the work. If memory runs out, free it and raise `OutOfMemory` with a smaller size."""
     try:
-        return work(batch)
+        return function(batch)
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
@@ -91,7 +91,7 @@ def try_tokens(
 
     lengths = pairs.source.lengths + pairs.target.lengths
     untried = [int(lengths.argmax()), int(lengths.argmin())]
-    reserved = [torch.empty_like(each) for each in [*model.parameters()] * _LATER_COPIES]
+    reserved = [torch.empty_like(weight) for weight in [*model.parameters()] * _LATER_COPIES]
     try:
         while untried:
             count = max(1, batch_tokens // int(pairs.target.lengths[untried[0]]))

@@ -116,7 +116,7 @@ class SelfCheck:
         tested = self._results(fast, chosen, copies)
         # Some gradients are zero but for rounding, such as that of the keys' bias.
         allowed = _SHARE_IN_HALF if fast.is_half else _SHARE_IN_FP32
-        least = 0.1 * torch.stack([each.norm() for each in exact.values()]).median()
+        least = 0.1 * torch.stack([value.norm() for value in exact.values()]).median()
         for name, truth in exact.items():
             share = allowed * truth.norm().clamp(min=least) * (0.1 if name == "the loss" else 1)
             error = (tested.get(name, 0) - truth).norm()

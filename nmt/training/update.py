@@ -95,7 +95,7 @@ class Updater:
         `check_stop` is called between micro-batches, and may raise to abandon the update.
         """
         losses = self._accumulate_gradients(shard, check_stop)
-        gradients = [each.grad for each in self.parameters if each.grad is not None]
+        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
         if self.scales_loss:
             torch._foreach_mul_(gradients, 1 / self.loss_scale)
         norm = get_total_norm(gradients)

@@ -127,10 +127,12 @@ class Validator:
     def score(self, step: int, of_this_rank: list[ChunkResult]) -> tuple[Validation, list[str]]:
         """Combine the results of all processes. Returns the scores and the translations."""
         results = list(chain.from_iterable(self.group.all_gather(of_this_rank)))
-        by_index = {index: text for each in results for index, text in each.translations.items()}
+        by_index = {
+            index: text for result in results for index, text in result.translations.items()
+        }
         translations = [by_index[index] for index in range(len(self.pairs))]
-        tokens = sum(each.tokens for each in results)
-        mean = sum(each.cross_entropy for each in results) / tokens if tokens else math.inf
+        tokens = sum(result.tokens for result in results)
+        mean = sum(result.cross_entropy for result in results) / tokens if tokens else math.inf
         perplexity = math.exp(min(_MAX_LOG_PERPLEXITY, mean))
         metric = self.settings.select_by
         scores = {

@@ -74,12 +74,12 @@ def word_evidence(
         rest = f"{pair.source[: part.start]} {pair.source[part.stop :]}"
         pairs += [(ids, pair.ids) for ids in model.encode_sources([pair.source[part], rest])]
     scores = model.engine.score(pairs, None)
-    found = []
+    evidence = []
     for (pair, _), inside, outside in zip(questions, scores[::2], scores[1::2], strict=True):
         sums = [0.0, *accumulate(a - b for a, b in zip(inside, outside, strict=True))]
         edges = pairwise([*pair.tokens_before.values(), len(pair.ids)])
-        found.append([sums[end] - sums[start] for start, end in edges])
-    return found
+        evidence.append([sums[end] - sums[start] for start, end in edges])
+    return evidence
 
 
 def best_run(evidence: Evidence, free: Sequence[int], least: float = 0.0) -> range:

@@ -56,21 +56,23 @@ class LoadedModel:
             calibration=checks and checks.directions.get(name_of(direction), checks),
         )
 
-    def language(self, side: str, asked: str | None, *, needed: bool = False) -> str | None:
+    def language(self, side: str, code: str | None, *, needed: bool = False) -> str | None:
         """The model's own code for the language that was asked for, or for the side's only one."""
-        known = list(dict.fromkeys(each[side == "target"] for each in self.config.all_directions))
+        known = list(
+            dict.fromkeys(direction[side == "target"] for direction in self.config.all_directions)
+        )
         options = f"--{side}-lang, or in Python {side}_lang="
-        if asked is None:
+        if code is None:
             if needed and len(known) > 1:
                 raise UserError(
                     f"this model has several {side} languages: {', '.join(known)}. "
                     f"Name one with {options}"
                 )
             return known[0] if len(known) == 1 else None
-        if fitting := closest_language(str(asked), known):
+        if fitting := closest_language(str(code), known):
             return fitting
         raise UserError(
-            f"{asked} is not a {side} language of this model. It has: {', '.join(known)}."
+            f"{code} is not a {side} language of this model. It has: {', '.join(known)}."
         )
 
     def with_defaults(self, options: Options) -> Options:

@@ -137,13 +137,13 @@ def _check_compatible(first: StoredModel, other: StoredModel) -> None:
     traits: dict[str, Sequence[object]] = {
         **{
             f"{side} languages": [
-                [base_language(direction[n]) for direction in each.config.all_directions]
-                for each in pair
+                [base_language(direction[n]) for direction in model.config.all_directions]
+                for model in pair
             ]
             for n, side in enumerate(("source", "target"))
         },
-        "preprocessing": [each.config.preprocessing for each in pair],
-        "tokenizers": [each.tokenizer.vocabulary() for each in pair],
+        "preprocessing": [model.config.preprocessing for model in pair],
+        "tokenizers": [model.tokenizer.vocabulary() for model in pair],
     }
     for trait, (ours, theirs) in traits.items():
         if ours != theirs:

@@ -142,7 +142,11 @@ def _best_combinations(parts: Sequence[list[Translation]], count: int) -> list[l
     """Each combination is its last choice and a link to the earlier ones, so none is copied."""
     best: list[tuple[float, Any]] = [(0.0, None)]
     for part in parts:
-        longer = [(score + each.score, (each, link)) for score, link in best for each in part]
+        longer = [
+            (score + candidate.score, (candidate, link))
+            for score, link in best
+            for candidate in part
+        ]
         best = sorted(longer, key=lambda combination: -combination[0])[:count]
     wholes: list[list[Translation]] = []
     for _, link in best:

@@ -34,23 +34,25 @@ class SentenceSearch:
         """Text without words is copied, unless protection is off."""
         model = self.model
         options = self.options
-        encoded = model.encode_sources(each.text for each in sentences)
+        encoded = model.encode_sources(sentence.text for sentence in sentences)
         by_sentence = [
-            self._cut_to_fit(each, ids) if each.has_words or (ids and not options.protect) else []
-            for each, ids in zip(sentences, encoded, strict=True)
+            self._cut_to_fit(sentence, ids)
+            if sentence.has_words or (ids and not options.protect)
+            else []
+            for sentence, ids in zip(sentences, encoded, strict=True)
         ]
         sources = [source for parts in by_sentence for source in parts]
         hypotheses = model.engine.search([source.query for source in sources], options)
         if not all(hypotheses):
             raise RunError("the model's scores are not numbers. Try precision fp32.")
         placed = place_terms(model, sources, hypotheses, options)
-        found = map(self._found, sources, hypotheses, placed)
+        by_source = map(self._found, sources, hypotheses, placed)
         results = []
         for sentence, parts in zip(sentences, by_sentence, strict=True):
             if len(parts) == 1:
-                results.append(next(found))
+                results.append(next(by_source))
             elif parts:
-                results.append(Found(self.join([next(found).best for _ in parts])))
+                results.append(Found(self.join([next(by_source).best for _ in parts])))
             else:
                 results.append(Found(self.copies(sentence)))
         return results
@@ -59,11 +61,13 @@ class SentenceSearch:
         """Each translation with these terms written over the words that are aligned with them."""
         encoded = self.model.encode_sources(sentence.text for sentence, _, _ in lacking)
         sources = []
-        found = []
+        translations = []
         for (sentence, translation, terms), ids in zip(lacking, encoded, strict=True):
             sources.append(Source(sentence.text, Query(ids), terms))
-            found.append([replace(translation, missing=tuple(term.translation for term in terms))])
-        return [best for (best,) in substitute(self.model, sources, found, self.options)]
+            translations.append(
+                [replace(translation, missing=tuple(term.translation for term in terms))]
+            )
+        return [best for (best,) in substitute(self.model, sources, translations, self.options)]
 
     def scored(self, pairs: Sequence[tuple[Segment, str]]) -> NBest:
         """Each text with its scores as a translation of its sentence."""
@@ -90,10 +94,10 @@ class SentenceSearch:
     def _found(self, source: Source, free: list[Hypothesis], placed: NBest) -> Found:
         cap = source.query.length_cap(self.options)
 
-        def with_flags(each: Translation) -> Translation:
+        def with_flags(translation: Translation) -> Translation:
             # A forced term is unlikely anywhere, so there the free search's scores are judged.
-            judged = translation_of("", free[0]) if source.terms else each
-            return flagged(each, self.checker.of_search(judged, cap))
+            judged = translation_of("", free[0]) if source.terms else translation
+            return flagged(translation, self.checker.of_search(judged, cap))
 
         others = runners_up(self.model, source, free[0], self.options)
         return Found(list(map(with_flags, placed)), map(with_flags, others))
@@ -112,6 +116,6 @@ class SentenceSearch:
             ]
         place = sentence.line, sentence.offset
         return [
-            Source(part.text, Query(own, place=place), required_terms(part, self.glossary))
-            for part, own in parts
+            Source(part.text, Query(part_ids, place=place), required_terms(part, self.glossary))
+            for part, part_ids in parts
         ]

@@ -69,7 +69,7 @@ class Translator:
         load_plugins(plugins)
         options = checked(LoadOptions, {"device": device, "precision": precision, "engine": engine})
         rule = "each model is an argument, and a path"
-        paths = [checked_path(each, rule) for each in (model, *more_models)]
+        paths = [checked_path(path, rule) for path in (model, *more_models)]
         return cls(load_models(paths, options), source_lang, target_lang)
 
     @property
@@ -108,12 +108,12 @@ class Translator:
         """
         lines = checked_lines(lines, "lines")
         review = FlaggedLines()
-        found = [best for (best,) in self.n_best(lines, 1, **options)]
-        for line, translation in zip(lines, found, strict=True):
+        translations = [best for (best,) in self.n_best(lines, 1, **options)]
+        for line, translation in zip(lines, translations, strict=True):
             review.add(line, translation)
         if review.count:
             log.warning(review.summary())
-        return [translation.text for translation in found]
+        return [translation.text for translation in translations]
 
     def n_best(
         self, lines: Iterable[str], n: int, **options: Unpack[TranslateOptions]
@@ -156,7 +156,7 @@ class Translator:
 
         file = text_file(source, encoding, "encoding")
         paths = [memory] if isinstance(memory, str | os.PathLike) else memory
-        files = [text_file(each, memory_encoding, "memory_encoding") for each in paths]
+        files = [text_file(path, memory_encoding, "memory_encoding") for path in paths]
         pipeline = self._pipeline(options, 1, files)
         output = str(checked_path(target, "the target is a path"))
         reads = list(map(str, files))

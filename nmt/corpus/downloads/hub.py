@@ -161,13 +161,17 @@ def _builders(datasets: Any, settings: DataSettings) -> dict[str, Any]:
         return builders
     both_orders = ["-".join(order) for order in permutations(Languages.of(settings).both)]
     # Load the pair's own folder, because the card also lists pairs that were not copied.
-    folders = (Path(name, each) for each in ([config] if config else both_orders) if is_local)
+    folders = (
+        Path(name, name_of_pair)
+        for name_of_pair in ([config] if config else both_orders)
+        if is_local
+    )
     if folder := next(filter(Path.is_dir, folders), None):
         name = str(folder)
         config = None
     elif config is None:
         offered = datasets.get_dataset_config_names(name, **where)
-        config = next((each for each in both_orders if each in offered), None)
+        config = next((order for order in both_orders if order in offered), None)
         if config is None and len(offered) > 1:
             raise UserError(f"{name} needs data.hub_config, one of: {', '.join(offered[:40])}.")
     builder = datasets.load_dataset_builder(name, config, **where)
@@ -181,10 +185,10 @@ def _write_splits(
         raise UserError(f"data.hub={settings.hub} has no train split, only: {', '.join(builders)}.")
     if features := builders["train"].info.features:  # the card's, so nothing is downloaded yet
         _columns(list(features.flatten()), settings)
-    found = {
-        ours: [each for each in names if each in builders] for ours, names in _HUB_SPLITS.items()
+    names_by_split = {
+        ours: [name for name in names if name in builders] for ours, names in _HUB_SPLITS.items()
     }
-    used = {ours: names[0] for ours, names in found.items() if names}
+    used = {ours: names[0] for ours, names in names_by_split.items() if names}
     for ours, theirs in used.items():
         reports: list[tuple[str, str, Sequence[str]]] = []
         if ours == "train" and (unused := sorted(builders.keys() - used.values())):
@@ -209,8 +213,12 @@ def _pairs(
         named = getattr(builder.config, "column_names", None) or getattr(
             builder.config, "names", None
         )
-        if named and not languages.columns and (found := language_columns(named, split, languages)):
-            codes = dict(zip(found, languages.both, strict=True))
+        if (
+            named
+            and not languages.columns
+            and (positions := language_columns(named, split, languages))
+        ):
+            codes = dict(zip(positions, languages.both, strict=True))
             languages = languages._replace(columns=[codes.get(n, "") for n in range(len(named))])
         for file in _tables(datasets, builder, split, settings):
             yield from read_table(file, languages, skip)
@@ -255,15 +263,15 @@ def _columns(names: list[str], settings: DataSettings) -> list[str]:
     languages = Languages.of(settings)
     usable = [column for column in names if column.startswith("translation.")] or names
     headings = [column.removeprefix("translation.") for column in usable]
-    found = labelled_columns(headings) or language_columns(headings, name, languages)
-    if not found and languages.columns and len(languages.columns) <= len(usable):
-        found = stated_columns(languages)
-    if not found:
+    indices = labelled_columns(headings) or language_columns(headings, name, languages)
+    if not indices and languages.columns and len(languages.columns) <= len(usable):
+        indices = stated_columns(languages)
+    if not indices:
         raise UserError(
             f"{name} has no columns for {settings.source_lang} and {settings.target_lang}. It has: "
             f"{', '.join(names)}. To name their languages in that order, give data.column_langs."
         )
-    return [usable[index] for index in found]
+    return [usable[index] for index in indices]
 
 
 def _decoded(text: str) -> str:

@@ -58,7 +58,9 @@ def write_iwslt14(folder: Path, settings: DataSettings) -> None:
 
 def xml_file_names(languages: Sequence[str]) -> list[list[str]]:
     pair = "-".join(languages)
-    return [[f"IWSLT14.{name}.{pair}.{each}.xml" for each in languages] for name in _TEST_SETS]
+    return [
+        [f"IWSLT14.{name}.{pair}.{language}.xml" for language in languages] for name in _TEST_SETS
+    ]
 
 
 def read_test_pairs(files: Mapping[str, bytes], languages: Sequence[str]) -> list[Pair]:
@@ -97,18 +99,18 @@ def _archive_members(
 ) -> dict[str, bytes]:
     """Read the named files from a URL, a local tar archive, or a folder it was unpacked to."""
     if Path(place).is_dir():
-        found = {f.name: f.read_bytes() for f in Path(place).rglob("*") if f.name in names}
+        contents = {f.name: f.read_bytes() for f in Path(place).rglob("*") if f.name in names}
     elif place.startswith(("http://", "https://")):
         check_reachable(place, "Without a network, copy it here and set data.archive=FILE.")
         log.info(f"Fetching {place}.")
         with_retries(lambda: _download(place, scratch), place)
-        found = _read_tar(scratch, place, sha256, names)
+        contents = _read_tar(scratch, place, sha256, names)
         scratch.unlink()
     else:
-        found = _read_tar(Path(place), place, sha256, names)
-    if missing := sorted(set(names) - found.keys()):
+        contents = _read_tar(Path(place), place, sha256, names)
+    if missing := sorted(set(names) - contents.keys()):
         raise UserError(f"data.archive={place} lacks {missing[0]}.")
-    return found
+    return contents
 
 
 def _download(url: str, path: Path) -> None:
@@ -128,7 +130,7 @@ def _download(url: str, path: Path) -> None:
 
 
 def _read_tar(path: Path, place: str, sha256: str | None, names: list[str]) -> dict[str, bytes]:
-    found = {}
+    members = {}
     try:
         with path.open("rb") as file:
             if sha256 not in (None, actual := hashlib.file_digest(file, "sha256").hexdigest()):
@@ -141,7 +143,7 @@ def _read_tar(path: Path, place: str, sha256: str | None, names: list[str]) -> d
             for member in archive:
                 name = PurePosixPath(member.name).name
                 if name in names and (content := archive.extractfile(member)):
-                    found[name] = content.read()
+                    members[name] = content.read()
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise UserError(f"data.archive={place} cannot be read as a tar archive: {error}") from None
-    return found
+    return members

@@ -66,9 +66,9 @@ def _locale_in_path(file: TextFile) -> str | None:
 
 def xliff_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator[Pair]:
     xliff = XliffFile(Source.read(file))
-    for each in xliff.files:
-        step, codes = _orientation(file, xliff.languages(each), languages, skip)
-        for segment in (segment for segment in xliff.segments(each) if segment.is_translated):
+    for inner_file in xliff.files:
+        step, codes = _orientation(file, xliff.languages(inner_file), languages, skip)
+        for segment in (segment for segment in xliff.segments(inner_file) if segment.is_translated):
             pair = [_without_codes(content_of(side)) for side in (segment.source, segment.target)]
             if _UNREVIEWED.fullmatch(segment.state) or segment.is_to_review:
                 skip("is not reviewed", f"line {segment.source.sourceline}", pair)
@@ -89,8 +89,8 @@ def _orientation(
         )
     for step in (1, -1):
         sides = list(zip(("source", "target")[::step], languages.both, strict=True))
-        if all(side not in codes or is_same_language(codes[side], own) for side, own in sides):
-            labels = tuple(codes.get(side, own) for side, own in sides)
+        if all(side not in codes or is_same_language(codes[side], code) for side, code in sides):
+            labels = tuple(codes.get(side, code) for side, code in sides)
             return step, variants_of(labels, languages.both)
     raise OtherLanguages(
         f"{file} has {' and '.join(sorted(codes.values()))}, not {' and '.join(languages.both)}.",

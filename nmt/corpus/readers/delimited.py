@@ -121,7 +121,7 @@ def _separator(head: list[str], name: str, languages: Languages) -> str:
         )
     if len(best) > 1 and rows:
         raise UserError(
-            f"{name} could be separated by {' or '.join(_SEPARATORS[each] for each in best)}. "
+            f"{name} could be separated by {' or '.join(_SEPARATORS[sign] for sign in best)}. "
             f"Add a header, such as: {languages.source}{best[-1]}{languages.target}"
         )
     return best[0]

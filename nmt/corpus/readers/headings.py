@@ -55,12 +55,16 @@ def language_columns(headings: Sequence[str], name: str, languages: Languages) -
     sources = columns_for(headings, languages.source, languages)
     targets = columns_for(headings, languages.target, languages)
     only_roles = not (sources or targets)
-    sources = sources or [n for n, each in enumerate(headings) if _SOURCE.fullmatch(fold(each))]
-    targets = targets or [n for n, each in enumerate(headings) if _TARGET.fullmatch(fold(each))]
+    sources = sources or [
+        n for n, heading in enumerate(headings) if _SOURCE.fullmatch(fold(heading))
+    ]
+    targets = targets or [
+        n for n, heading in enumerate(headings) if _TARGET.fullmatch(fold(heading))
+    ]
     if not (sources and targets):
         return None
     if len(sources) > 1 or len(targets) > 1:
-        fitting = {index for found in (sources, targets) if len(found) > 1 for index in found}
+        fitting = {index for columns in (sources, targets) if len(columns) > 1 for index in columns}
         raise several_fit(name, [headings[index] for index in sorted(fitting)])
     if only_roles and languages.columns:  # "source" and "target" name no language
         places = sorted(sources + targets) if len(languages.columns) == 2 else range(len(headings))
@@ -72,8 +76,12 @@ def language_columns(headings: Sequence[str], name: str, languages: Languages) -
 def labelled_columns(headings: Sequence[str]) -> list[int]:
     """Where each row names its own languages: the columns of those two, and of their texts."""
     roles = _SOURCE_LABEL, _TARGET_LABEL, _LABELLED_SOURCE, _TARGET
-    found = [[n for n, each in enumerate(headings) if role.fullmatch(fold(each))] for role in roles]
-    return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
+    by_role = [
+        [n for n, heading in enumerate(headings) if role.fullmatch(fold(heading))] for role in roles
+    ]
+    return (
+        [columns[0] for columns in by_role] if all(len(columns) == 1 for columns in by_role) else []
+    )
 
 
 class DirectionCheck:
@@ -129,7 +137,7 @@ def _is_variant(heading: str, code: str) -> bool:
     """`en` and `en-US` fit each other, as do `zh-CN` and `zh-Hans`, but not `zh-CN` and `zh-TW`."""
     if not _LANGUAGE_CODE.fullmatch(heading) or base_language(heading) != base_language(code):
         return False
-    theirs, ours = (set(each.split("-")[1:]) for each in (heading, code))
+    theirs, ours = (set(tag.split("-")[1:]) for tag in (heading, code))
     if theirs <= ours or ours <= theirs:
         return True
     return (likely_script(heading).lower() in ours and len(ours) == 1) or {

@@ -75,9 +75,9 @@ def keyed_pairs(
         labelled = [fields[key] for key in labels_among(tuple(fields))]
         if labelled and labelled[0] and labelled[1] and labelled[0] != labelled[1]:
             fields = dict(zip(map(str, labelled[:2]), labelled[2:], strict=True))
-        if not (found := keys_among(tuple(sorted(fields)))):
+        if not (key_pairs := keys_among(tuple(sorted(fields)))):
             skip("lacks a language", place, [f"{key}: {value}" for key, value in fields.items()])
-        for keys in found:
+        for keys in key_pairs:
             has_pairs = True
             if len(fields) > 2 and not is_named(keys):
                 check_direction({key: cell for key, cell in fields.items() if key not in keys})
@@ -137,5 +137,5 @@ def _parquet_records(file: TextFile) -> Iterator[Record]:
     with file.reading(" as Parquet"), Path(file.path).open("rb") as content:
         table = parquet.ParquetFile(content, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
         batches = table.iter_batches(_PARQUET_ROWS, use_threads=False)
-        for number, record in enumerate((row for each in batches for row in each.to_pylist()), 1):
+        for number, record in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
             yield f"row {number}", record

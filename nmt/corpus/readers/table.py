@@ -43,8 +43,8 @@ def table_pairs(
         return
     unit = "row" if is_sheet else "line"
     header = None
-    if found := find_header(head, name, languages):
-        index, columns = found
+    if heading_row := find_header(head, name, languages):
+        index, columns = heading_row
         for number, cells in head[:index]:
             skip(NOT_IN_TABLE, f"{unit} {number}", cells)
         header = head[index][1]
@@ -65,7 +65,9 @@ def table_pairs(
     order_of = lru_cache(1000)(
         lambda *both: language_columns(both, name, Languages(*languages.both))
     )
-    is_named = labels or any(columns_for(header or [], each, languages) for each in languages.both)
+    is_named = labels or any(
+        columns_for(header or [], language, languages) for language in languages.both
+    )
     check_direction = DirectionCheck(name, languages)
     for number, cells in chain(head, rows):
         if cells == header:
@@ -90,20 +92,22 @@ def table_pairs(
 
 def find_header(head: Sequence[Row], name: str, languages: Languages) -> tuple[int, Columns] | None:
     """The header's index and columns. The first candidate wins, unless it looks like a title."""
-    found = None
+    best_row = None
     seen = []
     for index, (_, cells) in enumerate(head[:_HEADER_ROWS]):
         if labelled := labelled_columns(cells):
             return index, (labelled[2], labelled[3])
-        if found and not _is_title(head, found[0], index, languages):
+        if best_row and not _is_title(head, best_row[0], index, languages):
             continue
         if cells not in seen and (columns := language_columns(cells, name, languages)):
             seen.append(cells)
             # If other rows repeat these cells, they label each pair's languages and are no header.
             others = (other for _, other in head if other != cells and len(other) > max(columns))
-            if not any(all(other[each] == cells[each] for each in columns) for other in others):
-                found = index, columns
-    return found
+            if not any(
+                all(other[column] == cells[column] for column in columns) for other in others
+            ):
+                best_row = index, columns
+    return best_row
 
 
 def _is_title(head: Sequence[Row], first: int, later: int, languages: Languages) -> bool:
@@ -111,7 +115,7 @@ def _is_title(head: Sequence[Row], first: int, later: int, languages: Languages)
     upper = head[first][1]
     lower = head[later][1]
     names = [
-        all(columns_for(row, each, languages) for each in languages.both) for row in (upper, lower)
+        all(columns_for(row, code, languages) for code in languages.both) for row in (upper, lower)
     ]
     is_close = all(len(_trimmed(cells)) < 2 for _, cells in head[first + 1 : later])
     is_narrower = len(_trimmed(upper)) < len(_trimmed(lower))
@@ -144,14 +148,14 @@ def _headerless_columns(head: list[Row], width: int, name: str, languages: Langu
     elif width > 2:
         _check_holds_words(rows, name, languages)
     _check_first_row(rows[0], columns, name, languages)
-    for own, other in ((0, 1), (1, 0)):
+    for side, other in ((0, 1), (1, 0)):
         is_headed = columns_for(rows[0], languages.both[other], languages)
         if is_headed and (
-            rows[0][columns[own]].casefold() in ("id", "key")
-            or (rows[1:] and not _holds_words(rows[1:], columns[own]))
+            rows[0][columns[side]].casefold() in ("id", "key")
+            or (rows[1:] and not _holds_words(rows[1:], columns[side]))
         ):
             raise UnclearTable(
-                f"{name} is headed {', '.join(rows[0])}, so it has no {languages.both[own]}.",
+                f"{name} is headed {', '.join(rows[0])}, so it has no {languages.both[side]}.",
                 "Give a file with both languages, and their codes as headings.",
             )
     return columns
@@ -184,10 +188,10 @@ def _check_first_row(cells: list[str], columns: Columns, name: str, languages: L
     """Refuse a first row that looks like a header for other columns or other languages."""
     remedy = "Use the two languages' codes as headings, or give data.column_langs."
     for language, column in zip(languages.both, columns, strict=True):
-        found = columns_for(cells, language, languages)
-        if found and column not in found:
+        fitting = columns_for(cells, language, languages)
+        if fitting and column not in fitting:
             raise UnclearTable(
-                f"{name}: column {found[0] + 1} is headed {cells[found[0]]}, but no heading names "
+                f"{name}: column {fitting[0] + 1} is headed {cells[fitting[0]]}, but no heading names "
                 "the other language.",
                 remedy,
             )

@@ -23,14 +23,14 @@ def _records(file: TextFile, languages: Languages) -> Iterator[Record]:
     """Each of a concept's source terms, with its best term in every other language."""
     for entry in XmlFile(Source.read(file)).root.iter("{*}termEntry", "{*}conceptEntry"):
         terms: dict[str, list[Element]] = {}
-        for each in children(entry, "langSet", "langSec"):
-            language = each.get(XML_LANG) or each.get("lang") or "(no language)"
-            terms.setdefault(language, []).extend(each.iter("{*}term"))
+        for language_set in children(entry, "langSet", "langSec"):
+            language = language_set.get(XML_LANG) or language_set.get("lang") or "(no language)"
+            terms.setdefault(language, []).extend(language_set.iter("{*}term"))
         codes = list(terms)
-        best = {code: _best(own) for code, own in terms.items()}
+        best = {code: _best(of_language) for code, of_language in terms.items()}
         sources = [codes[n] for n in columns_for(codes, languages.source, languages)]
         synonyms = [{code: _text(term)} for code in sources for term in terms[code]]
-        yield from ((f"line {entry.sourceline}", best | each) for each in synonyms or [{}])
+        yield from ((f"line {entry.sourceline}", best | synonym) for synonym in synonyms or [{}])
 
 
 def _best(terms: list[Element]) -> str:

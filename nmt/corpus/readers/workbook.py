@@ -50,7 +50,7 @@ def workbook_pairs(file: TextFile, languages: Languages, skip: Skip) -> Iterator
 
 
 def _is_another_language(title: str, languages: Languages) -> bool:
-    is_ours = any(columns_for(title.split("-"), each, languages) for each in languages.both)
+    is_ours = any(columns_for(title.split("-"), language, languages) for language in languages.both)
     return names_a_language(title) and not is_ours
 
 

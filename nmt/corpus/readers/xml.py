@@ -57,7 +57,9 @@ def _units(file: TextFile, skip: Skip) -> Iterator[Record]:
         texts = _Unit()
         for variant in (child for child in unit if _name_of(child) == "tuv"):
             language = variant.get(XML_LANG) or variant.get("lang") or "(no language)"
-            marked = " ".join("".join(_parts(each)) for each in variant if _name_of(each) == "seg")
+            marked = " ".join(
+                "".join(_parts(child)) for child in variant if _name_of(child) == "seg"
+            )
             text = _without_codes(_INSIDE_A_WORD.sub(r"\1", marked) if "\1" in marked else marked)
             texts.setdefault(language, text)
             texts.versions.setdefault(language, []).append((_date_of(variant, unit), text))
@@ -101,13 +103,15 @@ def segments_of(file: TextFile) -> Iterator[SegElement]:
     segment = None
     languages = set()
     for element in _elements(file, "seg"):
-        languages |= {each.get("lang") for each in element.iterancestors()} - {None}
+        languages |= {ancestor.get("lang") for ancestor in element.iterancestors()} - {None}
         if len(languages) > 1:
             raise UserError(
                 f"{file} holds several languages, as WMT's XML does from 2021 on. Unpack it into "
                 "plain text, with one file for each."
             )
-        document = next(filter(None, (each.get("docid") for each in element.iterancestors())), "")
+        document = next(
+            filter(None, (ancestor.get("docid") for ancestor in element.iterancestors())), ""
+        )
         text = "".join(element.itertext()).replace("\n", " ").replace(FORBIDDEN, " ").strip(" ")
         segment = SegElement(document, element.get("id", ""), text)
         if len(text) > MAX_LINE_CHARACTERS:

@@ -47,17 +47,17 @@ def _calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     every = {}
     parent = read_calibration(run.parent)
     most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
-    for each in prepared.directions:
-        name = name_of(each.languages)
-        hashed = HashedLexicon.of(each.lexicon)
+    for direction in prepared.directions:
+        name = name_of(direction.languages)
+        hashed = HashedLexicon.of(direction.lexicon)
         lexicon: HashedLexicon | None = hashed
         if settings.train.init_from:  # the model also knows its parent's words
             earlier = parent and parent.directions.get(name, parent).lexicon
             lexicon = hashed.after(earlier) if earlier else None
-        pairs = each.valid[:: math.ceil(len(each.valid) / most)]
-        thresholds, limits = _measure(model.towards(*each.languages), pairs, settings)
+        pairs = direction.valid[:: math.ceil(len(direction.valid) / most)]
+        thresholds, limits = _measure(model.towards(*direction.languages), pairs, settings)
         every[name] = Calibration(thresholds=thresholds, lexicon=lexicon, search_limits=limits)
-    if not all(each.thresholds for each in every.values()):
+    if not all(calibration.thresholds for calibration in every.values()):
         log.warning(f"The checks of length and confidence need {_FEWEST_PAIRS} validation pairs.")
     of_all = Calibration(thresholds=None, lexicon=None, directions=every)
     (of_all if len(every) > 1 else every[name]).write(run.model)
@@ -78,17 +78,17 @@ def _measure(
     options = Options().over(model.config.search)
     queries = [Query(ids) for ids in sources]
     limits = None
-    found = model.engine.search(queries, options)
+    results = model.engine.search(queries, options)
     if settings.train.tune_search:
-        limits, found = choose_limits(model, queries, [target for _, target in pairs], found)
-    own = [_mean(best) for hypotheses in found for best in hypotheses]
+        limits, results = choose_limits(model, queries, [target for _, target in pairs], results)
+    of_search = [_mean(best) for hypotheses in results for best in hypotheses]
     given = list(map(_mean, model.score(sources, (target for _, target in pairs), options)))
     ratio = sum(len(target) for _, target in pairs) / sum(len(source) for source, _ in pairs)
     errors = [abs(length_error(len(source), len(target), ratio)) for source, target in pairs]
     thresholds = Thresholds(
         length_ratio=ratio,
         length_spread=np.quantile(errors, 0.9) / 1.645,  # a misaligned pair cannot move this
-        unsure=np.quantile(own or given, _UNSURE_SHARE),
+        unsure=np.quantile(of_search or given, _UNSURE_SHARE),
         unsure_if_given=np.quantile(given, _UNSURE_SHARE),
     )
     return thresholds, limits

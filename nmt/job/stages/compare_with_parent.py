@@ -87,6 +87,8 @@ def _cost_of_fine_tuning(run: RunDir, parent: ParentScores) -> Iterator[str]:
     if (run.parent / CONFIG).exists():
         old, new = (ModelConfig.read(folder / CONFIG) for folder in (run.parent, run.model))
         kept = shared_directions(old, new.all_directions).values()
-        if lost := ", ".join(name_of(each) for each in old.all_directions if each not in kept):
+        if lost := ", ".join(
+            name_of(direction) for direction in old.all_directions if direction not in kept
+        ):
             yield f"Unlike its parent, this model does not translate {lost}."
             yield "To keep a direction, train on its text too."

@@ -83,12 +83,12 @@ def _trial(
 
 def _table(trials: list[Trial]) -> Iterator[str]:
     yield f"{'':26}  BLEU    chrF  sentences/s"
-    for each in trials:
-        search = "greedy" if each.beam == 1 else f"beam {each.beam}"
-        name = ", ".join([each.model, search, *["int8"] * (each.precision == "int8")])
-        rate = each.sentences_per_second
+    for trial in trials:
+        search = "greedy" if trial.beam == 1 else f"beam {trial.beam}"
+        name = ", ".join([trial.model, search, *["int8"] * (trial.precision == "int8")])
+        rate = trial.sentences_per_second
         yield (
-            f"{name:26}{each.scores.bleu:6.2f}{each.scores.chrf:8.2f}{rate:13,.0f}"
+            f"{name:26}{trial.scores.bleu:6.2f}{trial.scores.chrf:8.2f}{rate:13,.0f}"
             f"{rate / trials[0].sentences_per_second:6.1f}×"
         )
     yield "For the teacher:"

@@ -49,32 +49,34 @@ class Checker:
             known.is_usually_lower_case,
         )
 
-    def of_search(self, found: Translation, cap: float, *, is_given: bool = False) -> list[Flag]:
+    def of_search(
+        self, translation: Translation, cap: float, *, is_given: bool = False
+    ) -> list[Flag]:
         """The flags that only the model's own scores show."""
-        flags = [Flag("cut", "It breaks off before its end.")] if found.tokens > cap else []
+        flags = [Flag("cut", "It breaks off before its end.")] if translation.tokens > cap else []
         if limits := self.thresholds:
             least = limits.unsure_if_given if is_given else limits.unsure
-            if confidence(found) < least:
+            if confidence(translation) < least:
                 flags.append(Flag("unsure", "The model was guessing. Compare it with the source."))
         return flags
 
     def check(
-        self, sentence: Segment, found: Translation, terms: Sequence[Term], protect: bool
+        self, sentence: Segment, translation: Translation, terms: Sequence[Term], protect: bool
     ) -> Translation:
         """Compare a translation with its source, and add the flags."""
         source = _words_only(sentence)
-        text = found.text
+        text = translation.text
         flags = []
         spans = find_spans(text)
         if protect and (spans or sentence.spans):
             lost, stray = self.protection.faults(sentence, text, spans)
             if lost or stray:
-                found = replace(found, missing=(*found.missing, *(lost or stray)))
+                translation = replace(translation, missing=(*translation.missing, *(lost or stray)))
             if stray and not lost:
                 flags.append(Flag("missing", f"Added or out of order: {listed(stray)}."))
             text = _without_spans(text, spans, sentence.spans)
-        if found.missing and not flags:
-            flags.append(Flag("missing", f"It lacks {listed(found.missing)}."))
+        if translation.missing and not flags:
+            flags.append(Flag("missing", f"It lacks {listed(translation.missing)}."))
         for term in terms:  # a glossary may change a number, and teaches the model a word
             source = blanked(source, [Span(term.place.start, term.place.stop, source[term.place])])
             text = text.replace(term.translation, "\0" * len(term.translation), 1)
@@ -83,15 +85,15 @@ class Checker:
         written = words_of(text)
         flags += self.numbers.flags(source, text)
         if protect:
-            flags += self._changed_literals(sentence, found.text, terms)
+            flags += self._changed_literals(sentence, translation.text, terms)
         if not self.known.lists_all(given):
-            flags += self._unknown(source, found, written)
+            flags += self._unknown(source, translation, written)
         flags += self._repeats(source, text, given, written)
         flags += self._length(source, text)
         flags += self._untranslated(given, written)
         if not flags and len(given) <= _FEW_WORDS:
             flags += self._made_up(given, written)
-        return flagged(found, flags)
+        return flagged(translation, flags)
 
     def _changed_literals(self, sentence: Segment, text: str, terms: Sequence[Term]) -> list[Flag]:
         """Some literals are left to the model, since they may be words. It must not hide that."""
@@ -132,7 +134,7 @@ class Checker:
         reason = f"The model may have made up {listed(words)}."
         return [Flag("unknown", reason)] if words else []
 
-    def _unknown(self, source: str, found: Translation, written: list[str]) -> list[Flag]:
+    def _unknown(self, source: str, translation: Translation, written: list[str]) -> list[Flag]:
         known = self.known
         in_translation = {word.casefold() for word in written}
         invented = {word for word in in_translation if not known.is_target_word(word)}
@@ -145,7 +147,7 @@ class Checker:
             folded = text.casefold()
             # In "ein Vietnam-Schild", the article belongs to the noun after the name.
             may_be_name = is_name or (text[0].isupper() and source[end : end + 1] == "-")
-            if folded in loans or (may_be_name and known.holds_name(found.text, text)):
+            if folded in loans or (may_be_name and known.holds_name(translation.text, text)):
                 continue
             # A model often gets a derived word right. Where it fails, it tends to copy its start.
             is_copied = folded in invented or (
@@ -153,7 +155,7 @@ class Checker:
             )
             if is_name and known.copies_names:
                 names.append(Span(start, end, text, name=kind))
-            elif kind != "derived" or is_copied or self._is_lost_number(folded, found.text):
+            elif kind != "derived" or is_copied or self._is_lost_number(folded, translation.text):
                 words.append(text)
         flags = [Flag("unknown", f"The model has not learnt {listed(words)}.")] if words else []
         if names:
@@ -173,7 +175,7 @@ class Checker:
             return [Flag("length", "It has no words.")]
         if not (limits := self.thresholds):
             return []
-        given, written = (len(" ".join(each.split())) for each in (source, text))
+        given, written = (len(" ".join(side.split())) for side in (source, text))
         error = length_error(given, written, limits.length_ratio)
         usual = given * limits.length_ratio
         is_halved = max(given, usual) >= _LENGTH_SLACK and written < _LEAST_LENGTH * usual
@@ -203,10 +205,10 @@ def _words_only(sentence: Segment) -> str:
     return _TAG_IN_WORD.sub(r"\2\1", sentence.blanked(" ", "\0")).replace("\0", " ")
 
 
-def _without_spans(text: str, found: Sequence[Span], expected: Sequence[Span]) -> str:
+def _without_spans(text: str, in_text: Sequence[Span], expected: Sequence[Span]) -> str:
     """Blank the source's spans in its translation."""
     owed = Counter(span.text for span in expected)
-    text = blanked(text, [span for span in found if span.text in owed], " ", " ")
-    for span, count in (owed - Counter(span.text for span in found)).items():
+    text = blanked(text, [span for span in in_text if span.text in owed], " ", " ")
+    for span, count in (owed - Counter(span.text for span in in_text)).items():
         text = text.replace(span, " ", count)
     return text

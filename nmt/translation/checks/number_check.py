@@ -168,14 +168,14 @@ def _unexplained(
     """The numbers that the other text neither spells out nor has in parts."""
     if not numbers:
         return []
-    found: set[Hashable] = {*conventions.spelt(text)}
-    found.update(value for other in others for value in (*other.readings, *other.parts))
+    in_text: set[Hashable] = {*conventions.spelt(text)}
+    in_text.update(value for other in others for value in (*other.readings, *other.parts))
 
     def is_explained(number: Number) -> bool:
         values = (value for value in number.readings if isinstance(value, Decimal))
         return (
-            not found.isdisjoint(number.readings)
-            or bool(number.parts and found.issuperset(number.parts))
+            not in_text.isdisjoint(number.readings)
+            or bool(number.parts and in_text.issuperset(number.parts))
             or any(value == int(value) and conventions.spells(int(value), text) for value in values)
         )
 

@@ -44,7 +44,7 @@ class MaskedSentence:
         self.places: list[int] = []  # where each span belongs in the masked text
         text = original.text
         used = " ".join([original.text, *(term.translation for term in terms)])
-        free = (each for each in chain(numbers, map(str, count(1001))) if each not in used)
+        free = (number for number in chain(numbers, map(str, count(1001))) if number not in used)
         joint = _LIST_JOINT if sum(not s.is_tag for s in self.spans) > _MANY_SPANS else _JOINT
         end = 0
         last = ""
@@ -85,7 +85,7 @@ class MaskedSentence:
 def wordless_ends(sentence: Segment) -> list[Span]:
     """A start such as "%s: " and an end such as " (%d/%d): %s", which are no part of the clause."""
     text = sentence.blanked("\0", "T")
-    ends = (found for found in (_HEAD.match(text), _TAIL.match(text)) if found and "\0" in found[0])
+    ends = (end for end in (_HEAD.match(text), _TAIL.match(text)) if end and "\0" in end[0])
     return [Span(*end.span(), sentence.text[slice(*end.span())], "mark") for end in ends]
 
 

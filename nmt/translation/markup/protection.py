@@ -81,15 +81,17 @@ class Protection:
         )
 
     def faults(
-        self, sentence: Segment, translation: str, found: Sequence[Span]
+        self, sentence: Segment, translation: str, in_translation: Sequence[Span]
     ) -> tuple[list[str], list[str]]:
         """The spans that a translation lacks, and those that it adds or has out of order.
 
         `found` is what the patterns find in it. They notice a URL that has run into the next word.
         """
-        if not (sentence.spans or found):
+        if not (sentence.spans or in_translation):
             return [], []
-        owed, written = (Counter(span.text for span in each) for each in (sentence.spans, found))
+        owed, written = (
+            Counter(span.text for span in spans) for spans in (sentence.spans, in_translation)
+        )
         in_source = count_spans(sentence.text)
         tags = {s.text for s in sentence.spans if s.is_tag}
         lost = [
@@ -98,20 +100,24 @@ class Protection:
             if (text in in_source and text not in tags) or translation.count(text) < owed[text]
         ]
         added = written - (in_source | owed)
-        stray = [span.text for span in self.checked(found, translation, owed) if span.text in added]
+        stray = [
+            span.text
+            for span in self.checked(in_translation, translation, owed)
+            if span.text in added
+        ]
         ours, theirs = (
-            [span.text for span in each if span.is_unnumbered and span.text in owed]
-            for each in (sentence.spans, found)
+            [span.text for span in spans if span.is_unnumbered and span.text in owed]
+            for spans in (sentence.spans, in_translation)
         )
         return lost, list(dict.fromkeys(stray or (ours if ours != theirs else [])))
 
-    def checked(self, found: Iterable[Span], text: str, owed: Iterable[str] = ()) -> list[Span]:
+    def checked(self, spans: Iterable[Span], text: str, owed: Iterable[str] = ()) -> list[Span]:
         """The spans that a translation must not invent: variables, tags, and copies of `owed`."""
         owed = set(owed)
         language = self.model.config.target_lang
         return [
             span
-            for span in found
+            for span in spans
             if (span.kind in ("variable", "open", "close") or span.text in owed)
             and self._protects(span, language, text)
         ]
@@ -156,14 +162,14 @@ class Protection:
         """A model makes up words for a sign that its vocabulary lacks."""
         tokenizer = self.model.tokenizer
         config = self.model.config
-        for found in _SIGNS.finditer(line.blanked()):
-            if any(map(tokenizer.is_byte, self.model.encode_sources([found["sign"]])[0])):
+        for match in _SIGNS.finditer(line.blanked()):
+            if any(map(tokenizer.is_byte, self.model.encode_sources([match["sign"]])[0])):
                 ours, theirs = map(conventions_of, (config.source_lang, config.target_lang))
-                text = found[0]
-                for number in map(str.strip, found.captures("number")):
+                text = match[0]
+                for number in map(str.strip, match.captures("number")):
                     text = text.replace(number, ours.localised(number, theirs))
-                is_word = found["number"] or _AS_A_WORD.match(line.text, found.start())
-                yield Span(*found.span(), text, "text" if is_word else "mark")
+                is_word = match["number"] or _AS_A_WORD.match(line.text, match.start())
+                yield Span(*match.span(), text, "text" if is_word else "mark")
 
     def _is_copied(self, span: str) -> bool | None:
         return self.model.lexicon.copies(span) if self.model.lexicon else None

@@ -21,13 +21,13 @@ Insertion = tuple[int, str]  # a place in the translation, and what goes there
 
 
 def restore_spans(
-    model: LoadedModel, masked: MaskedSentence, found: Translation, terms: Sequence[Term]
+    model: LoadedModel, masked: MaskedSentence, of_masked: Translation, terms: Sequence[Term]
 ) -> Translation:
     """Replace the placeholders, and put the tags back unless the sentence is too long to align.
 
     `terms` are those of the masked sentence.
     """
-    translation = _without_repeats(found.text, masked)
+    translation = _without_repeats(of_masked.text, masked)
     spans = masked.spans
     pair = SentencePair(model, masked.text, translation)
     tags = list[Insertion]()
@@ -41,9 +41,9 @@ def restore_spans(
         end = max(end, place)
     if "&nbsp; " not in masked.original.text:
         text = text.replace("&nbsp; ", "&nbsp;")
-    missing = tuple(term for term in found.missing if term not in masked.placeholders)
-    restored = replace(found, text=text, missing=missing)
-    if translation == normalise(found.text):
+    missing = tuple(term for term in of_masked.missing if term not in masked.placeholders)
+    restored = replace(of_masked, text=text, missing=missing)
+    if translation == normalise(of_masked.text):
         return restored
     return flagged(
         restored, [Flag("repeats", "The model repeated protected text. Check the words around it.")]
@@ -57,7 +57,9 @@ def _without_repeats(translation: str, masked: MaskedSentence) -> str:
     def unless_extra(number: regex.Match[str]) -> str:
         digits = number[1]
         unused[digits] -= 1
-        is_extra = unused[digits] < 0 and any(each in digits for each in masked.placeholders)
+        is_extra = unused[digits] < 0 and any(
+            placeholder in digits for placeholder in masked.placeholders
+        )
         return "" if is_extra else number[0]
 
     return normalise(_NUMBER.sub(unless_extra, translation))
@@ -132,9 +134,9 @@ class _Tags:
         """The model knows nothing of a term that was forced on it, but its source is certain."""
         evidence = self.pair.evidence(held)
         for place, translation in self.terms:
-            if len(found := occurrences(translation, self.pair.translation)) == 1:
+            if len(places := occurrences(translation, self.pair.translation)) == 1:
                 is_held = held.start <= place.start < held.stop
-                for word in self.pair.words_over(found[0]):
+                for word in self.pair.words_over(places[0]):
                     evidence[word] = _CERTAIN if is_held else -_CERTAIN
         return evidence
 

@@ -19,7 +19,7 @@ def keeps_placeholders(source: str, translation: str) -> bool:
             translation = Message(translation).line
     ours = _placeholders(source)
     # In a format string, a stray % or brace starts a placeholder that the patterns may not know.
-    signs = "{}" + "%" * any(each.startswith("%") for each in ours)
+    signs = "{}" + "%" * any(our.startswith("%") for our in ours)
     has_signs = all(source.count(sign) == translation.count(sign) for sign in signs)
     return has_signs and ours == _placeholders(translation)
 
@@ -27,9 +27,9 @@ def keeps_placeholders(source: str, translation: str) -> bool:
 def _of_branches(text: str) -> set[str] | None:
     """A translation may have other branches than its source, so nothing is counted."""
     try:
-        lines = (regex.sub(r"\{#\d+\}", " ", each.line) for each in Message(text).messages())
+        lines = (regex.sub(r"\{#\d+\}", " ", message.line) for message in Message(text).messages())
         return (
-            {each for line in lines for each in _placeholders(line)} if has_choices(text) else None
+            {name for line in lines for name in _placeholders(line)} if has_choices(text) else None
         )
     except ValueError:
         return None
@@ -38,16 +38,16 @@ def _of_branches(text: str) -> set[str] | None:
 def _placeholders(text: str) -> Counter[str]:
     """`%s of %d` counts as `%1$s of %2$d`."""
     spans = find_spans(text)
-    found = Counter[str]()
+    counts = Counter[str]()
     position = 0
     opening = paired_tags(spans)
     for index, span in enumerate(spans):
         if span.is_unnumbered:
             number = f"{position + 1}$" if span.text[0] == "%" else position
-            found[f"{span.text[0]}{number}{span.text[1:]}"] += 1
+            counts[f"{span.text[0]}{number}{span.text[1:]}"] += 1
             position += 1
         elif span.kind == "variable":
-            found[span.text] += 1
+            counts[span.text] += 1
         elif (index in opening or span.kind == "close") and span.text[0] == "<":
-            found[f"<{span.kind} {span.name}"] += 1
-    return found
+            counts[f"<{span.kind} {span.name}"] += 1
+    return counts

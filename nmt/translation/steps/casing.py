@@ -39,28 +39,32 @@ def restore_case(sentences: Sequence[Segment], task: Task, proceed: Translate) -
     return list(map(partial(_as_given, task), sources, results))
 
 
-def _as_given(task: Task, source: Recased, found: NBest) -> NBest:
+def _as_given(task: Task, source: Recased, n_best: NBest) -> NBest:
     """Restore the source's capitals and ending. That can make two translations equal."""
     terms = required_terms(source.sentence, task.glossary)
     if source.is_upper or source.upper_words:
-        found = [with_capitals(source, each, task.checker.known, terms) for each in found]
-    found = [_with_ending(source.sentence, each) for each in found]
-    if len(found) == 1 or task.options.sample:
-        return found
-    texts = [each.text for each in found]
-    return [each for n, each in enumerate(found) if texts.index(each.text) == n]
+        n_best = [
+            with_capitals(source, translation, task.checker.known, terms) for translation in n_best
+        ]
+    n_best = [_with_ending(source.sentence, translation) for translation in n_best]
+    if len(n_best) == 1 or task.options.sample:
+        return n_best
+    texts = [translation.text for translation in n_best]
+    return [
+        translation for n, translation in enumerate(n_best) if texts.index(translation.text) == n
+    ]
 
 
-def _with_ending(sentence: Segment, found: Translation) -> Translation:
+def _with_ending(sentence: Segment, translation: Translation) -> Translation:
     """Keep a label's final colon or ellipsis, which a model of whole sentences drops."""
     text = sentence.blanked("\0", " ").rstrip()
     if not (
         (ending := _LABEL_ENDING.match(text))
-        and found.text.endswith(tags := sentence.text[len(text) :])
+        and translation.text.endswith(tags := sentence.text[len(text) :])
     ):
-        return found
-    words = _NO_ENDING.sub(ending[0].replace("：", ":"), found.text.removesuffix(tags), 1)
-    return replace(found, text=words + tags)
+        return translation
+    words = _NO_ENDING.sub(ending[0].replace("：", ":"), translation.text.removesuffix(tags), 1)
+    return replace(translation, text=words + tags)
 
 
 def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> Recased:
@@ -99,17 +103,17 @@ def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> 
 
 
 def with_capitals(
-    source: Recased, found: Translation, known: KnownWords, terms: Sequence[Term]
+    source: Recased, translation: Translation, known: KnownWords, terms: Sequence[Term]
 ) -> Translation:
     """Put the translation, or the words that translate the recased ones, in capitals again."""
     sentence = source.sentence
-    text = found.text
+    text = translation.text
     if source.is_upper:
         kept = {regex.escape(span.text) for span in sentence.spans}
         copies = (match for pattern in kept for match in regex.finditer(pattern, text))
         segment = Segment(text).protecting([Span(*copy.span(), copy[0]) for copy in copies])
-        return replace(found, text=segment.rewritten(str.upper).text)
-    return replace(found, text=_with_upper_words(source, text, known, terms))
+        return replace(translation, text=segment.rewritten(str.upper).text)
+    return replace(translation, text=_with_upper_words(source, text, known, terms))
 
 
 def _with_upper_words(source: Recased, text: str, known: KnownWords, terms: Sequence[Term]) -> str:
@@ -121,12 +125,12 @@ def _with_upper_words(source: Recased, text: str, known: KnownWords, terms: Sequ
     places = list[tuple[int, int]]()
     translated = list[slice]()
     for word in words:
-        own = written.get(word.start(), word[0])  # a copy or a term needs no alignment
+        expected = written.get(word.start(), word[0])  # a copy or a term needs no alignment
         earlier = len(occurrences(word[0], sentence.text[: word.start()]))
-        copies = occurrences(own, text)[earlier : earlier + 1]
+        copies = occurrences(expected, text)[earlier : earlier + 1]
         if not copies:
             translated.append(slice(*word.span()))
-        elif not any(own in span.text for span in sentence.spans):
+        elif not any(expected in span.text for span in sentence.spans):
             places.append((copies[0].start, copies[0].stop))
     if translated and not sentence.spans:
         pair = SentencePair(known.model, sentence.text, text)

@@ -26,22 +26,26 @@ Masks = dict[int, MaskedSentence | None]  # by the sentence's place; None shows 
 
 def search_and_check(sentences: Sequence[Segment], task: Task) -> list[NBest]:
     """A sentence with too many spans to mask gets no translation here."""
-    found = [NBest() for _ in sentences]
+    n_bests = [NBest() for _ in sentences]
     firsts: dict[int, Translation] = {}
     first_masks = {n: _first_mask(task, sentence) for n, sentence in enumerate(sentences)}
-    _try(task, sentences, first_masks, found, firsts)
+    _try(task, sentences, first_masks, n_bests, firsts)
     if not task.options.protect:
-        return found
+        return n_bests
     second_masks = Masks()
     for n, masked in first_masks.items():
-        if not masked and sentences[n].spans and any(each.missing for each in found[n]):
+        if (
+            not masked
+            and sentences[n].spans
+            and any(translation.missing for translation in n_bests[n])
+        ):
             second_masks[n] = _mask(task, sentences[n])
-    _try(task, sentences, second_masks, found, firsts)
+    _try(task, sentences, second_masks, n_bests, firsts)
     for n, first in firsts.items():
         is_free = first.tokens and not first_masks[n]
         flags = _flags_of_forced_copies(task, sentences[n], first if is_free else None)
-        found[n] = [flagged(each, flags) for each in found[n]]
-    return found
+        n_bests[n] = [flagged(translation, flags) for translation in n_bests[n]]
+    return n_bests
 
 
 def _flags_of_forced_copies(task: Task, sentence: Segment, free: Translation | None) -> list[Flag]:
@@ -70,7 +74,7 @@ def _try(
     task: Task,
     sentences: Sequence[Segment],
     masks: Masks,
-    found: list[NBest],
+    n_bests: list[NBest],
     firsts: dict[int, Translation],
 ) -> None:
     """Translate some of the sentences, and keep the best of the new and the earlier results.
@@ -84,13 +88,13 @@ def _try(
         best = list(checked(task, sentences[n], masked, new.best))
         first = firsts.setdefault(n, best[0])
         if task.options.sample or not task.options.protect:
-            draws = zip(*filter(None, (found[n], best)), strict=True)
-            found[n] = [min(draw, key=faults) for draw in draws]
-        elif found[n] or task.options.n_best > 1 or any(faults(first)):
+            draws = zip(*filter(None, (n_bests[n], best)), strict=True)
+            n_bests[n] = [min(draw, key=faults) for draw in draws]
+        elif n_bests[n] or task.options.n_best > 1 or any(faults(first)):
             others = checked(task, sentences[n], masked, _promising(new.others, best[0], masked))
-            found[n] = _best(task, chain(found[n], _harmless(task, first, chain(best, others))))
+            n_bests[n] = _best(task, chain(n_bests[n], _harmless(task, first, chain(best, others))))
         else:
-            found[n] = best[:1]
+            n_bests[n] = best[:1]
 
 
 def _harmless(
@@ -108,16 +112,23 @@ def _harmless(
 
 
 def checked(
-    task: Task, sentence: Segment, masked: MaskedSentence | None, found: Iterable[Translation]
+    task: Task,
+    sentence: Segment,
+    masked: MaskedSentence | None,
+    translations: Iterable[Translation],
 ) -> Iterable[Translation]:
     """Restore and check the translations, but only as far as they are asked for."""
     terms = required_terms(sentence, task.glossary)
     masked_terms = required_terms(masked.segment, task.glossary) if masked else []
-    for each in found:
+    for translation in translations:
         if masked:
-            each = restore_spans(task.search.model, masked, each, masked_terms)
-        is_copy = not (each.tokens or masked)
-        yield (each if is_copy else task.checker.check(sentence, each, terms, task.options.protect))
+            translation = restore_spans(task.search.model, masked, translation, masked_terms)
+        is_copy = not (translation.tokens or masked)
+        yield (
+            translation
+            if is_copy
+            else task.checker.check(sentence, translation, terms, task.options.protect)
+        )
 
 
 def _best(task: Task, candidates: Iterable[Translation]) -> NBest:
@@ -125,13 +136,15 @@ def _best(task: Task, candidates: Iterable[Translation]) -> NBest:
     count = task.options.n_best
     by_text = dict[str, Translation]()
     faultless = 0
-    for each in candidates:
-        faultless += by_text.setdefault(each.text, each) is each and not any(faults(each))
+    for candidate in candidates:
+        faultless += by_text.setdefault(candidate.text, candidate) is candidate and not any(
+            faults(candidate)
+        )
         if faultless == count:
             break
     best, *rest = sorted(by_text.values(), key=faults)
     rest = [e for e in rest if faults(e) == faults(best) or e.score <= best.score]
-    return sorted([best, *rest][:count], key=lambda each: -each.score)
+    return sorted([best, *rest][:count], key=lambda translation: -translation.score)
 
 
 def _promising(
@@ -141,7 +154,7 @@ def _promising(
     names = [span.text[:4] for flag in best.flags for span in flag.lost if span.name]
     if masked or not names or best.flags != ["unknown"]:
         return others
-    return (each for each in others if any(name in each.text for name in names))
+    return (other for other in others if any(name in other.text for name in names))
 
 
 def _is_crowded(masked: MaskedSentence) -> bool:

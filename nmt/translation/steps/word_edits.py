@@ -26,13 +26,13 @@ from nmt.translation.terms.glossary import Term, lacking, required_terms
 
 def put_back_lost(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
     """Write each lost number and name over the model's own words for it."""
-    found = proceed(sentences)
+    n_bests = proceed(sentences)
     if not task.options.protect:
-        return found
+        return n_bests
     search = task.search
-    faulty = [(n, old) for n, n_best in enumerate(found) for old in n_best if lost_spans(old)]
+    faulty = [(n, old) for n, n_best in enumerate(n_bests) for old in n_best if lost_spans(old)]
     if not faulty:
-        return found
+        return n_bests
     owed = [
         (sentences[n], old, [Term(slice(*span[:2]), span.text) for span in lost_spans(old)])
         for n, old in faulty
@@ -45,8 +45,8 @@ def put_back_lost(sentences: Sequence[Segment], task: Task, proceed: Translate) 
         ):
             continue
         new = flagged(new, _doubts(old, new, search.checker.known))
-        found[n] = _replaced(search, found[n], old, new)
-    return found
+        n_bests[n] = _replaced(search, n_bests[n], old, new)
+    return n_bests
 
 
 def _doubts(old: Translation, new: Translation, known: KnownWords) -> list[Flag]:
@@ -63,26 +63,26 @@ def _doubts(old: Translation, new: Translation, known: KnownWords) -> list[Flag]
 
 def drop_echoes(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
     """Write "a toy toy" as "a toy"."""
-    found = proceed(sentences)
+    n_bests = proceed(sentences)
     if not task.options.protect:
-        return found
+        return n_bests
     search = task.search
     faulty = [
         (n, old, text)
-        for n, n_best in enumerate(found)
+        for n, n_best in enumerate(n_bests)
         for old in n_best
         if "repeats" in old.flags and "cut" not in old.flags
         if (text := search.checker.without_echoes(sentences[n], old.text)) != old.text
         if SentencePair(search.model, sentences[n].text, text).can_be_scored
     ]
     if not faulty:
-        return found
+        return n_bests
     scored = search.scored([(sentences[n], text) for n, _, text in faulty])
     for (n, old, _), edited in zip(faulty, scored, strict=True):
         new = _checked(search, sentences[n], old, edited)
         if faults(new) <= faults(old):
-            found[n] = _replaced(search, found[n], old, new)
-    return found
+            n_bests[n] = _replaced(search, n_bests[n], old, new)
+    return n_bests
 
 
 def _checked(
@@ -96,7 +96,10 @@ def _checked(
 
 
 def _replaced(search: SentenceSearch, n_best: NBest, old: Translation, new: Translation) -> NBest:
-    n_best = [new if each is old else each for each in n_best]
+    n_best = [new if translation is old else translation for translation in n_best]
     if search.options.sample:
         return n_best
-    return sorted({each.text: each for each in n_best}.values(), key=lambda each: -each.score)
+    return sorted(
+        {translation.text: translation for translation in n_best}.values(),
+        key=lambda translation: -translation.score,
+    )

@@ -116,10 +116,10 @@ def _entries(file: TextFile, source: str, target: str) -> list[Pair]:
     return entries
 
 
-def _fitting(spellings: dict[Words, str], found: Words) -> str | None:
+def _fitting(spellings: dict[Words, str], written: Words) -> str | None:
     """The translation for these words. Case is ignored, except that WHO does not match who."""
     others = (text for words, text in spellings.items() if not "".join(words).isupper())
-    return spellings.get(found) or next(others, None)
+    return spellings.get(written) or next(others, None)
 
 
 def _units(text: str) -> list[regex.Match[str]]:
@@ -146,11 +146,11 @@ def occurrences(term: str, text: str) -> list[slice]:
     """Find a term as whole words, as written. At the start it may also have a capital."""
     first_word = word.start() if (word := _IN_A_WORD.search(text)) else len(text)
     opening = (place for place in _places(capitalised(term), text) if place.start <= first_word)
-    found: list[slice] = []
+    places: list[slice] = []
     for place in sorted([*_places(term, text), *opening], key=lambda place: place.start):
-        if not found or found[-1].stop <= place.start:
-            found.append(place)
-    return found
+        if not places or places[-1].stop <= place.start:
+            places.append(place)
+    return places
 
 
 def _places(term: str, text: str) -> Iterator[slice]:

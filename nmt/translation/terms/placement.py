@@ -50,29 +50,38 @@ def place_terms(
     model: LoadedModel, sources: list[Source], hypotheses: list[list[Hypothesis]], options: Options
 ) -> Found:
     """Decode the hypotheses of a free search, and mend those that lack a term."""
-    found = _decoded(model, sources, hypotheses)
+    n_bests = _decoded(model, sources, hypotheses)
     can_force = model.engine.can_force_phrases and not options.sample
     for mend in [_force, substitute] if can_force else [substitute]:
-        if faulty := [n for n, some in enumerate(found) if any(each.missing for each in some)]:
-            mended = mend(model, [sources[n] for n in faulty], [found[n] for n in faulty], options)
+        if faulty := [
+            n for n, some in enumerate(n_bests) if any(translation.missing for translation in some)
+        ]:
+            mended = mend(
+                model, [sources[n] for n in faulty], [n_bests[n] for n in faulty], options
+            )
             for n, translations in zip(faulty, mended, strict=True):
-                found[n] = translations
-    return found
+                n_bests[n] = translations
+    return n_bests
 
 
 def runners_up(
     model: LoadedModel, source: Source, best: Hypothesis, options: Options
 ) -> Iterator[Translation]:
     """The search's other hypotheses, best first. They are decoded on demand, and never mended."""
-    others = (Hypothesis.scored(*each, options.length_penalty) for each in best.runners_up)
-    for each in sorted(others, key=lambda each: -each.score)[1 : _RUNNERS_UP + options.n_best]:
-        yield _checked(model, source, model.decode(each.ids), each)
+    others = (Hypothesis.scored(*ended, options.length_penalty) for ended in best.runners_up)
+    for hypothesis in sorted(others, key=lambda other: -other.score)[
+        1 : _RUNNERS_UP + options.n_best
+    ]:
+        yield _checked(model, source, model.decode(hypothesis.ids), hypothesis)
 
 
-def _decoded(model: LoadedModel, sources: list[Source], found: list[list[Hypothesis]]) -> Found:
+def _decoded(model: LoadedModel, sources: list[Source], by_source: list[list[Hypothesis]]) -> Found:
     return [
-        [_checked(model, source, model.decode(each.ids), each) for each in hypotheses]
-        for source, hypotheses in zip(sources, found, strict=True)
+        [
+            _checked(model, source, model.decode(hypothesis.ids), hypothesis)
+            for hypothesis in hypotheses
+        ]
+        for source, hypotheses in zip(sources, by_source, strict=True)
     ]
 
 
@@ -85,63 +94,66 @@ def _checked(model: LoadedModel, source: Source, text: str, scored: Hypothesis) 
 
 
 def _ranked(translations: list[Translation]) -> list[Translation]:
-    by_text = {each.text: each for each in translations}
-    return sorted(by_text.values(), key=lambda each: (bool(each.missing), -each.score))
+    by_text = {translation.text: translation for translation in translations}
+    return sorted(
+        by_text.values(), key=lambda translation: (bool(translation.missing), -translation.score)
+    )
 
 
-def _force(model: LoadedModel, sources: list[Source], found: Found, options: Options) -> Found:
+def _force(model: LoadedModel, sources: list[Source], n_bests: Found, options: Options) -> Found:
     """Search again with the terms as constraints, and keep what does not cost too much."""
-    entries = {(each.text[place], text) for each in sources for place, text in each.terms}
+    entries = {(source.text[place], text) for source in sources for place, text in source.terms}
     unspellable = _unspellable(model, sorted(entries))
     queries = {}
     for n, (text, query, terms) in enumerate(sources):
-        least = min(each.log_probability for each in found[n]) - _GREATEST_COST
+        least = min(translation.log_probability for translation in n_bests[n]) - _GREATEST_COST
         query = replace(query, phrases=_phrases(model, terms), least_log_probability=least)
-        lacks = {(text[place], term) for place, term in terms if term in found[n][0].missing}
+        lacks = {(text[place], term) for place, term in terms if term in n_bests[n][0].missing}
         # Forcing is slow, and a placeholder needs no grammar around it.
         has_words = not all(source == term and term.isdigit() for source, term in lacks)
         if has_words and query.required_tokens <= _MOST_FORCED_TOKENS and not lacks & unspellable:
             queries[n] = query
     if not queries:
-        return found
+        return n_bests
     hypotheses = model.engine.search(list(queries.values()), options)
     chosen = [sources[n] for n in queries]
-    free = [found[n][0] for n in queries]
+    free = [n_bests[n][0] for n in queries]
     forced = _decoded(model, chosen, hypotheses)
     own_words = _own_words(model, chosen, free, options)
     for n, translations, words in zip(queries, forced, own_words, strict=True):
         # If the model's own word for a term is still there, the term was only added beside it.
         count = partial(_count_outside_terms, terms=sources[n].terms)
-        had = {word: count(word, found[n][0].text) for word in words}
+        had = {word: count(word, n_bests[n][0].text) for word in words}
         complete = [
-            each
-            for each in translations
-            if not each.missing and all(not had[w] or count(w, each.text) < had[w] for w in had)
+            translation
+            for translation in translations
+            if not translation.missing
+            and all(not had[w] or count(w, translation.text) < had[w] for w in had)
         ]
         if complete:
-            found[n] = _ranked([*complete, *found[n]][: options.n_best])
-    return found
+            n_bests[n] = _ranked([*complete, *n_bests[n]][: options.n_best])
+    return n_bests
 
 
 def _own_words(
-    model: LoadedModel, sources: list[Source], found: list[Translation], options: Options
+    model: LoadedModel, sources: list[Source], translations: list[Translation], options: Options
 ) -> list[list[str]]:
     """For each source, the words that the model chose for the terms that its translation lacks."""
-    asked = [
+    questions = [
         (n, pair, term.place)
-        for n, (source, each) in enumerate(zip(sources, found, strict=True))
-        if (pair := SentencePair(model, source.text, each.text)).can_be_scored
+        for n, (source, translation) in enumerate(zip(sources, translations, strict=True))
+        if (pair := SentencePair(model, source.text, translation.text)).can_be_scored
         for term in source.terms
-        if term.translation in each.missing
+        if term.translation in translation.missing
     ]
-    alone = _translated_alone(model, [pair.source[place] for _, pair, place in asked], options)
+    alone = _translated_alone(model, [pair.source[place] for _, pair, place in questions], options)
     words: list[list[str]] = [[] for _ in sources]
-    evidence = word_evidence(model, [(pair, place) for _, pair, place in asked])
-    for (n, pair, place), own in zip(asked, evidence, strict=True):
+    evidence = word_evidence(model, [(pair, place) for _, pair, place in questions])
+    for (n, pair, place), of_term in zip(questions, evidence, strict=True):
         if (word := alone[pair.source[place]]) and word in pair.translation.lower():
             words[n].append(word)
-        elif max(own, default=0) >= _LEAST_EVIDENCE:
-            words[n].append(pair.translation[pair.words[own.index(max(own))]].lower())
+        elif max(of_term, default=0) >= _LEAST_EVIDENCE:
+            words[n].append(pair.translation[pair.words[of_term.index(max(of_term))]].lower())
     return words
 
 
@@ -150,8 +162,8 @@ def _translated_alone(model: LoadedModel, terms: list[str], options: Options) ->
     terms = [term for term in dict.fromkeys(terms) if not term.isdigit()]
     greedy = {"beam": 1, "n_best": 1, "sample": False}
     queries = [Query(ids[:MAX_SEGMENT_TOKENS]) for ids in model.encode_sources(terms)]
-    found = model.engine.search(queries, options.model_copy(update=greedy)) if terms else []
-    texts = (model.decode(best.ids).strip(".").lower() for (best,) in found)
+    results = model.engine.search(queries, options.model_copy(update=greedy)) if terms else []
+    texts = (model.decode(best.ids).strip(".").lower() for (best,) in results)
     words = (text if text.isalpha() and len(text) >= _SHORTEST_PART else "" for text in texts)
     return defaultdict(str, zip(terms, words, strict=True))
 
@@ -182,16 +194,21 @@ def _unspellable(model: LoadedModel, entries: Sequence[Pair]) -> set[Pair]:
     return {entry for entry, log_probs in scores if -sum(log_probs[1:-1]) > _UNSPELLABLE_COST}
 
 
-def substitute(model: LoadedModel, sources: list[Source], found: Found, options: Options) -> Found:
+def substitute(
+    model: LoadedModel, sources: list[Source], n_bests: Found, options: Options
+) -> Found:
     """Write each missing term over its aligned words. The new texts are scored and ranked again."""
     pairs = {
         (n, rank): pair
         for n, source in enumerate(sources)
-        for rank, each in enumerate(found[n])
-        if each.missing and (pair := SentencePair(model, source.text, each.text)).can_be_scored
+        for rank, translation in enumerate(n_bests[n])
+        if translation.missing
+        and (pair := SentencePair(model, source.text, translation.text)).can_be_scored
     }
     absent = {
-        (n, rank): [term for term in sources[n].terms if term.translation in found[n][rank].missing]
+        (n, rank): [
+            term for term in sources[n].terms if term.translation in n_bests[n][rank].missing
+        ]
         for n, rank in pairs
     }
     questions = [(pairs[key], term.place) for key, terms in absent.items() for term in terms]
@@ -204,8 +221,8 @@ def substitute(model: LoadedModel, sources: list[Source], found: Found, options:
     texts = [text for text, _ in rewritten]
     scores = model.score((sources[n].query.source for n, _ in pairs), texts, options)
     for (n, rank), (text, flags), scored in zip(pairs, rewritten, scores, strict=True):
-        found[n][rank] = flagged(_checked(model, sources[n], text, scored), flags)
-    return found if options.sample else list(map(_ranked, found))
+        n_bests[n][rank] = flagged(_checked(model, sources[n], text, scored), flags)
+    return n_bests if options.sample else list(map(_ranked, n_bests))
 
 
 def _rewritten(
@@ -218,21 +235,23 @@ def _rewritten(
     text = pair.translation
     words = pair.words
     owed = lacking(pair.translation, terms)
-    present = (found for term in terms for found in occurrences(term.translation, text))
-    taken = {word for found in present for word in pair.words_over(found)}
+    present = (place for term in terms for place in occurrences(term.translation, text))
+    taken = {word for place in present for word in pair.words_over(place)}
     marks = {n for n, word in enumerate(words) if text[word] in _SENTENCE_MARKS}
     edits = []
     flags = []
-    for term, evidence in sorted(absent, key=lambda each: -_strength(each[1], taken)):
+    for term, evidence in sorted(absent, key=lambda item: -_strength(item[1], taken)):
         if not owed[term.translation]:
             continue
         owed[term.translation] -= 1
-        own = alone[pair.source[term.place]]
-        copies = (_copy_of(text, pair, taken) for text in (own, own.capitalize()) if text)
+        rendering = alone[pair.source[term.place]]
+        copies = (
+            _copy_of(text, pair, taken) for text in (rendering, rendering.capitalize()) if text
+        )
         run = _copy_of(pair.source[term.place], pair, taken) or _translation_of(
             evidence, taken | marks
         )
-        if compound := _in_compound(own, term, pair, taken):
+        if compound := _in_compound(rendering, term, pair, taken):
             word, new_text = compound
             edits.append((words[word].start, words[word].stop, new_text))
             taken.add(word)
@@ -261,11 +280,15 @@ def _splits_an_elision(run: list[int], pair: SentencePair) -> bool:
 
 
 def _in_compound(
-    own: str, term: Term, pair: SentencePair, taken: set[int]
+    rendering: str, term: Term, pair: SentencePair, taken: set[int]
 ) -> tuple[int, str] | None:
     """A compound that holds the model's own word, and that compound with the term: Akte-Namen."""
     for n, word in enumerate(pair.translation[place] for place in pair.words):
-        parts = regex.split(regex.escape(own), word, 1, flags=regex.IGNORECASE) if own else []
+        parts = (
+            regex.split(regex.escape(rendering), word, 1, flags=regex.IGNORECASE)
+            if rendering
+            else []
+        )
         if len(parts) == 2 and n not in taken and max(map(len, parts)) >= _SHORTEST_PART:
             head, tail = (part if len(part) >= _SHORTEST_PART else "" for part in parts)
             tail = tail.capitalize() if word[0].isupper() else tail
@@ -288,7 +311,7 @@ def _translation_of(evidence: Evidence, taken: set[int]) -> list[int]:
 
 
 def _strength(evidence: Evidence, taken: set[int]) -> float:
-    return max((each for n, each in enumerate(evidence) if n not in taken), default=0.0)
+    return max((value for n, value in enumerate(evidence) if n not in taken), default=0.0)
 
 
 def _followed_by(text: str, more: str) -> str:
