@@ -8,6 +8,8 @@ import weakref
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +19,7 @@ from nmt.config.settings import BeamSettings
 from nmt.corpus.pairs import IdPair
 from nmt.engines import batches_by_size
 from nmt.engines.openmp import warn_if_both_are_loaded
+from nmt.engines.single_sentences import SingleSentences
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -25,6 +28,7 @@ from nmt.text.tokenizer import EOS, Tokenizer
 
 NUMBER_TYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+_MOST_THREADS = 4  # on one sentence
 # Sampling is left out, since its draws depend on the batch and on its threads, whatever the seed.
 _OPTIONS = {
     *BeamSettings.model_fields,
@@ -65,6 +69,10 @@ class CTranslate2Engine:
             self.translator = _open(folder, kind := "cpu", 0, precision)
         self.is_cpu = kind == "cpu"
         self.batch_tokens = _BATCH_TOKENS[kind]
+        threads = min(usable_cores(), _MOST_THREADS)
+        threaded = partial(_open_again, folder, _stamp(folder), precision, threads)
+        has_more = self.is_cpu and threads > _usual_threads()[1]
+        self.singles = SingleSentences(self.translator, threaded) if has_more else None
         self.tokenizer = tokenizer
         self._process = os.getpid()
         _keep_in_forks(self)
@@ -87,42 +95,48 @@ class CTranslate2Engine:
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.
         by_minimum = defaultdict[int, list[int]](list)
-        by_place = dict[int, list[Hypothesis]]()
+        living = dict[int, list[Hypothesis]]()
         for n, query in enumerate(queries):
             by_minimum[max(1, query.min_length(options))].append(n)
         for minimum, places in by_minimum.items():
             group = [queries[n] for n in places]
-            by_place.update(zip(places, self._search(group, options, minimum), strict=True))
-        return [by_place[n] for n in range(len(queries))]
+            living.update(zip(places, self._search(group, options, minimum), strict=True))
+        return [living[n] for n in range(len(queries))]
 
     def _search(
         self, queries: Sequence[Query], options: Options, min_length: int
     ) -> list[list[Hypothesis]]:
         caps = [query.length_cap(options) for query in queries]
-        results = self._in_batches(
-            self.translator.translate_batch,
-            [[query.tagged_source] for query in queries],
-            options.batch_size,
-            beam_size=options.beam,
-            num_hypotheses=options.beam,
-            length_penalty=0,  # its formula is not the paper's, so we rank by ours below
-            return_scores=True,
-            suppress_sequences=self.banned,
-            no_repeat_ngram_size=options.no_repeat_ngram or 0,
-            min_decoding_length=min_length,
-            max_decoding_length=max(caps),
-        )
+        with self._translator_for(queries) as translator:
+            results = self._in_batches(
+                translator.translate_batch,
+                [[query.tagged_source] for query in queries],
+                options.batch_size,
+                beam_size=options.beam,
+                num_hypotheses=options.beam,
+                length_penalty=0,  # its formula is not the paper's, so we rank by ours below
+                return_scores=True,
+                suppress_sequences=self.banned,
+                no_repeat_ngram_size=options.no_repeat_ngram or 0,
+                min_decoding_length=min_length,
+                max_decoding_length=max(caps),
+            )
         return [
             self._ranked(query.tagged_source, result, cap, options)
             for query, result, cap in zip(queries, results, caps, strict=True)
         ]
+
+    def _translator_for(self, queries: Sequence[Query]) -> AbstractContextManager[Any]:
+        if self.singles and len(queries) == 1 and not self.is_forked:
+            return self.singles.translator(len(queries[0].source) + 1)
+        return nullcontext(self.translator)
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         results = self._in_batches(self.translator.score_batch, pairs, batch_size)
         return [result.log_probs for result in results]
 
     def _in_batches(
-        self, submit: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
+        self, by_place: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
     ) -> list[Any]:
         """Each item's result. CTranslate2 cannot be stopped, so it gets a few small batches."""
         if self.is_forked:
@@ -137,12 +151,12 @@ class CTranslate2Engine:
         for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
-            coming = submit(
+            coming = by_place(
                 *zip(*pieces, strict=True), asynchronous=True, max_input_length=0, **options
             )
             waiting.append(list(zip(batch, coming, strict=True)))
             if len(waiting) > self.translator.num_translators:
-                results.update((n, future.result()) for n, future in waiting.popleft())
+                results.update((n, submit.result()) for n, submit in waiting.popleft())
         results.update((n, future.result()) for batch in waiting for n, future in batch)
         return [results[n] for n in range(len(items))]
 
@@ -167,7 +181,7 @@ class CTranslate2Engine:
         if unscored:
             scores = self.score([(source, ids) for ids in unscored], None)
             ended += zip(unscored, map(sum, scores), strict=True)
-        hypotheses = (Hypothesis.scored(*candidate, options.length_penalty) for candidate in ended)
+        hypotheses = (Hypothesis.scored(*future, options.length_penalty) for future in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
 
 
@@ -176,8 +190,8 @@ def _keep_in_forks(engine: CTranslate2Engine) -> None:
     alive = weakref.ref(engine)
 
     def keep() -> None:
-        if living := alive():
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(living.translator))
+        if candidate := alive():
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((candidate.translator, candidate.singles)))
 
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=keep)
@@ -189,9 +203,11 @@ def _usual_threads() -> tuple[int, int]:
     return usable_cores() // threads, threads
 
 
-def _open(folder: Path, kind: str, index: int, precision: str) -> Any:
+def _open(
+    folder: Path, kind: str, index: int, precision: str, split: tuple[int, int] | None = None
+) -> Any:
     ctranslate2 = import_ctranslate2()
-    (workers, threads) = _usual_threads()
+    (workers, threads) = split or _usual_threads()
     try:
         supported = ctranslate2.get_supported_compute_types(kind, index)
         if precision != "auto" and NUMBER_TYPES[precision] not in supported:
@@ -219,6 +235,18 @@ def _open(folder: Path, kind: str, index: int, precision: str) -> Any:
             f"CTranslate2 cannot open the export in {folder} on {kind}: {error}.{needs}"
         ) from None
     return translator
+
+
+def _stamp(folder: Path) -> int:
+    return (folder / "model.bin").stat().st_mtime_ns
+
+
+def _open_again(folder: Path, stamp: int, precision: str, threads: int) -> Any:
+    """None if the model has been removed or replaced since it was first opened."""
+    with suppress(OSError, UserError):
+        if _stamp(folder) == stamp:
+            return _open(folder, "cpu", 0, precision, (1, threads))
+    return None
 
 
 def _find_device(name: str, gpus: int) -> tuple[str, int]:

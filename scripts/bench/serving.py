@@ -190,7 +190,7 @@ class Soak:
         name, (request, expected) = chosen if wrong else ("a good request", (request, 200))
         status, body = await client.ask(request)
         self.statuses[status] += 1
-        if status != expected or (wrong and list(json.loads(body)) != ["error"]):
+        if status != expected or (wrong and not (b'{"error":' in body or b"Invalid HTTP" in body)):
             self.unexpected[f"{name}: {status}"] += 1
         elif not wrong:
             self.counts[self.verdict(json.loads(body)["translatedText"], number)] += 1

@@ -30,11 +30,14 @@ class Client:
         try:
             await self.send(request)
             head = await self._reader.readuntil(b"\r\n\r\n")
-            body = await self._reader.readexactly(int(_LENGTH.search(head)[1]))
+            length = _LENGTH.search(head)  # the answer to broken HTTP has none, and ends with it
+            body = await (
+                self._reader.readexactly(int(length[1])) if length else self._reader.read()
+            )
         except (OSError, asyncio.IncompleteReadError):
             self.close()
             return 0, b""
-        if b"connection: close" in head:
+        if b"connection: close" in head.lower():
             self.close()
         return int(head[9:12]), body
 
