@@ -95,13 +95,13 @@ class CTranslate2Engine:
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         # CTranslate2 has one minimum length for all sentences of a call.
         by_minimum = defaultdict[int, list[int]](list)
-        living = dict[int, list[Hypothesis]]()
+        by_place = dict[int, list[Hypothesis]]()
         for n, query in enumerate(queries):
             by_minimum[max(1, query.min_length(options))].append(n)
         for minimum, places in by_minimum.items():
             group = [queries[n] for n in places]
-            living.update(zip(places, self._search(group, options, minimum), strict=True))
-        return [living[n] for n in range(len(queries))]
+            by_place.update(zip(places, self._search(group, options, minimum), strict=True))
+        return [by_place[n] for n in range(len(queries))]
 
     def _search(
         self, queries: Sequence[Query], options: Options, min_length: int
@@ -136,7 +136,7 @@ class CTranslate2Engine:
         return [result.log_probs for result in results]
 
     def _in_batches(
-        self, by_place: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
+        self, submit: Any, items: Sequence[Sequence[list[int]]], size: int | None, **options: Any
     ) -> list[Any]:
         """Each item's result. CTranslate2 cannot be stopped, so it gets a few small batches."""
         if self.is_forked:
@@ -151,12 +151,12 @@ class CTranslate2Engine:
         for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
             # Without max_input_length=0, it would cut long sentences short.
-            coming = by_place(
+            coming = submit(
                 *zip(*pieces, strict=True), asynchronous=True, max_input_length=0, **options
             )
             waiting.append(list(zip(batch, coming, strict=True)))
             if len(waiting) > self.translator.num_translators:
-                results.update((n, submit.result()) for n, submit in waiting.popleft())
+                results.update((n, future.result()) for n, future in waiting.popleft())
         results.update((n, future.result()) for batch in waiting for n, future in batch)
         return [results[n] for n in range(len(items))]
 
@@ -181,7 +181,7 @@ class CTranslate2Engine:
         if unscored:
             scores = self.score([(source, ids) for ids in unscored], None)
             ended += zip(unscored, map(sum, scores), strict=True)
-        hypotheses = (Hypothesis.scored(*future, options.length_penalty) for future in ended)
+        hypotheses = (Hypothesis.scored(*candidate, options.length_penalty) for candidate in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
 
 
@@ -190,8 +190,8 @@ def _keep_in_forks(engine: CTranslate2Engine) -> None:
     alive = weakref.ref(engine)
 
     def keep() -> None:
-        if candidate := alive():
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((candidate.translator, candidate.singles)))
+        if living := alive():
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((living.translator, living.singles)))
 
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=keep)

@@ -191,7 +191,8 @@ def _check_first_row(cells: list[str], columns: Columns, name: str, languages: L
         fitting = columns_for(cells, language, languages)
         if fitting and column not in fitting:
             raise UnclearTable(
-                f"{name}: column {fitting[0] + 1} is headed {cells[fitting[0]]}, but no heading names "
+                f"{name}: column {fitting[0] + 1} is headed {cells[fitting[0]]}, "
+                "but no heading names "
                 "the other language.",
                 remedy,
             )
