@@ -57,7 +57,7 @@ class SearchOptions(BeamSettings, SearchLimits):
     n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
     batch_size: Count | None = None
     sample: bool = Field(
-        default=False, description="draw each token; the next three options imply it"
+        default=False, description="draw each token; --temperature, --top-k and --top-p imply it"
     )
     temperature: Positive = Field(
         default=1.0, description="under 1 favours likely tokens (default: 1)"

@@ -168,8 +168,8 @@ def _parse_values(typed: dict[str, str]) -> Values:
             override = OverridesParser.create().parse_override(f"{key}={text}")
             if override.is_sweep_override():
                 raise UserError(
-                    f"{key}={text} has several values. To try each, add --multirun. A list goes in "
-                    "brackets."
+                    f"{key}={text} has several values. To try each, add --multirun, or in Python "
+                    "loop over them. A list goes in brackets."
                 )
             # `true` stays text, or pydantic would accept it as the number 1.
             value = override.value()

@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 from nmt.config.request import Values, flatten, read_yaml
 from nmt.config.section import did_you_mean
 from nmt.store import migrations
+from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.files import bundled, real_path
 
@@ -37,6 +38,13 @@ class ConfigFiles:
         for folder in folders:
             if not folder.is_dir():
                 raise UserError(f"--config-dir: there is no folder {folder}.")
+            if any(folder.glob("*.y*ml")) and not any(folder.glob("*/*.y*ml")):
+                raise UserError(
+                    f"--config-dir takes the folder above the groups. In {folder}, an experiment "
+                    "would be experiment/NAME.yaml."
+                )
+            if misnamed := next(folder.glob("*/*.yml"), None):
+                log.warning(f"{misnamed} is not read, because its name must end in .yaml.")
         self._folders = folders
         user_groups = [path.parent.name for folder in folders for path in folder.glob("*/*.yaml")]
         self.groups = list(dict.fromkeys([*OUR_GROUPS, *user_groups]))

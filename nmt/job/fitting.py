@@ -97,7 +97,7 @@ def fit(job: TrainingJob, ranks: WaitingRanks | None) -> Results:
 
 
 def _launch(job: TrainingJob, processes: int) -> Progress:
-    if "__main__" in plugin_checksums(job.settings):
+    if any(name.startswith("__main__.") for name in plugin_checksums(job.settings)):
         raise UserError("other processes cannot import a part of __main__. Move it to a file.")
     while True:
         try:

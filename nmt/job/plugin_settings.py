@@ -4,7 +4,7 @@ from nmt.config.parts import EVERY_KIND, plugin_parts
 from nmt.config.request import Values, flatten, values_of
 from nmt.config.settings import Settings
 from nmt.system.errors import UserError
-from nmt.system.plugins import loaded_plugins
+from nmt.system.plugins import checksum_of_part
 
 
 def default_arguments(settings: Settings) -> Values:
@@ -30,6 +30,5 @@ def check_parts(settings: Settings) -> None:
 
 
 def plugin_checksums(settings: Settings) -> dict[str, str]:
-    """By the name of each module that the settings use."""
-    modules = {name.rpartition(".")[0] for name in plugin_parts(values_of(settings)).values()}
-    return {name: plugin.checksum for name, plugin in loaded_plugins().items() if name in modules}
+    """By the name of each plug-in's part that the settings use."""
+    return {name: checksum_of_part(name) for name in plugin_parts(values_of(settings)).values()}

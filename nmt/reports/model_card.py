@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import nmt
 from nmt.config.parts import plugin_parts
-from nmt.config.request import flatten, keys_that, values_of
+from nmt.config.request import Values, flatten, keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import DataSettings, Settings
 from nmt.corpus.directions import filled, name_of
 from nmt.store.card import file_name, shareable_override
+from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.results import Results, TestScores
 from nmt.store.run_dir import RunDir, SyntheticPart
 from nmt.system.plugins import loaded_plugins
@@ -69,10 +70,9 @@ def _scores(settings: Settings, results: Results) -> dict[str, list[str]]:
     }
 
 
-def plugin_options(settings: Settings, section: str = "", *, as_loaded: bool = False) -> list[str]:
-    """The options that load the plug-ins of this section. A file's folder is named `as_loaded`."""
-    parts = plugin_parts(values_of(settings)).items()
-    modules = [name.rpartition(".")[0] for kind, name in parts if kind.setting.startswith(section)]
+def plugin_options(values: Sequence[Values], *, as_loaded: bool = False) -> list[str]:
+    """The options that load these settings' plug-ins. Only `as_loaded` names a file's folder."""
+    modules = [name.rpartition(".")[0] for some in values for name in plugin_parts(some).values()]
     loaded = loaded_plugins()
     origins = [loaded[name].origin if name in loaded else name for name in dict.fromkeys(modules)]
     return [f"--plugin={origin if as_loaded else file_name(origin)}" for origin in origins]
@@ -124,4 +124,8 @@ def _command(run: RunDir, settings: Settings) -> str:
         for key, value in values_of(settings).items()
         if key in named or (key in always and value is not None)
     ]
-    return shlex.join(["nmt", "train", *plugin_options(settings), *overrides])
+    teachers = [ModelConfig.read(folder / CONFIG) for folder in run.teachers(settings)]
+    plugins = plugin_options(
+        [values_of(settings), *(config.architecture_values for config in teachers)]
+    )
+    return shlex.join(["nmt", "train", *plugins, *overrides])

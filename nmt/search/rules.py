@@ -16,7 +16,7 @@ class Beams(NamedTuple):
     """The unfinished sentences at one step of a search."""
 
     queries: Sequence[Query]
-    written: Tensor  # (sentences, beams, steps), on the host
+    written: Tensor  # (sentences, beams, steps), on the host and without BOS
     wanted: Tensor | None  # (sentences, beams, n): the tokens that a glossary's terms need next
 
 

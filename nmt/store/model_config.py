@@ -8,7 +8,7 @@ from pydantic import Field
 
 from nmt.config.architectures import AnyArchitecture
 from nmt.config.parts import plugin_parts
-from nmt.config.request import flatten
+from nmt.config.request import Values, flatten
 from nmt.config.section import Section
 from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settings
 from nmt.store import migrations
@@ -61,12 +61,17 @@ class ModelConfig(Section):
         return self.directions or [(self.source_lang, self.target_lang)]
 
     @property
+    def architecture_values(self) -> Values:
+        """The architecture as flat settings."""
+        return flatten(self.architecture.model_dump(), "model.")
+
+    @property
     def has_plugins(self) -> bool:
-        return bool(plugin_parts(flatten(self.architecture.model_dump(), "model.")))
+        return bool(plugin_parts(self.architecture_values))
 
     def check_plugins(self) -> None:
         """Refuse a model whose plug-ins the user has not named."""
-        for kind, name in plugin_parts(flatten(self.architecture.model_dump(), "model.")).items():
+        for kind, name in plugin_parts(self.architecture_values).items():
             kind.find(name)
 
     @classmethod

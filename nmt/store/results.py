@@ -72,6 +72,7 @@ class Results(BaseModel):
     steps: int
     epochs: float = 0.0
     target_tokens: int
+    skipped_updates: int | None = None  # for a gradient that was not finite
     seconds: float  # what the time budget counts
     train_seconds: float  # in updates alone
     processes: int

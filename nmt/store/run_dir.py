@@ -62,7 +62,7 @@ class Origin(BaseModel):
     chosen: list[str] = []  # those that the recipe added
     corpus: dict[str, str]  # a fingerprint of each split's content
     pairs_may_differ: bool = False  # whether the same files may now be read as other pairs
-    plugins: dict[str, str] = {}  # the checksum of each module whose parts the run uses
+    plugins: dict[str, str] = {}  # the checksum of each plug-in's part that the run uses
     inherited: str | None = None  # the fingerprint of what its parent and teachers had seen
 
 
@@ -90,6 +90,7 @@ class RunDir:
         self.reverse = path / "reverse"
         self.synthetic = path / "synthetic"
         self.teacher = path / "teacher"
+        self.records = path / "records"
         self.seen = path / "seen"
         self.seen_by_parents = path / "seen-by-parents"
 
@@ -242,11 +243,11 @@ class RunDir:
 
     def read_record(self, name: str, kind: type[Stored]) -> Stored | None:
         """What a stage has stored under this name, if anything."""
-        path = self.path / f"{name}.json"
-        return read_stored(path, kind, FORMAT_VERSION) if path.exists() else None
+        return _read_if_there(self.records / f"{name}.json", kind)
 
     def write_record(self, name: str, record: BaseModel) -> None:
-        write_checked(self.path / f"{name}.json", _as_stored(record))
+        self.records.mkdir(exist_ok=True)
+        write_bytes(self.records / f"{name}.json", _as_stored(record))
 
     def write_card(self, lines: list[str]) -> None:
         self._remove_card()
@@ -264,7 +265,7 @@ class RunDir:
         self.card.unlink(missing_ok=True)
 
     def read_parent_test(self) -> ParentTest | None:
-        return self.read_record(self.parent_test.stem, ParentTest)
+        return _read_if_there(self.parent_test, ParentTest)
 
     def read_synthetic(self) -> list[SyntheticPart]:
         verify(self.synthetic)
@@ -276,7 +277,7 @@ class RunDir:
         write_checked(self.synthetic / f"part-{number:05d}.json", _as_stored(part))
 
     def read_memory_limits(self) -> dict[str, int]:
-        return (self.read_record(self.memory.stem, MemoryLimits) or MemoryLimits()).piece_tokens
+        return (_read_if_there(self.memory, MemoryLimits) or MemoryLimits()).piece_tokens
 
     def write_memory_limits(self, tokens: dict[str, int]) -> None:
         write_bytes(self.memory, _as_stored(MemoryLimits(piece_tokens=tokens)))
@@ -288,6 +289,10 @@ class RunDir:
             with suppress(ValueError):
                 rows.append(json.loads(line))
         return rows
+
+
+def _read_if_there(path: Path, kind: type[Stored]) -> Stored | None:
+    return read_stored(path, kind, FORMAT_VERSION) if path.exists() else None
 
 
 def _as_stored(content: BaseModel) -> bytes:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from nmt.system.errors import UserError
@@ -64,6 +64,8 @@ def find_in_plugin(setting: str, name: str) -> Any:
         raise UserError(
             f"{setting}={name} needs the plug-in {module_name}, which is not loaded. Name its file "
             "or module with --plugin, with $NMT_PLUGINS, or in Python with plugins=[...]."
+            + f" These are loaded: {', '.join(_loaded)}."
+            * bool(_loaded)
         )
     members = vars(_loaded[module_name].module)
     if not callable(members.get(attribute)):
@@ -77,6 +79,22 @@ def find_in_plugin(setting: str, name: str) -> Any:
             f"It defines: {', '.join(defined) or 'nothing'}."
         )
     return members[attribute]
+
+
+def checksum_of_part(name: str) -> str:
+    """It changes with the part's file, or in a script or a notebook with the part's own code."""
+    module_name, _, attribute = name.rpartition(".")
+    if module_name != "__main__":
+        return _loaded[module_name].checksum
+    part = vars(_loaded[module_name].module)[attribute]
+    functions = vars(part).values() if isinstance(part, type) else [part]
+    codes = [function.__code__ for function in functions if hasattr(function, "__code__")]
+    return _checksum(repr(list(map(_instructions, codes))).encode())
+
+
+def _instructions(code: CodeType) -> object:
+    constants = [_instructions(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants
 
 
 def is_from_plugin(error: BaseException) -> bool:

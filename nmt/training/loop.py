@@ -162,6 +162,7 @@ class Trainer:
         seconds = time.monotonic() - started
         progress.target_tokens += shard.update_tokens
         progress.train_seconds += seconds
+        progress.skipped_updates += sum(result.was_skipped for result in results)
         self.recent.add(results, shard.update_tokens, seconds)
 
     def _validate_log_and_save(self) -> None:

@@ -104,6 +104,7 @@ class Progress(BaseModel):
     position: Position = Position()
     learning_rate: float = 0.0
     target_tokens: int = 0
+    skipped_updates: int = 0  # for a gradient that was not finite
     seconds: float = 0.0  # what the time budget counts
     train_seconds: float = 0.0  # in updates alone
     validation_seconds: float = 0.0  # how long the last validation took
@@ -169,6 +170,7 @@ class Progress(BaseModel):
             steps=self.step,
             epochs=round(self.position.epochs, 4),
             target_tokens=self.target_tokens,
+            skipped_updates=self.skipped_updates or None,
             seconds=round(self.seconds, 2),
             train_seconds=round(self.train_seconds, 2),
             processes=processes,

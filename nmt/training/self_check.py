@@ -73,9 +73,10 @@ class SelfCheck:
             except (RunError, UserError):
                 raise
             except Exception as error:
-                self._try_plain_path(runtime)
                 cause = getattr(error, "inner_exception", error)  # the compiler wraps its errors
                 problem = f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])}"
+            if problem:
+                self._try_plain_path(runtime, tokens)
             self.model.zero_grad()
             if not (problems := list(filter(None, self.group.all_gather(problem)))):
                 return fast, fitting
@@ -83,10 +84,11 @@ class SelfCheck:
         runtime = replace(runtime, kernels=candidates[-1])
         return runtime, self._fitting(runtime, tokens)
 
-    def _try_plain_path(self, runtime: Runtime) -> None:
+    def _try_plain_path(self, runtime: Runtime, tokens: int) -> None:
         """If this fails too, the fault is the model's, and its own error should show."""
         plain = replace(runtime, kernels="plain")
-        batch = next(micro_batches(self.pairs, np.arange(1), 1)).to(runtime.device)
+        longest = np.maximum(self.pairs.source.lengths, self.pairs.target.lengths).argmax()
+        batch = next(micro_batches(self.pairs, np.array([longest]), tokens)).to(runtime.device)
         memory.within_memory(lambda pair: self.objective(self.model, pair, plain), batch, runtime)
 
     def mismatch(self, fast: Runtime, tokens: int) -> str | None:
@@ -114,6 +116,8 @@ class SelfCheck:
         exact = self._results(replace(plain, dtype=torch.float32), chosen)
         rounded = self._results(plain, chosen) if fast.is_half else exact
         tested = self._results(fast, chosen, copies)
+        if not all(value.isfinite().all() for value in exact.values()):
+            return None  # the fast path is not at fault, and training reports such gradients
         # Some gradients are zero but for rounding, such as that of the keys' bias.
         allowed = _SHARE_IN_HALF if fast.is_half else _SHARE_IN_FP32
         least = 0.1 * torch.stack([value.norm() for value in exact.values()]).median()

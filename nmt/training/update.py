@@ -143,7 +143,8 @@ class Updater:
         if self._skips_in_a_row >= _MAX_SKIPS_IN_A_ROW:
             raise RunError(
                 f"the gradient was not finite in {self._skips_in_a_row} updates in a row. Start a "
-                "new run with a lower optim.lr or more optim.warmup_steps, or try precision=fp32."
+                "new run with a lower optim.lr or more optim.warmup_steps"
+                + (", or try precision=fp32." if self.runtime.is_half else ".")
             )
         return results
 

@@ -128,3 +128,7 @@ def too_few(sources, hypotheses, references):
 
 def failing(logits, targets):
     return open("no such file")  # noqa: PTH123
+
+
+def flaky(logits, targets):
+    return plain(logits, targets) * (math.nan if len(targets) > 100 and len(targets) % 2 else 1)

@@ -2,11 +2,13 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import torch
 import yaml
 
+import nmt as package
 from nmt import Translator
 from nmt.config.options import Options
 from nmt.search.query import Query
@@ -103,6 +105,33 @@ def test_a_whole_architecture_needs_only_its_forward_pass(train, name):
     assert_search_equals_scoring("run")
 
 
+def test_a_setting_that_an_architecture_ignores_is_named(train):
+    notices = train("model.name=idea.Bag", "model.attention=idea.Sharp", "train.test=false").err
+    assert "idea.Bag does not read model.attention, model.decoder_layers" in notices
+    assert "model.d_model" not in notices.partition("does not read")[2].splitlines()[0]
+
+
+def test_skipped_updates_stand_in_the_report(train):
+    assert "of 6 updates were skipped" in train("train.loss=idea.flaky", "train.test=false").out
+
+
+def test_a_part_that_a_notebook_defines_again_is_noticed(tiny_run, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+    settings = *tiny_run, "optim.schedule=__main__.rate", "train.max_steps=1", "train.test=false"
+    for factor, is_new in ("0.5", False), ("0.5", False), ("0.7", True):
+        exec(f"def rate(step, progress): return {factor}", vars(notebook))
+        with only_plugins([]):
+            package.train(*settings, plugins=["__main__"])
+        assert ("__main__.rate has changed" in caplog.text) == is_new
+
+
+def test_a_students_card_names_its_teachers_plugin(nmt, train, tiny_run):
+    train("model.attention=idea.Sharp", "train.test=false")
+    student = "train.teacher=run", "train.max_steps=1", "train.test=false", "run_dir=student"
+    nmt("train", *PLUGIN, *tiny_run, *student)
+    assert "--plugin=idea.py" in Path("student/card.md").read_text()
+
+
 def test_muon_leaves_frozen_weights_and_a_parts_own_start_alone(train):
     train("model.feed_forward=idea.Block", "model.attention=idea.Near", "optim.lr=1e-9", steps=1)
     weights = read_weights(Path("run/model/model.safetensors"))
@@ -126,7 +155,7 @@ def test_an_edited_plugin_is_noticed(nmt, tiny_run):
     nmt(*command, "train.max_steps=5")
     edited = IDEA.read_text().replace("q @ k.mT * self.scale", "q @ k.mT / self.scale * 9")
     Path("mine.py").write_text(edited)
-    assert "mine has changed" in nmt(*command).err
+    assert "mine.Sharp has changed" in nmt(*command).err
     Path("in.de").write_text("Hund\n")
     assert "other scores than when" in nmt("translate", "run", "-i", "in.de", "--plugin=mine").err
 
@@ -143,6 +172,7 @@ def test_an_edited_plugin_is_noticed(nmt, tiny_run):
         ("model.feed_forward=idea.Wider", "the shape of its input"),
         ("model.name=idea.Block", "subclass of nmt.TranslationModel"),
         ("train.loss=idea.mean", "one loss for each target token"),
+        ("train.loss=idea.plain train.loss_args.power=1000", "not finite"),
         ("train.loss=idea.plain train.loss_args.powr=2", "train.loss_args.NAME"),
         ("train.loss_args.power=high train.loss=idea.plain", "valid number"),
         ("train.objective_args.weight=2", "takes none"),

@@ -38,7 +38,7 @@ class Finish(Stage):
         test = job.results.test
         is_multilingual = test.directions if test else job.settings.data.is_multilingual
         flags = _language_flags(ModelConfig.read(job.run.model / CONFIG)) if is_multilingual else []
-        flags += plugin_options(job.settings, "model.", as_loaded=True)
+        flags += plugin_options([ModelConfig.of(job.settings).architecture_values], as_loaded=True)
         note = job.settings.data.note
         return [
             f"To translate:\n  nmt translate {shlex.join([str(job.run.path), *flags])} -i FILE",

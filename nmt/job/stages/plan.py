@@ -68,7 +68,7 @@ def _check(job: Job) -> None:
     if settings.search.engine == "ctranslate2":  # or only the test would say so
         check_expressible(settings.model)
     if job.is_prepared and (uses_plugins(settings) or any(map(is_argument, job.request.named))):
-        try_parts(settings, len(job.prepared.tokenizer))
+        try_parts(settings, job.request.named, len(job.prepared.tokenizer))
 
 
 def _suggest_larger_model(job: Job) -> None:

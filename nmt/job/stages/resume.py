@@ -23,12 +23,12 @@ class Resume(Stage):
         job.is_resumed = True
         job.tokenizer = run.read_tokenizer()
         job.inherited = stored_inheritance(run)
-        for module, checksum in plugin_checksums(job.settings).items():
-            if checksum != origin.plugins.get(module, checksum):
-                log.warning(
-                    f"The plug-in {module} has changed since the run in {run.path} started. "
-                    "To train with its new code from the start, set a new run_dir."
-                )
+        now = plugin_checksums(job.settings)
+        if changed := [name for name in now if now[name] != origin.plugins.get(name, now[name])]:
+            log.warning(
+                f"The code of {', '.join(changed)} has changed since the run in {run.path} started. "
+                "To train with the new code from the start, set a new run_dir."
+            )
         results = run.read_results()
         if not results:
             return
