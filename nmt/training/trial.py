@@ -24,8 +24,8 @@ from nmt.training.progress import Phase, Schedule
 def try_parts(settings: Settings, named: Collection[str], vocab_size: int) -> None:
     """`named` are the keys that the user set."""
     runtime = Runtime(torch.device("cpu"), torch.float32)
-    tokens = range(vocab_size - 7, vocab_size)
-    sides = [[*tokens] * 5, tokens[:2], tokens[:4]], [tokens[:3], tokens[:5], tokens[:1]]
+    tokens = list(range(vocab_size - 7, vocab_size))
+    sides = [tokens * 5, tokens[:2], tokens[:4]], [tokens[:3], tokens[:5], tokens[:1]]
     batch = Batch(*map(Packed.from_sentences, sides))
     with torch.random.fork_rng(devices=[]):
         read: set[str] = set()

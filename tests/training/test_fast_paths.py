@@ -117,7 +117,7 @@ def test_a_faulty_path_gives_way_to_the_next_with_a_notice(fault, notice, monkey
     check = self_check(tiny_model(norm="pre").train(), compile=True)
     assert check.choose(CPU, 64) == (CPU, 64)
     assert notice in caplog.text
-    monkeypatch.setattr(fast_paths, "unpad", fault(fast_paths.unpad))
+    monkeypatch.setattr(FastModel, "_run", fault(FastModel._run))
     assert check.choose(CPU, 64)[0].kernels == "plain"
     assert "fused kernels are not used" in caplog.text
     assert all(each.grad is None for each in check.model.parameters())

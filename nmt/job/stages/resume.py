@@ -26,8 +26,8 @@ class Resume(Stage):
         now = plugin_checksums(job.settings)
         if changed := [name for name in now if now[name] != origin.plugins.get(name, now[name])]:
             log.warning(
-                f"The code of {', '.join(changed)} has changed since the run in {run.path} started. "
-                "To train with the new code from the start, set a new run_dir."
+                f"The code of {', '.join(changed)} has changed since the run in {run.path} "
+                "started. To train with the new code from the start, set a new run_dir."
             )
         results = run.read_results()
         if not results:
