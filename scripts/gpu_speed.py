@@ -105,4 +105,6 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    from scripts import gpu_speed  # other processes cannot import a function of __main__
+
+    gpu_speed.main()

@@ -58,9 +58,9 @@ class AsOnCuda(TorchFunctionMode):
         return function(*args, **kwargs)
 
 
-def fused_attention(q, k, v, mask=None, is_causal=False, scale=None):
+def fused_attention(q, k, v, mask=None, rate=0.0, is_causal=False, scale=None):
     if mask is None:
-        return aten._scaled_dot_product_flash_attention(q, k, v, 0.0, is_causal, scale=scale)[0]
+        return aten._scaled_dot_product_flash_attention(q, k, v, rate, is_causal, scale=scale)[0]
     bias = torch.where(mask, q.new_zeros(()), q.new_full((), -torch.inf))
     bias = functional.pad(bias, (0, 8))[..., : k.size(2)]  # CUDA aligns its rows
     bias = bias.expand(*q.shape[:3], k.size(2))

@@ -17,7 +17,8 @@ def test_an_example_is_short_and_uses_only_public_names(path):
 
 @pytest.mark.slow
 def test_each_idea_learns(tiny_run):
-    command = [sys.executable, EXAMPLES / "compare.py", *tiny_run, "train.max_steps=100"]
+    settings = [*tiny_run, "train.max_steps=250", "train.select_by=perplexity"]
+    command = [sys.executable, EXAMPLES / "compare.py", *settings]
     table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     perplexities = {row.split()[0]: float(row.split()[2]) for row in table.splitlines()[1:]}
     assert list(perplexities) == ["baseline", "relative", "focal", "lion"]

@@ -52,6 +52,7 @@ def test_a_signal_finishes_the_requests_in_hand_and_no_text_is_logged(nmt, name)
     environment = os.environ | {"NMT_API_KEY": "k"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
+            assert "has no checks.json" in process.stderr.readline()
             ready = r"Serving de-en at http://127\.0\.0\.1:(\d+)\n"
             server = Address(int(re.fullmatch(ready, process.stderr.readline())[1]))
             request = post_json({"q": lines, "api_key": "k"} | DE_EN)

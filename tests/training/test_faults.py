@@ -166,9 +166,9 @@ def test_one_ranks_bad_gradient_skips_the_step_on_all(tiny_run):
 import torch
 from nmt.training.objectives import TeacherForcing
 original, calls = TeacherForcing.__call__, []
-def spoilt(*arguments):
-    calls.append(None)
-    loss = original(*arguments)
+def spoilt(objective, model, *arguments):
+    calls.extend([None] * model.training)
+    loss = original(objective, model, *arguments)
     is_spoilt = torch.distributed.get_rank() == 1 and len(calls) == 2
     return loss._replace(total=loss.total * (torch.nan if is_spoilt else 1))
 TeacherForcing.__call__ = spoilt
