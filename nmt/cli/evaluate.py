@@ -123,7 +123,8 @@ def _evaluate_model(arguments: argparse.Namespace, checked: "Options", metrics: 
     search = Search.of(pipeline.task.options, engine, arguments.precision, arguments.glossary or ())
     scoring = arguments.scoring or scoring_for(pipeline.model.config)
     for name, (sources, references) in zip(arguments.source, test_sets, strict=True):
-        hypotheses = [n_best[0].text for n_best in pipeline.translate(sources[0])]
+        with pipeline.model.progress_bar("Translating", sources[0]):
+            hypotheses = [n_best[0].text for n_best in pipeline.translate(sources[0])]
         pipeline.warn_if_unused()
         means = _plugin_scores(metrics, sources[0], hypotheses, references[0])
         _warn_of_shifts(name, hypotheses, references[0])

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from nmt.config.settings import DataSettings, Preprocessing
 from nmt.corpus import cleaning
 from nmt.corpus.cleaning import DropLog, check_losses, open_drop_log
-from nmt.corpus.finding import Corpus
+from nmt.corpus.finding import Corpus, LocalCorpus
 from nmt.corpus.held_out import held_out_masks, inherited_set, new_pairs, overlap_drops
 from nmt.corpus.misalignment import SAMPLE_PAIRS, Judge, find_misaligned
 from nmt.corpus.noise import find_noisy
@@ -40,12 +40,14 @@ from nmt.corpus.text_store import (
     Skipped,
     TextSummary,
     kept_sizes,
+    pass_over,
     stored_lines,
     stored_pair,
     write_training_text,
 )
 from nmt.system.errors import UserError
 from nmt.system.files import write_json
+from nmt.system.progress_bar import progress_bar
 from nmt.system.workers import chunked, parallel_map
 from nmt.text.identification import look_swapped
 from nmt.text.moses import preprocess
@@ -71,11 +73,14 @@ def write_text_store(
     with open_drop_log(folder) as dropped:
         pairs = {s: _read(s, corpora[s], summaries[s], dropped) for s in corpora}
         evaluation = {s: _evaluation_set(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
-        is_filled, kept, groups = _clean(spool, pairs["train"], settings, dropped, bool(missing))
-        spooled = kept_sizes([summarie.pairs for summarie in summaries["train"]], is_filled)
+        with progress_bar("Reading the corpus", _bytes_of(corpora["train"]), "bytes"):
+            cleaned = _clean(spool, pairs["train"], settings, dropped, bool(missing))
+        is_filled, kept, groups = cleaned
+        spooled = kept_sizes([summary.pairs for summary in summaries["train"]], is_filled)
         if settings.drop_noisy:
             languages = [corpus.languages for corpus in corpora["train"]]
-            noisy = find_noisy(map(stored_pair, stored_lines(spool)), languages, spooled, kept)
+            with pass_over(spool, "Looking for garbled and foreign text"):
+                noisy = find_noisy(map(stored_pair, stored_lines(spool)), languages, spooled, kept)
             _drop(spool, noisy, kept, dropped)
         is_unrelated = False
         if settings.drop_misaligned:
@@ -116,7 +121,8 @@ def write_text_store(
     sizes = kept_sizes(spooled, kept)
     overlap = _count_overlap(evaluation, compress(stored_lines(spool), kept))
     texts = _preprocessed(compress(stored_lines(spool), kept), corpora["train"], sizes, settings)
-    characters, alphabet = write_training_text(folder / "train.tsv", texts)
+    with pass_over(spool, "Storing the cleaned text"):
+        characters, alphabet = write_training_text(folder / "train.tsv", texts)
     spool.unlink()
 
     for split, scored_pairs in evaluation.items():
@@ -127,6 +133,11 @@ def write_text_store(
     )
     write_json(folder / "summary.json", asdict(summary))
     write_json(folder / "readings.json", CORPUS_SUMMARIES.dump_python(summaries))
+
+
+def _bytes_of(corpora: Sequence[Corpus]) -> int:
+    files = (file for corpus in corpora if isinstance(corpus, LocalCorpus) for file in corpus.files)
+    return sum(Path(file.path).stat().st_size for file in files)
 
 
 def _hold_out(
@@ -149,7 +160,8 @@ def _hold_out(
 def _pair_hashes(spool: Path) -> Hashes:
     """A row for each pair, and a column for each side."""
     sentences = chain.from_iterable(map(stored_pair, stored_lines(spool)))
-    return sentence_hashes(sentences).reshape(-1, 2)
+    with pass_over(spool, "Comparing the sentences"):
+        return sentence_hashes(sentences).reshape(-1, 2)
 
 
 def _read(
@@ -231,15 +243,17 @@ def _drop_misaligned(
         lines = islice(
             compress(stored_lines(spool), judged), 0, None, math.ceil(len(places) / SAMPLE_PAIRS)
         )
-        judge = Judge.of(list(map(stored_pair, lines)), Languages(*languages))
+        with progress_bar("Learning which words translate each other"):
+            judge = Judge.of(list(map(stored_pair, lines)), Languages(*languages))
         chunks = chunked(map(stored_pair, compress(stored_lines(spool), judged)), PAIRS_AT_ONCE)
-        drops, stretches, looks_unrelated = find_misaligned(parallel_map(judge, chunks))
+        with pass_over(spool, "Looking for pairs that are not translations"):
+            drops, stretches, looks_unrelated = find_misaligned(parallel_map(judge, chunks))
         any_unrelated |= looks_unrelated
         for reason, is_dropped in drops.items():
             in_spool = np.zeros_like(kept)
             in_spool[places[is_dropped]] = True
             _drop(spool, {reason: in_spool}, kept, dropped)
-        ends += [(int(places[stretche[0]]), int(places[stretche[-1]])) for stretche in stretches]
+        ends += [(int(places[stretch[0]]), int(places[stretch[-1]])) for stretch in stretches]
     return ends, any_unrelated
 
 

@@ -6,6 +6,7 @@ A split's corpora lie end to end, so their sizes tell which corpus a pair came f
 import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from pydantic import BaseModel, TypeAdapter
 from nmt.corpus.finding import Corpus
 from nmt.corpus.pairs import Pair
 from nmt.system.files import read_json
+from nmt.system.progress_bar import Bar, advance, progress_bar
 
 EVALUATION_SPLITS = ("valid", "test")
-_TOKENIZER_SAMPLE_CHARACTERS = 100_000_000
+_BYTES_AT_ONCE = 2**16
 
 Corpora = Mapping[str, Sequence[Corpus]]  # by split
 Mask = NDArray[np.bool_]
@@ -68,12 +70,16 @@ class TextStore:
     def training_pairs(self) -> Iterator[Pair]:
         return map(stored_pair, stored_lines(self.folder / "train.tsv"))
 
+    def progress_bar(self, label: str) -> AbstractContextManager[Bar]:
+        """For one pass over the training pairs."""
+        return pass_over(self.folder / "train.tsv", label)
+
     def evaluation_pairs(self, split: str) -> list[Pair]:
         return [(source, target) for source, target in read_json(self.folder / f"{split}.json")]
 
-    def sample_sentences(self, stores: int = 1) -> Iterator[str]:
-        """A bounded sample of both sides, the same each time, to learn the tokenizer from."""
-        share = _TOKENIZER_SAMPLE_CHARACTERS / stores / self.summary.characters
+    def sample_sentences(self, characters: float) -> Iterator[str]:
+        """About so much of both sides, the same each time, to learn the tokenizer from."""
+        share = characters / self.summary.characters
         draw = random.Random(0).random
         return (side for pair in self.training_pairs() if draw() < share for side in pair)
 
@@ -86,7 +92,14 @@ def kept_sizes(sizes: Sequence[int], is_kept: Mask) -> list[int]:
 def stored_lines(path: Path) -> Iterator[str]:
     """Read one of our own files. Normalised text holds no tab or line break to be quoted."""
     with path.open(encoding="utf-8", newline="\n") as lines:
-        yield from lines
+        while block := lines.readlines(_BYTES_AT_ONCE):
+            yield from block
+            advance(len("".join(block).encode()), "bytes")
+
+
+def pass_over(path: Path, label: str) -> AbstractContextManager[Bar]:
+    """A bar for work that reads this file through `stored_lines`."""
+    return progress_bar(label, path.stat().st_size, "bytes")
 
 
 def stored_pair(line: str) -> Pair:

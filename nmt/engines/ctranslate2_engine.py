@@ -23,6 +23,7 @@ from nmt.engines.single_sentences import SingleSentences
 from nmt.search.query import Hypothesis, Query, best_first, with_runners_up
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.progress_bar import advance
 from nmt.system.workers import usable_cores
 from nmt.text.tokenizer import EOS, Tokenizer
 
@@ -147,6 +148,12 @@ class CTranslate2Engine:
         results = dict[int, Any]()
         waiting = deque[list[tuple[int, Any]]]()
         lengths = [max(map(len, item)) + 1 for item in items]
+
+        def collect() -> None:
+            for n, future in waiting.popleft():
+                results[n] = future.result()
+                advance(lengths[n] * ("beam_size" in options), "source tokens")
+
         room = self.batch_tokens * 4 // max(4, options.get("beam_size", 1))
         for batch in batches_by_size(lengths, room, size):
             pieces = ([self.tokenizer.pieces_of(ids) for ids in items[n]] for n in batch)
@@ -156,8 +163,9 @@ class CTranslate2Engine:
             )
             waiting.append(list(zip(batch, coming, strict=True)))
             if len(waiting) > self.translator.num_translators:
-                results.update((n, future.result()) for n, future in waiting.popleft())
-        results.update((n, future.result()) for batch in waiting for n, future in batch)
+                collect()
+        while waiting:
+            collect()
         return [results[n] for n in range(len(items))]
 
     def _ranked(

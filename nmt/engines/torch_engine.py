@@ -25,6 +25,7 @@ from nmt.search.query import Hypothesis, Query
 from nmt.search.selection import Sampling, Selection, TopK
 from nmt.system.console import log
 from nmt.system.errors import RunError
+from nmt.system.progress_bar import advance
 from nmt.text.tokenizer import Tokenizer
 
 Item = TypeVar("Item")
@@ -119,7 +120,9 @@ class TorchEngine:
             self.runtime.device
         )
         state = EnsembleState([start(source) for start in self._starts])
-        return beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
+        found = beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
+        advance(len(source.ids), "source tokens")
+        return found
 
     def _batch_of(self, pairs: list[IdPair]) -> Batch:
         return Batch(*map(Packed.from_sentences, zip(*pairs, strict=True))).to(self.runtime.device)

@@ -127,7 +127,9 @@ def _seen_in_text(text: TextStore, data: DataSettings) -> SeenText:
         ScoredSet(direction=direction, split=split, pairs=text.evaluation_pairs(split))
         for split in ("valid", "test")
     ]
-    return SeenText(np.unique(sentence_hashes(chain.from_iterable(text.training_pairs()))), sets)
+    with text.progress_bar("Recording which sentences the model sees"):
+        hashes = sentence_hashes(chain.from_iterable(text.training_pairs()))
+    return SeenText(np.unique(hashes), sets)
 
 
 def _names_a_pipe(data: DataSettings) -> bool:

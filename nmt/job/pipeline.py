@@ -21,6 +21,7 @@ from nmt.job.stages.synthetic import Synthetic
 from nmt.job.stages.test import Test
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
+from nmt.system.errors import Stopped
 from nmt.system.workers import torchrun_processes
 
 STAGES: list[Stage] = [
@@ -88,5 +89,10 @@ def _train(job: Job) -> str:
 def _run(stages: Sequence[Stage], job: Job) -> None:
     with job.cleanup:
         for stage in stages:
-            if stage.is_due(job):
-                stage.run(job)
+            try:
+                if stage.is_due(job):
+                    stage.run(job)
+            except (Stopped, KeyboardInterrupt):
+                if not job.is_dry_run:
+                    log.info(f"Stopped. {stage.after_a_stop}")
+                raise

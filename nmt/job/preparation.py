@@ -29,12 +29,17 @@ from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.progress_bar import progress_bar
 from nmt.text.lexicon import Lexicon
 from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
 
 # Raise these when the same input gives another tokenizer, or other ids.
-_TOKENIZER_VERSION = 2
+_TOKENIZER_VERSION = 3
 _IDS_VERSION = 2
+# The characters from which the tokenizer is learnt
+_SAMPLE_PER_PIECE = 3200
+_LEAST_SAMPLE = 30_000_000
+_MOST_SAMPLE = 100_000_000
 _LEXICON_PAIRS = 1_000_000
 _MONOLINGUAL_LINES_PER_PAIR = 20
 _MOST_MONOLINGUAL_LINES = 2_000_000  # in each direction
@@ -96,7 +101,8 @@ class PreparedDirection:
     def lexicon(self) -> Lexicon:
         """Counted on first use. In a large corpus, it counts evenly spread pairs."""
         step = math.ceil(sum(self.text.summary.corpus_sizes) / _LEXICON_PAIRS)
-        return Lexicon.of(islice(self.text.training_pairs(), 0, None, step))
+        with self.text.progress_bar("Counting the words"):
+            return Lexicon.of(islice(self.text.training_pairs(), 0, None, step))
 
 
 @dataclass(frozen=True)
@@ -254,8 +260,10 @@ def _new_tokenizer(
 
     def build(folder: Path) -> None:
         log.info("Learning the tokenizer.")
-        sentences = chain.from_iterable(text.sample_sentences(len(texts)) for text in texts)
-        learnt = Tokenizer.learn(sentences, limit - len(tags))
+        characters = min(max(_SAMPLE_PER_PIECE * limit, _LEAST_SAMPLE), _MOST_SAMPLE) / len(texts)
+        sentences = chain.from_iterable(text.sample_sentences(characters) for text in texts)
+        with progress_bar("Learning the tokenizer"):
+            learnt = Tokenizer.learn(sentences, limit - len(tags))
         (folder / "tokenizer.model").write_bytes(learnt.model)
 
     if not path:
@@ -297,7 +305,8 @@ def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int
     def build(folder: Path) -> None:
         log.info("Encoding the corpus.")
         shutil.copyfile(text.folder / DROPPED_FILE, folder / DROPPED_FILE)
-        write_id_store(folder, text, tokenizer, max_tokens)
+        with text.progress_bar("Encoding"):
+            write_id_store(folder, text, tokenizer, max_tokens)
 
     inputs = [text.folder.name, tokenizer.model.hex(), max_tokens, _IDS_VERSION]
     return cache.folder("ids", inputs, build)

@@ -56,7 +56,8 @@ def evaluate(
         columns = columns_of(pairs)
         pipeline = Pipeline.of(model.towards(*direction)).using(options)
         started = time.perf_counter()
-        n_best = pipeline.translate(columns[0])
+        with model.progress_bar(f"Testing {name_of(direction)}", columns[0]):
+            n_best = pipeline.translate(columns[0])
         seconds = time.perf_counter() - started
         hypotheses = [best.text for (best,) in n_best]
         scores = ModelScores(

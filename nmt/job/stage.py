@@ -57,6 +57,8 @@ class Job:
 
 
 class Stage(ABC):
+    after_a_stop = "The same command resumes the run."
+
     def is_due(self, job: Job) -> bool:
         return not job.is_finished
 

@@ -164,7 +164,7 @@ def _condition_cells(system: System) -> list[object]:
     searches = (
         scores.search for s in system.scores for scores in [s, *(s.directions or {}).values()]
     )
-    search = " and ".join(dict.fromkeys(str(searche) for searche in searches if searche))
+    search = " and ".join(dict.fromkeys(str(search) for search in searches if search))
     overlap = worst_overlap(system.scores)
     counts = [overlap.pairs, overlap.in_training, overlap.in_validation] if overlap else [""] * 3
     return [search, *counts, str(bool(overlap and overlap.is_complete)).lower()]

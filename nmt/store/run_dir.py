@@ -112,7 +112,7 @@ class RunDir:
         student = "student" if settings.train.teacher else None
         suffixes = settings.model.name, tuned, student, settings.variant
         name += "".join(
-            f"-{suffixe}" for suffixe in suffixes if suffixe not in (DEFAULT_ARCHITECTURE, None)
+            f"-{suffix}" for suffix in suffixes if suffix not in (DEFAULT_ARCHITECTURE, None)
         )
         return cls(user_path(settings.run_dir) if settings.run_dir else Path("runs") / name)
 

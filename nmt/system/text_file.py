@@ -1,7 +1,8 @@
 """The one text reader, which every command uses."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Self
@@ -11,6 +12,7 @@ import webencodings
 from xopen import xopen
 
 from nmt.system.errors import UserError
+from nmt.system.progress_bar import advance
 
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -41,13 +43,13 @@ class TextFile:
     def __iter__(self) -> Iterator[str]:
         """Yield the lines without their ends. Only LF ends a line, since corpora hold stray CRs."""
         with self.reading(), self._opened() as stream:
-            yield from self._lines(stream)
+            yield from _counted(self._lines(stream), stream)
 
     def blocks(self) -> Iterator[str]:
         """Yield the text in blocks. XML needs this, because one line may be the whole file."""
         with self.reading(), self._opened() as stream:
             number = 1
-            while block := stream.read(_BLOCK_CHARACTERS):
+            for block in _counted(iter(lambda: stream.read(_BLOCK_CHARACTERS), ""), stream):
                 undecoded = _SURROGATE.search(block)
                 number += block.count("\n", 0, undecoded.start() if undecoded else None)
                 if undecoded or is_full_of_nuls(block):
@@ -112,6 +114,21 @@ class TextFile:
             f"{place} is not text in {self.encoding}. If the file has another encoding, such as "
             f"cp1252 or utf-16, name it with {self.encoding_option}. A binary file cannot be read."
         )
+
+
+def _counted(texts: Iterator[str], stream: IO[str]) -> Iterator[str]:
+    """Report the bytes that are read from the disk. A pipe cannot tell them."""
+    characters = 0
+    reported = 0
+    for text in texts:
+        yield text
+        characters += len(text)
+        if characters >= _BLOCK_CHARACTERS:
+            characters = 0
+            with suppress(OSError):
+                place = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                advance(place - reported, "bytes")
+                reported = place
 
 
 def too_long(place: str) -> UserError:

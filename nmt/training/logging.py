@@ -1,17 +1,13 @@
-"""What a run reports as it goes: `metrics.jsonl`, TensorBoard, and the progress bar."""
+"""What a run reports as it goes: `metrics.jsonl` and TensorBoard."""
 
 import io
 import json
 import math
-import sys
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
 from typing import Any
 
 from PIL import Image
-from rich import progress as bars
-from rich.console import Console
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -19,10 +15,8 @@ from torch.utils.tensorboard import summary
 
 from nmt.corpus.pairs import Pair
 from nmt.store.run_dir import RunDir
-from nmt.system.console import log
 from nmt.system.files import write_lines, writing_to
 from nmt.text.tokenizer import normalise
-from nmt.training.progress import Progress
 from nmt.training.update import UpdateResult
 from nmt.translation.attention import Inspection
 
@@ -30,7 +24,6 @@ Row = dict[str, float]
 DrawAlignment = Callable[[Inspection], bytes]  # gives a PNG
 
 _SAMPLES = 5
-_SECONDS_BETWEEN_LINES = 20
 
 
 class RecentUpdates:
@@ -113,47 +106,3 @@ class MetricsLog:
             event = Event(wall_time=time.time(), step=step, **fields)
             with writing_to(self._events), self._events.open("ab") as file:
                 RecordWriter(file).write(event.SerializeToString())
-
-
-class ProgressBar:
-    """A bar on a terminal, and a plain line every 20 seconds anywhere else."""
-
-    def __init__(self, progress: Progress, *, is_silent: bool) -> None:
-        self._progress = progress
-        self._first_fraction = progress.fraction_done
-        self._started = time.monotonic()
-        self._last_line = self._started - _SECONDS_BETWEEN_LINES / 2
-        self._figures = ""
-        self._bar = bars.Progress(
-            bars.BarColumn(bar_width=16),
-            bars.TextColumn("{task.description}", markup=False),
-            console=Console(stderr=True, soft_wrap=True),
-            disable=is_silent or not sys.stderr.isatty(),
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=2,
-        )
-        self._task = self._bar.add_task("", total=1.0)
-
-    def __enter__(self) -> "ProgressBar":
-        if not self._bar.disable:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
-
-    def show(self, recent: Row) -> None:
-        now = time.monotonic()
-        done = self._progress.fraction_done
-        if "loss" in recent:
-            self._figures = "loss {loss:.2f}  {tokens_per_second:,.0f} tokens/s".format(**recent)
-        gained = max(done - self._first_fraction, 1e-6)
-        left = timedelta(seconds=round((now - self._started) * (1 - done) / gained))
-        status = f"{done:4.0%}  step {self._progress.step:,}  {self._figures}  {left} left"
-        if not self._bar.disable:
-            self._bar.update(self._task, completed=done, description=status)
-        elif now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            log.info(f"{status}, until {datetime.now() + left:%a %H:%M}")

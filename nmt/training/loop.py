@@ -23,12 +23,13 @@ from nmt.store.run_dir import RunDir
 from nmt.store.weights import save_model
 from nmt.system.console import log
 from nmt.system.errors import Stopped
+from nmt.system.progress_bar import Bar, progress_bar
 from nmt.system.signals import StopSignals
 from nmt.text.tokenizer import Tokenizer
 from nmt.training import memory
 from nmt.training.checkpoints import Checkpointer
 from nmt.training.distributed import ProcessGroup
-from nmt.training.logging import MetricsLog, ProgressBar, RecentUpdates, Row
+from nmt.training.logging import MetricsLog, RecentUpdates, Row
 from nmt.training.objectives import Objective
 from nmt.training.progress import Progress, Schedule
 from nmt.training.self_check import SelfCheck
@@ -110,7 +111,7 @@ class Trainer:
         self.clock_origin = time.monotonic() - progress.seconds
         with self.signals, ExitStack() as stack:
             stack.callback(self.checkpointer.finish_writing)
-            bar = stack.enter_context(ProgressBar(progress, is_silent=self.group.rank > 0))
+            bar = stack.enter_context(progress_bar("Training", 1, done=progress.fraction_done))
             if validates_first:
                 self._validate_log_and_save()
             while not self._is_done() and not self.stop_signal:
@@ -127,20 +128,26 @@ class Trainer:
             if self.stop_signal:
                 self.checkpointer.save(progress)
                 self.checkpointer.finish_writing()
-                log.info(f"Saved at step {progress.step:,}. The same command resumes the run.")
+                log.info(f"Saved at step {progress.step:,}.")
                 raise Stopped(self.stop_signal)
         self.runtime.release_memory()  # the test may run on CTranslate2
         if progress.fraction_done < 1:
             log.info(f"Stopped early: {progress.stale_validations} validations brought no gain.")
         return progress
 
-    def _take_steps(self, bar: ProgressBar) -> None:
+    def _take_steps(self, bar: Bar) -> None:
         with closing(self.loader.shards(self.progress.position)) as shards:
             while not self._is_done() and not self.stop_signal:
                 started = time.monotonic()
                 self._update(*next(shards), started)
-                bar.show(self.recent.summary())
+                self._show_progress(bar)
                 self._validate_log_and_save()
+
+    def _show_progress(self, bar: Bar) -> None:
+        bar.done = self.progress.fraction_done
+        if "loss" in (recent := self.recent.summary()):
+            figures = "loss {loss:.2f}  {tokens_per_second:,.0f} tokens/s".format(**recent)
+            bar.label = f"step {self.progress.step:,}  {figures}"
 
     def _update(self, shard: Shard, position: Position, started: float) -> None:
         progress = self.progress
@@ -189,11 +196,12 @@ class Trainer:
         results = list[ChunkResult]()
         was_last = progress.fraction_done >= 1
         started = progress.seconds
-        for chunk in self.validator.chunks:
-            if not self.stop_signal:
-                with suppress(Stopped), self.signals.at_once():
-                    results.append(self.validator.evaluate(chunk))
-                self._synchronise()
+        with self.validator.progress_bar():
+            for chunk in self.validator.chunks:
+                if not self.stop_signal:
+                    with suppress(Stopped), self.signals.at_once():
+                        results.append(self.validator.evaluate(chunk))
+                    self._synchronise()
         if self.stop_signal:
             return {}
         validation, translations = self.validator.score(progress.step, results)

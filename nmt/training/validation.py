@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from nmt.device import Runtime
 from nmt.engines.torch_engine import TorchEngine
 from nmt.models.base import TranslationModel
 from nmt.store.model_config import ModelConfig
+from nmt.system.progress_bar import Bar, progress_bar
 from nmt.system.workers import chunked
 from nmt.text.line_metric import LineMetric
 from nmt.text.metrics import Scorer
@@ -106,6 +107,10 @@ class Validator:
         batches = micro_batches(pairs, np.arange(len(pairs)), self.batch_tokens)
         return Chunk(pipeline, indices, list(batches))
 
+    def progress_bar(self) -> AbstractContextManager[Bar]:
+        tokens = sum(len(batch.source.ids) for chunk in self.chunks for batch in chunk.batches)
+        return progress_bar("Validating", tokens, "source tokens")
+
     def evaluate(self, chunk: Chunk) -> ChunkResult:
         sources = [self.pairs[index][0] for index in chunk.indices]
         objective = TeacherForcing.smoothed(0.0)
@@ -122,7 +127,8 @@ class Validator:
         return ChunkResult(by_index, float(cross_entropy), tokens)
 
     def validate(self, step: int) -> Validation:
-        return self.score(step, list(map(self.evaluate, self.chunks)))[0]
+        with self.progress_bar():
+            return self.score(step, list(map(self.evaluate, self.chunks)))[0]
 
     def score(self, step: int, of_this_rank: list[ChunkResult]) -> tuple[Validation, list[str]]:
         """Combine the results of all processes. Returns the scores and the translations."""

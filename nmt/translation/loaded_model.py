@@ -1,6 +1,7 @@
 """A model that is ready to run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from nmt.config.options import Options, SearchLimits
@@ -11,6 +12,7 @@ from nmt.search.query import Hypothesis
 from nmt.store.calibration import Calibration
 from nmt.store.model_config import ModelConfig
 from nmt.system.errors import UserError
+from nmt.system.progress_bar import Bar, progress_bar
 from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.languages import closest_language
 from nmt.text.moses import postprocess, preprocess
@@ -84,6 +86,11 @@ class LoadedModel:
 
     def encode_sources(self, texts: Iterable[str]) -> list[list[int]]:
         return self.tokenizer.encode(self.preprocess(t, self.config.source_lang) for t in texts)
+
+    def progress_bar(self, label: str, sources: Iterable[str]) -> AbstractContextManager[Bar]:
+        """A bar that the engine fills as it translates these sources."""
+        tokens = sum(len(ids) + 1 for ids in self.tokenizer.encode(sources))
+        return progress_bar(label, tokens, "source tokens")
 
     def encode_targets(self, texts: Iterable[str]) -> list[list[int]]:
         return self.tokenizer.encode(self.preprocess(t, self.config.target_lang) for t in texts)

@@ -43,7 +43,7 @@ def _write_probes(run: RunDir) -> None:
 
 def _calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     log.info("Calibrating the checks on the validation set.")
-    model = open_for_test(run.model, settings, prepared.languages, "torch")
+    model = open_for_test(run.model, settings, prepared.languages)
     every = {}
     parent = read_calibration(run.parent)
     most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
@@ -78,7 +78,8 @@ def _measure(
     options = Options().over(model.config.search)
     queries = [Query(ids) for ids in sources]
     limits = None
-    results = model.engine.search(queries, options)
+    with model.progress_bar("Calibrating", (source for source, _ in pairs)):
+        results = model.engine.search(queries, options)
     if settings.train.tune_search:
         limits, results = choose_limits(model, queries, [target for _, target in pairs], results)
     of_search = [_mean(best) for hypotheses in results for best in hypotheses]

@@ -9,6 +9,8 @@ from nmt.system.errors import UserError
 
 
 class Prepare(Stage):
+    after_a_stop = "The same command goes on from the last step of preparing that was finished."
+
     def is_due(self, job: Job) -> bool:
         if not job.is_dry_run:
             return True

@@ -14,12 +14,12 @@ from nmt.job.stage import Job, Stage
 from nmt.job.synthetic_method import SyntheticMethod
 from nmt.store.run_dir import SyntheticPart
 from nmt.system.console import log
+from nmt.system.progress_bar import progress_bar
 from nmt.system.workers import chunked
 
 METHODS: list[type[SyntheticMethod]] = [Distillation, BackTranslation]
 
 _LINES_IN_A_PART = 2000
-_SECONDS_BETWEEN_NOTICES = 60
 
 
 def method_for(settings: Settings) -> type[SyntheticMethod] | None:
@@ -75,21 +75,20 @@ def _add_missing_parts(job: Job, method: SyntheticMethod, parts: list[SyntheticP
     missing = list(_in_parts(method.inputs))[len(parts) :]
     left = sum(len(inputs) for _, inputs in missing)
     log.info(f"Translating {left:,} {method.inputs_name}.")
-    noticed = seconds
-    for direction, inputs in missing:
-        started = time.monotonic()
-        pairs = method.translate(model, direction, inputs)
-        seconds += time.monotonic() - started
-        left -= len(inputs)
-        is_last = not left or seconds >= limit
-        parts.append(
-            SyntheticPart(direction=direction, seconds=seconds, is_last=is_last, pairs=pairs)
-        )
-        job.run.write_synthetic(len(parts), parts[-1])
-        if is_last:
-            break
-        if seconds - noticed > _SECONDS_BETWEEN_NOTICES:
-            log.info(f"{left:,} are left.")
-            noticed = seconds
+    first = seconds
+    with progress_bar("Making synthetic pairs", total := left) as bar:
+        for direction, inputs in missing:
+            started = time.monotonic()
+            pairs = method.translate(model, direction, inputs)
+            seconds += time.monotonic() - started
+            left -= len(inputs)
+            is_last = not left or seconds >= limit
+            parts.append(
+                SyntheticPart(direction=direction, seconds=seconds, is_last=is_last, pairs=pairs)
+            )
+            job.run.write_synthetic(len(parts), parts[-1])
+            if is_last:
+                break
+            bar.done = max(total - left, total * (seconds - first) / (limit - first))
     if left:
         log.info(f"The budget leaves no time for the last {left:,} of them.")

@@ -49,7 +49,7 @@ def search_and_check(sentences: Sequence[Segment], task: Task) -> list[NBest]:
 
 
 def _flags_of_forced_copies(task: Task, sentence: Segment, free: Translation | None) -> list[Flag]:
-    """CorpusWarning the spans that may be prose, unless the `free` translation copied them too."""
+    """Flag the spans that may be prose, unless the `free` translation copied them too."""
     if not sentence.spans or (free and not free.missing):
         return []
     doubtful = task.checker.protection.may_be_prose(sentence)
