@@ -17,11 +17,11 @@ IDEAS = {
     "focal": ["train.loss=focal_loss.focal"],
     "lion": ["optim.name=lion.Lion", "optim.lr=0.001"],
 }
+# A loss of our own gets all the logits, so for a fair comparison every run does.
+SHARED = [*sys.argv[1:], "train.test=false", "train.sampled_softmax=null"]
 
 runs = {
-    name: nmt.train(
-        *sys.argv[1:], *settings, f"run_dir=runs/ideas/{name}", "train.test=false", plugins=PLUGINS
-    )
+    name: nmt.train(*SHARED, *settings, f"run_dir=runs/ideas/{name}", plugins=PLUGINS)
     for name, settings in IDEAS.items()
 }
 print(f"{'':10}  BLEU  perplexity")

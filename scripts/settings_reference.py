@@ -15,6 +15,7 @@ from nmt.config.request import Request, check
 from nmt.config.section import Section, range_of
 from nmt.config.settings import BeamSettings, Settings
 from nmt.job import recipe
+from nmt.job.budget import Facts
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 MARK = "<!-- `make docs` writes what follows, from nmt/config. -->\n"
@@ -24,7 +25,7 @@ KINDS = {
     "string": "text",
     "boolean": "`true`, `false`",
 }
-ANY_CORPUS = recipe.Facts(10_000, 200_000, 200_000, 4000, 4000, 500, flops=1e11, on_cpu=True)
+ANY_CORPUS = Facts(10_000, 200_000, 200_000, 4000, 4000, 500, flops=1e11, on_cpu=True)
 
 
 def meanings(section):

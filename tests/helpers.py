@@ -21,6 +21,13 @@ VARIANTS = [
     {"norm": "pre", "positions": "rotary"},
     {"norm": "pre", "positions": "learned", "d_k": 6, "d_v": 10},
 ]
+RECIPES_MODEL = {
+    "norm": "pre",
+    "positions": "sinusoidal+rotary",
+    "activation": "swiglu",
+    "output_bias": True,
+    "mimetic_init": True,
+}
 AWKWARD_TEXT = "</script><img src=x> [red] $x^$ *a* =1+1 我爱中国 سلام"
 SCORES = ["scaled_dot", "dot", "additive", "cosine"]
 EVERY_MODEL = [
@@ -29,7 +36,7 @@ EVERY_MODEL = [
     {"positions": "rotary", "window": 3},
     {"window": 1},
     {"tie_embeddings": False},
-    {"activation": "swiglu", "norm": "pre"},
+    RECIPES_MODEL,
     *({"attention": score} for score in SCORES[1:]),
     {"name": "rnn"},
     *({"name": "rnn_attention", "attention": score} for score in SCORES),
@@ -89,7 +96,7 @@ def as_on_a_gpu(monkeypatch):
 def forced_log_probs(model, sources, targets):
     """(sentences, longest target + 1, vocabulary), by the full forward pass."""
     batch = batch_of(sources, targets)
-    logits = model(batch.source, batch.decoder_input) @ model.output_head.weight.T
+    logits = model.logits(batch)
     return batch.target.pad(logits.log_softmax(-1))
 
 

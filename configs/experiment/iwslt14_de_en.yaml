@@ -18,6 +18,7 @@ train:
   max_steps: 50000
   batch_tokens: 4096
   patience: null
+  compile: auto
   valid_every: 2000
   save_every: 1000
   checkpoint_minutes: 10

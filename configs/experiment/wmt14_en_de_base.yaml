@@ -12,6 +12,7 @@ train:
   batch_tokens: 25000
   label_smoothing: 0.1
   patience: null
+  compile: auto
   valid_every: 3000
   # The paper saved a checkpoint every ten minutes, which is 1,500 steps at its 0.4 seconds a step.
   save_every: 1500

@@ -9,3 +9,5 @@ dropout: 0.1
 norm: post
 positions: sinusoidal
 activation: relu
+output_bias: false
+mimetic_init: false

@@ -12,6 +12,7 @@ from nmt.config.section import Count, Fraction, Is, Section
 # Far above any model that fits a machine, and low enough that torch can count its weights.
 Extent = Annotated[Count, Field(le=1_000_000)]
 ScoreName = Annotated[str, ATTENTION_SCORES.validator]
+Positions = Literal["sinusoidal", "rotary", "sinusoidal+rotary", "learned", "none"]
 REGULARISERS = {"dropout", "attention_dropout"}  # these leave a model's weights as they are
 
 
@@ -47,6 +48,10 @@ class Architecture(Section, ABC):
     dropout: Fraction = 0.1
     """The dropout rate on the embeddings and on each sublayer's output."""
 
+    @property
+    def size(self) -> Size:
+        return Size(self.d_model, self.encoder_layers, self.decoder_layers)
+
     def without_regularisers(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=REGULARISERS)
 
@@ -73,8 +78,8 @@ class TransformerSettings(Architecture):
     """The size of a head's values. By default d_model / heads."""
     norm: Literal["pre", "post"] = "post"
     """Whether a layer norm comes before each sublayer, or after it as in the paper."""
-    positions: Literal["sinusoidal", "rotary", "learned", "none"] = "sinusoidal"
-    """The position encoding. The paper's is sinusoidal. `learned` is one table for both sides."""
+    positions: Positions = "sinusoidal"
+    """The [position encoding](model.md#embeddings-and-positions). The paper's is sinusoidal."""
     attention: ScoreName = "scaled_dot"
     """How a query [scores](model.md#attention) a key."""
     attention_args: Arguments = Field(default_factory=dict)
@@ -89,6 +94,10 @@ class TransformerSettings(Architecture):
     """That layer's own arguments."""
     tie_embeddings: bool = True
     """Whether both languages' embeddings and the output layer share one matrix."""
+    output_bias: Annotated[bool, Is.RECIPE_ONLY] = False
+    """Add a bias to the logits. It starts at the logarithms of the target tokens' frequencies."""
+    mimetic_init: Annotated[bool, Is.RECIPE_ONLY] = False
+    """Start cross-attention as a [copy](model.md#initial-weights) of the most similar token."""
     window: Count | None = None
     """Self-attention sees only the tokens that are fewer than this many places away."""
 
@@ -104,6 +113,11 @@ class TransformerSettings(Architecture):
     def value_size(self) -> int:
         return self.d_v or self.d_model // self.heads
 
+    @property
+    def unrotated_layers(self) -> int:
+        """CTranslate2 adds sinusoids only if a side's first layer has no rotary positions."""
+        return 1 if self.positions == "sinusoidal+rotary" else 0
+
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
         # Where the width or the heads are left open, the recipe chooses them to fit.
@@ -115,10 +129,10 @@ class TransformerSettings(Architecture):
                 f"model.heads={self.heads} does not divide model.d_model={self.d_model}; "
                 f"the nearest that does is model.heads={nearest}"
             )
-        if self.positions == "rotary" and (both_given or self.d_k) and self.key_size % 2:
+        if "rotary" in self.positions and (both_given or self.d_k) and self.key_size % 2:
             raise ValueError(
-                "model.positions=rotary turns pairs of numbers, so it needs an even model.d_k "
-                f"(model.d_model / model.heads), not {self.key_size}"
+                f"model.positions={self.positions} turns pairs of numbers, so it needs an even "
+                f"model.d_k (model.d_model / model.heads), not {self.key_size}"
             )
         return self
 
@@ -140,7 +154,9 @@ class TransformerSettings(Architecture):
             "activation": activation,
             "heads": heads,
             "norm": "pre",
-            "positions": "rotary" if can_rotate else "sinusoidal",
+            "positions": "sinusoidal+rotary" if can_rotate else "sinusoidal",
+            "output_bias": True,
+            "mimetic_init": True,
         }
 
     def activation_bytes_per_token(self, itemsize: int) -> int:

@@ -241,6 +241,8 @@ class TrainSettings(Section):
     """The objective's own arguments."""
     label_smoothing: Fraction = 0.1
     """The share of each label's probability that is spread over the whole vocabulary."""
+    sampled_softmax: Annotated[Count | None, Is.RECIPE_ONLY] = None
+    """Train against a batch's own tokens and [this many others](training.md#sampled-softmax)."""
     augment: Annotated[bool, Is.RECIPE_ONLY] = False
     """Also train on [synthetic variants](training.md#augmentation) of the pairs."""
     regroup: bool = False
@@ -281,8 +283,17 @@ class TrainSettings(Section):
     def budget(self) -> tuple[float | None, ...]:
         return self.max_steps, self.max_minutes, self.max_epochs
 
+    @property
+    def has_plain_loss(self) -> bool:
+        """Any other loss is promised the logits of the whole vocabulary."""
+        return self.loss == "cross_entropy" and not self.objective
+
     @model_validator(mode="after")
     def _has_one_objective(self) -> Self:
+        if self.sampled_softmax and not self.has_plain_loss:
+            raise ValueError(
+                "train.sampled_softmax works only with the cross-entropy; set it to null"
+            )
         if self.objective and self.consistency:
             raise ValueError(
                 "train.consistency and train.objective each name an objective; give one"

@@ -62,7 +62,7 @@ class DataLoader:
         """Yield each shard with the position after it. A thread prepares the next meanwhile."""
         regroups = self.regroups and self.transform
         updates = self._regrouped(start) if regroups else self._varied(start)
-        shards = ((self._shard(pairs), after) for pairs, after in updates)
+        shards = ((self.shard(pairs), after) for pairs, after in updates)
         with (
             closing(updates),
             ThreadPoolExecutor(1, initializer=self.runtime.make_current) as thread,
@@ -153,7 +153,7 @@ class DataLoader:
     def _seed_at(self, position: Position) -> str:
         return f"{self.seed} {position.epoch} {position.update}"
 
-    def _shard(self, pairs: EncodedPairs) -> Shard:
+    def shard(self, pairs: EncodedPairs) -> Shard:
         indices = np.arange(len(pairs))
         of_this_rank = indices[self.rank :: self.world_size]
         # Every process must run a backward pass, or the others would wait for its gradients.

@@ -19,6 +19,7 @@ from nmt.text.tokenizer import EOS, Tokenizer
 
 Integers = NDArray[np.integer]
 
+_MOST_COUNTED_TOKENS = 20_000_000
 _SIDES = ("source", "target")
 
 
@@ -36,6 +37,11 @@ class Side:
             chain.from_iterable((*sentence, EOS) for sentence in sentences), dtype=np.int32
         )
         return cls(ids, np.array([len(sentence) + 1 for sentence in sentences], dtype=np.int16))
+
+    def token_counts(self, vocab_size: int) -> NDArray[np.float32]:
+        """One more than each token's count. Of a large corpus, evenly spread tokens are counted."""
+        spread = self.ids[:: len(self.ids) // _MOST_COUNTED_TOKENS + 1]
+        return (np.bincount(spread, minlength=vocab_size) + 1).astype(np.float32)
 
     def take(self, indices: Integers) -> tuple[Integers, Integers]:
         """These sentences' ids, end to end, and their lengths."""

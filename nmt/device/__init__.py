@@ -108,7 +108,7 @@ class Runtime:
 
     @property
     def nominal_flops(self) -> float:
-        """A rough training speed. It is never measured, so a command always gets the same plan."""
+        """A rough training speed, for the choices that must not depend on a clock."""
         if self.is_cpu:
             return 30e9 * torch.get_num_threads() ** 0.9 * (2.5 if self.is_half else 1)
         if not self.is_cuda:

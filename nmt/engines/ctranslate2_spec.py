@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nmt.config.architectures import TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
 from nmt.models.feed_forward import GatedFeedForward
@@ -35,25 +36,36 @@ def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
     spec.save(str(folder))
 
 
-def _spec_of(model: Transformer, longest: int) -> Any:
-    specs = import_ctranslate2().specs
-    shape = model.shape
+def _empty_stack(kind: Any, layers: int, shape: TransformerSettings) -> Any:
+    activations = import_ctranslate2().specs.Activation
     is_gated = shape.feed_forward_name == "swiglu"
     options = {
         "num_heads": shape.heads,
         "head_dim": shape.key_size,
         "pre_norm": shape.norm == "pre",
-        "rotary_dim": 0 if shape.positions == "rotary" else None,  # 0 rotates the whole head
-        "rotary_interleave": True,
-        "activation": specs.Activation.SWISH if is_gated else specs.Activation.RELU,
+        "activation": activations.SWISH if is_gated else activations.RELU,
         "ffn_glu": is_gated,
     }
-    encoder = specs.TransformerEncoderSpec(shape.encoder_layers, **options)
-    decoder = specs.TransformerDecoderSpec(shape.decoder_layers, **options)
+    rotary = kind(layers, **options, rotary_dim=0, rotary_interleave=True)  # 0 is the whole head
+    if shape.positions == "rotary":
+        return rotary
+    stack = kind(layers, **options)
+    if shape.positions.endswith("rotary"):
+        stack.layer[shape.unrotated_layers :] = rotary.layer[shape.unrotated_layers :]
+    return stack
+
+
+def _spec_of(model: Transformer, longest: int) -> Any:
+    specs = import_ctranslate2().specs
+    shape = model.shape
+    encoder = _empty_stack(specs.TransformerEncoderSpec, shape.encoder_layers, shape)
+    decoder = _empty_stack(specs.TransformerDecoderSpec, shape.decoder_layers, shape)
     copies = {table: _copy(table.weight) for table in model.embeddings}
     encoder.embeddings[0].weight = copies[model.embeddings.source]
     decoder.embeddings.weight = copies[model.embeddings.target]
     decoder.projection.weight = copies[model.embeddings.output]
+    if model.output_bias is not None:
+        decoder.projection.bias = _copy(model.output_bias)
     for stack, layers, final_norm in (
         (encoder, model.encoder, model.encoder_norm),
         (decoder, model.decoder, model.decoder_norm),
@@ -73,7 +85,7 @@ def _spec_of(model: Transformer, longest: int) -> Any:
 def _position_table(model: Transformer, length: int) -> Tensor:
     positions = torch.arange(length)
     width = model.shape.d_model
-    if model.shape.positions == "sinusoidal":
+    if model.shape.positions.startswith("sinusoidal"):
         return sinusoids(positions, width)
     if model.shape.positions == "none":
         return torch.zeros(length, width)

@@ -102,7 +102,7 @@ class BackTranslation(SyntheticMethod):
 
 def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Settings:
     """The run's settings turned round, with a share of its budget and regularisers to suit."""
-    from nmt.job.planning import facts_of
+    from nmt.job.planning import facts_of, timed_recipe
 
     data = settings.data
     train = settings.train
@@ -126,4 +126,4 @@ def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Setti
     request = Request(check(values), frozenset())
     facts = facts_of(request.settings, prepared)
     facts = replace(facts, source_tokens=facts.target_tokens, target_tokens=facts.source_tokens)
-    return recipe.complete(request, facts).settings
+    return timed_recipe(request, facts, prepared.train.reversed()).settings

@@ -35,7 +35,7 @@ from nmt.job import recipe
 from nmt.job.config_files import Config, ConfigFiles
 from nmt.job.fine_tuning import parents_languages
 from nmt.job.plugin_settings import check_parts
-from nmt.job.sweep import with_equal_positions
+from nmt.job.sweep import with_equal_positions, with_equal_softmax
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import UserError
@@ -122,7 +122,7 @@ def compose_sweep(
             folder = folder.with_name(f"{folder.name}-{label}") if is_default else folder / label
         single.append(f"run_dir='{folder}'")
         requests.append(compose_request(single, *configs, config_dirs=config_dirs))
-    return with_equal_positions(requests)
+    return with_equal_softmax(with_equal_positions(requests))
 
 
 def _swept_values(key: str, text: str) -> list[str]:

@@ -9,7 +9,7 @@ import torch
 from nmt.config.settings import Settings
 from nmt.corpus.overlap import SeenText
 from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
-from nmt.job.initial_weights import start_from
+from nmt.job.initial_weights import start_at_frequencies, start_from
 from nmt.job.mixing import Mix
 from nmt.job.plugin_settings import plugin_checksums
 from nmt.job.preparation import find_files, prepare_corpus
@@ -115,14 +115,15 @@ def _train(job: TrainingJob, group: ProcessGroup) -> Progress:
         claim_gpu(settings.device, group.local_rank)
     runtime = Runtime.for_training(settings.device, settings.precision)
     pairs = mix.open()
+    counts = torch.from_numpy(pairs.target.token_counts(len(mix.tokenizer)))
     group.start_training(runtime.device)
     try:
         trainer = Trainer(
             settings,
             run,
-            _initial_model(job, group).to(runtime.device),
+            _initial_model(job, group, counts).to(runtime.device),
             mix.tokenizer,
-            build_objective(settings.train),
+            build_objective(settings.train, counts),
             pairs,
             mix.valid,
             MetricsLog(run, _draw_alignment, is_silent=group.rank > 0),
@@ -148,13 +149,15 @@ def _train(job: TrainingJob, group: ProcessGroup) -> Progress:
         ) from None
 
 
-def _initial_model(job: TrainingJob, group: ProcessGroup) -> TranslationModel:
+def _initial_model(job: TrainingJob, group: ProcessGroup, counts: torch.Tensor) -> TranslationModel:
     """Only rank 0 reads initial weights. The other ranks copy its model."""
     vocab_size = len(job.mix.tokenizer)
     torch.manual_seed(job.settings.seed)
     model = build_model(job.settings.model, vocab_size)
     if job.initial_weights and group.rank == 0 and not any(job.run.checkpoints.glob("*.pt")):
         start_from(model, job.settings.model, job.initial_weights)
+    if not job.settings.train.init_from:
+        start_at_frequencies(model, counts)
     check_attention(model, vocab_size)
     return model
 

@@ -1,4 +1,4 @@
-"""Preparing a corpus: cleaning its text, learning a tokenizer and encoding. It needs no torch."""
+"""Preparing a corpus: cleaning its text, learning a tokenizer and encoding."""
 
 import math
 import shutil
@@ -24,7 +24,7 @@ from nmt.corpus.preparation import write_text_store
 from nmt.corpus.report import TokenCounts, report_corpus
 from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
 from nmt.data.id_store import EncodedPairs, write_id_store
-from nmt.job import recipe
+from nmt.job.vocabulary import vocab_size
 from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
@@ -175,8 +175,10 @@ def prepare_corpus(
     """Clean the text, make a tokenizer unless one is given, and encode the text."""
     cache = files.cache
     texts = clean_corpus(files)
-    limit = settings.tokenizer.vocab_size or recipe.vocab_size([text.summary for text in texts])
     is_learnt = not (tokenizer or settings.tokenizer.path)
+    limit = settings.tokenizer.vocab_size or 0
+    if is_learnt and not limit:
+        limit = vocab_size(settings, [text.summary for text in texts])
     tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
     _check_tokenizer(tokenizer, files, settings)
     shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
@@ -201,9 +203,8 @@ def prepare_corpus(
             )
     if settings.data.monolingual:
         directions = list(_with_monolingual(directions, files))
-    return Prepared(
-        directions, tokenizer, len(tokenizer) if settings.tokenizer.path else limit, files.inherited
-    )
+    limit = limit if limit and not settings.tokenizer.path else len(tokenizer)
+    return Prepared(directions, tokenizer, limit, files.inherited)
 
 
 def clean_corpus(files: CorpusFiles) -> list[TextStore]:

@@ -1,25 +1,17 @@
 """The settings for a corpus that has no preset. Each rule fills in only what was left open.
 
-The rules read the corpus's size, the budget and the device's nominal speed. They never read a
-clock, so the same command makes the same plan.
+The rules read the corpus's size, the budget and the device's speed. They read no clock: under a
+time budget, `planning.py` measures the speed first.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nmt.config.architectures import Size
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Settings
-from nmt.corpus.text_store import TextSummary
-from nmt.text.tokenizer import RESERVED_PIECES
+from nmt.job.budget import SAMPLED_LOGITS, Budget, Facts
 
-# With no budget, train for this many epochs, or for as long as the device can be expected to run.
-DEFAULT_EPOCHS = 40
-DEFAULT_CPU_MINUTES = 60
-DEFAULT_GPU_MINUTES = 720
-# A GPU idles on small updates: launching the kernels takes this long, whatever their size.
-GPU_STEP_SECONDS = 0.025
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 # Settings that shape the corpus, and so cannot wait for its size.
 BEFORE_PREPARING = {
@@ -45,7 +37,8 @@ LOWER_CASED = {"train.valid_lowercase": True}
 # R-Drop repays its second pass only if a run without it would make more epochs than this.
 MANY_EPOCHS = 45
 R_DROP_WEIGHT = 2.0
-R_DROP_SLOWDOWN = 2.1
+SAMPLES = 1024  # of a sampled softmax
+TOKENS_PER_WEIGHT = 2.5
 SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
@@ -60,35 +53,10 @@ SIZES = [
 
 
 @dataclass(frozen=True)
-class Facts:
-    """What the rules know about the corpus and the device."""
-
-    pairs: int
-    source_tokens: int
-    target_tokens: int
-    vocab_size: int
-    vocab_limit: int
-    valid_pairs: int
-    flops: float  # the device's nominal speed
-    on_cpu: bool
-
-
-@dataclass(frozen=True)
 class Recipe:
     settings: Settings
     chosen: Values  # the settings that the recipe added
-    steps: int  # under a time budget, an estimate
-
-
-def with_synthetic(facts: Facts, lines: int) -> Facts:
-    """The corpus with this many back-translated lines."""
-    growth = 1 + lines / facts.pairs
-    return replace(
-        facts,
-        pairs=facts.pairs + lines,
-        source_tokens=round(facts.source_tokens * growth),
-        target_tokens=round(facts.target_tokens * growth),
-    )
+    budget: Budget  # under a time budget, its tokens and steps are estimates
 
 
 def for_a_student(size: Size) -> Size:
@@ -97,106 +65,55 @@ def for_a_student(size: Size) -> Size:
     return size._replace(decoder_layers=min(size.decoder_layers, 1 if size.d_model <= 128 else 2))
 
 
-def vocab_size(texts: Sequence[TextSummary]) -> int:
-    """One piece for each character, and more merges the more text there is."""
-    merges = min(13 * sum(text.characters for text in texts) ** 0.4, 31_000)
-    return 64 * math.ceil((RESERVED_PIECES + max(text.alphabet for text in texts) + merges) / 64)
-
-
 def complete(request: Request, facts: Facts) -> Recipe:
     given = request.given
-    size = _size(given, facts)
-    epochs = _tokens_to_train_on(given, facts, size) / facts.target_tokens
-    regularisers = _regularisers(given, epochs)
-    if regularisers["train.consistency"]:
-        facts = replace(facts, flops=facts.flops / R_DROP_SLOWDOWN)
-    batch_tokens = _batch_tokens(given, facts, size)
-    tokens = _tokens_to_train_on(given, facts, size)
-    steps = max(1, round(tokens / batch_tokens))
-    optimiser = _optimiser(given, size, steps)
+    budget = budget_of(request, facts)
+    regularisers = _regularisers(given, budget.epochs)
+    budget = replace(budget, given=regularisers | budget.given)
+    optimiser = _optimiser(given, budget.size, budget.steps)
+    steps_per_epoch = facts.target_tokens / budget.batch_tokens
     chosen = {
-        **flatten(request.settings.model.recipe_settings(size), "model."),
+        **flatten(request.settings.model.recipe_settings(budget.size), "model."),
         **regularisers,
         **optimiser,
-        "optim.weight_decay": _weight_decay(optimiser | given, facts.target_tokens / batch_tokens),
-        "train.batch_tokens": batch_tokens,
+        "optim.weight_decay": _weight_decay(optimiser | given, steps_per_epoch),
+        "train.batch_tokens": budget.batch_tokens,
+        **_softmax(request.settings, facts),
         "train.augment": True,
         "train.compile": "auto",
         **_for_a_gpu(given, facts),
         **(LOWER_CASED if request.settings.data.preprocessing == "lowercase-tokenized" else {}),
         **(MULTILINGUAL if request.settings.data.is_multilingual else {}),
-        "train.valid_every": _validation_interval(steps, batch_tokens, facts),
+        "train.valid_every": _validation_interval(budget.steps, budget.batch_tokens, facts),
         **_search(given, facts),
     }
     chosen = {key: value for key, value in chosen.items() if key not in given}
     if not any(request.settings.train.budget):
-        chosen["train.max_steps"] = steps
+        chosen["train.max_steps"] = budget.steps
     if not given.get("tokenizer.vocab_size"):
         chosen["tokenizer.vocab_size"] = facts.vocab_limit
-    return Recipe(check(given | chosen), chosen, steps)
+    return Recipe(check(given | chosen), chosen, budget)
 
 
-def _size(given: Values, facts: Facts) -> Size:
-    """The largest model for which both the corpus and the budget have enough tokens."""
+def budget_of(request: Request, facts: Facts) -> Budget:
+    """For the largest model for which both the corpus and the budget have enough tokens."""
+    given = _softmax(request.settings, facts) | request.given
     fixed = {name: given[f"model.{name}"] for name in Size._fields if f"model.{name}" in given}
     usual = map(for_a_student, SIZES) if given.get("train.teacher") else SIZES
-    sizes = [size._replace(**fixed) for size in usual]
+    budgets = [Budget(given, facts, size._replace(**fixed)) for size in usual]
     fitting = [
-        size
-        for size in sizes
-        if size.layer_parameters <= 500_000 + 4 * facts.target_tokens
-        and 1.4 * size.layer_parameters <= _tokens_to_train_on(given, facts, size)
+        budget
+        for budget in budgets
+        if budget.size.layer_parameters <= 500_000 + 4 * facts.target_tokens
+        and TOKENS_PER_WEIGHT * budget.size.layer_parameters <= budget.tokens
     ]
-    return fitting[-1] if fitting else sizes[0]
+    return fitting[-1] if fitting else budgets[0]
 
 
-def _tokens_to_train_on(given: Values, facts: Facts, size: Size) -> float:
-    tokens = _tokens_in_time(given, facts, size)
-    if steps := given.get("train.max_steps"):
-        in_steps = steps * _batch_tokens(given, facts, size)
-        return min(in_steps, tokens) if _has_another_limit(given) else in_steps
-    return tokens
-
-
-def _has_another_limit(given: Values) -> bool:
-    """Whether the budget has a limit besides the steps."""
-    return bool(given.get("train.max_minutes") or given.get("train.max_epochs"))
-
-
-def _tokens_in_time(given: Values, facts: Facts, size: Size) -> float:
-    """The target tokens that the minutes and epochs allow, or else the default length of a run."""
-    flops_per_token = 6 * (size.layer_parameters + size.d_model * facts.vocab_size)
-    tokens_per_minute = 60 * facts.flops / flops_per_token
-    if not facts.on_cpu:
-        batch_tokens = given.get("train.batch_tokens") or largest_batch(facts)
-        tokens_per_minute = min(tokens_per_minute, 60 * batch_tokens / GPU_STEP_SECONDS)
-    in_epochs = (given.get("train.max_epochs") or math.inf) * facts.target_tokens
-    in_minutes = (given.get("train.max_minutes") or math.inf) * tokens_per_minute
-    if min(in_epochs, in_minutes) < math.inf:
-        return min(in_epochs, in_minutes)
-    minutes = DEFAULT_CPU_MINUTES if facts.on_cpu else DEFAULT_GPU_MINUTES
-    return min(DEFAULT_EPOCHS * facts.target_tokens, minutes * tokens_per_minute)
-
-
-def _batch_tokens(given: Values, facts: Facts, size: Size) -> int:
-    """On a CPU, updates grow with the square root of the run's length. A GPU takes the largest."""
-    if "train.batch_tokens" in given:
-        return given["train.batch_tokens"]
-    if not facts.on_cpu:
-        return largest_batch(facts)
-    # A run of T tokens takes √T steps of √T tokens.
-    by_time = math.sqrt(_tokens_in_time(given, facts, size))
-    by_length = given.get("train.max_steps") or by_time
-    if _has_another_limit(given):
-        by_length = min(by_length, by_time)
-    sixteen_sentences = 16 * facts.target_tokens / facts.pairs
-    return min(256 * round(max(by_length, sixteen_sentences, 512) / 256), largest_batch(facts))
-
-
-def largest_batch(facts: Facts) -> int:
-    """Small enough that an epoch has many updates, and never larger than the paper's."""
-    tokens = max(5 * math.sqrt(facts.target_tokens), 256)
-    return min(2 ** round(math.log2(tokens)), 25_000)
+def _softmax(settings: Settings, facts: Facts) -> Values:
+    """A GPU's batch holds much of the vocabulary anyway, and sampling would make it wait."""
+    pays = facts.on_cpu and facts.vocab_size > 2 * SAMPLED_LOGITS and settings.train.has_plain_loss
+    return {"train.sampled_softmax": SAMPLES} if pays else {}
 
 
 def _for_a_gpu(given: Values, facts: Facts) -> Values:

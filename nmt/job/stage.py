@@ -14,7 +14,7 @@ from nmt.data.id_store import EncodedPairs
 from nmt.job.mixing import Mix
 from nmt.job.preparation import Prepared
 from nmt.store.results import Results
-from nmt.store.run_dir import RunDir
+from nmt.store.run_dir import RunDir, StoredPlan
 from nmt.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ class Job:
     # Prepare
     fingerprints: dict[str, str] = field(default_factory=dict)
     prepared: Prepared = field(init=False)
+    # Plan
+    plan: StoredPlan | None = None
     # Synthetic
     synthetic: Sequence[EncodedPairs] = ()
     spent_seconds: float = 0.0  # of the time budget, before the first step

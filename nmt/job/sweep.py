@@ -35,6 +35,16 @@ def _chosen_positions(request: Request) -> str | None:
     return request.settings.model.recipe_settings(size).get("positions")
 
 
+def with_equal_softmax(requests: Sequence[Request]) -> list[Request]:
+    """If one run's loss needs the whole vocabulary, all runs get it."""
+    if len({request.settings.train.has_plain_loss for request in requests}) < 2:
+        return list(requests)
+    return [
+        replace(request, settings=check({"train.sampled_softmax": None} | request.given))
+        for request in requests
+    ]
+
+
 def name_further_differences(requests: Sequence[Request], planned: Sequence[Settings]) -> None:
     """Warn of each setting in which the runs differ, although the command did not sweep it."""
     given = [request.given for request in requests]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from nmt.config.architectures import REGULARISERS, Size
+from nmt.config.architectures import REGULARISERS
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Direction, Settings
 from nmt.corpus.directions import name_of
@@ -68,8 +68,7 @@ def _shape(teacher: ModelConfig, given: Values) -> Values:
     model_keys = (key for key in given.keys() - _FREE if key.startswith("model."))
     if why_unsupported(shape) or any(given[key] != kept.get(key) for key in model_keys):
         return {}
-    size = Size(shape.d_model, shape.encoder_layers, shape.decoder_layers)
-    return kept | {"model.decoder_layers": recipe.for_a_student(size).decoder_layers}
+    return kept | {"model.decoder_layers": recipe.for_a_student(shape.size).decoder_layers}
 
 
 def check_directions(teacher: ModelConfig, ours: Iterable[Direction]) -> None:

@@ -22,9 +22,10 @@ class LinearHead(NamedTuple):
     """An output head that is one matrix. The loss can fuse such a head with its softmax."""
 
     weight: Tensor  # (vocabulary, width)
+    bias: Tensor | None = None
 
     def __call__(self, hidden: Tensor, /) -> Tensor:
-        return linear(hidden, self.weight)
+        return linear(hidden, self.weight, self.bias)
 
 
 class TranslationModel(nn.Module, ABC):

@@ -19,6 +19,7 @@ from nmt.models.base import LinearHead, Start, TranslationModel
 from nmt.models.cache import BeamCache, BeamMask
 from nmt.models.cpu import Dropout, Linear, complex_product
 from nmt.models.decoding import DecodingState, PrefixState
+from nmt.models.initialisation import initialise
 from nmt.models.parts import build_attention, build_feed_forward
 
 
@@ -167,6 +168,7 @@ class Transformer(TranslationModel):
         super().__init__()
         self.shape = shape
         self.key_size = shape.key_size
+        self.unrotated_layers = shape.unrotated_layers
         self.embedding = nn.Embedding(vocab_size, shape.d_model)
         if not shape.tie_embeddings:
             self.target_embedding = nn.Embedding(vocab_size, shape.d_model)
@@ -180,21 +182,8 @@ class Transformer(TranslationModel):
         final_norm = nn.LayerNorm if shape.norm == "pre" else nn.Identity
         self.encoder_norm = final_norm(shape.d_model)
         self.decoder_norm = final_norm(shape.d_model)
-        self._initialise()
-
-    def _initialise(self) -> None:
-        # A pre-norm model learns faster from smaller weights, above all in a sublayer's output.
-        tables, inputs, outputs = (0.5, 0.7, 0.3) if self.shape.norm == "pre" else (1, 1, 1)
-        for name, module in self.named_modules():  # a plug-in's layers keep their own weights
-            if isinstance(module, nn.Embedding) and "." not in name:
-                # `embed` undoes this division by √d_model.
-                nn.init.normal_(module.weight, std=tables / math.sqrt(self.shape.d_model))
-            elif isinstance(module, Linear):
-                gain = outputs if name.endswith(".output") else inputs
-                nn.init.xavier_uniform_(module.weight, gain)
-                nn.init.zeros_(module.bias)
-        if isinstance(self.decoder_norm, nn.LayerNorm):
-            nn.init.constant_(self.decoder_norm.weight, 0.5)
+        self.output_bias = nn.Parameter(torch.zeros(vocab_size)) if shape.output_bias else None
+        initialise(self, shape)
 
     @property
     def embeddings(self) -> Embeddings:
@@ -205,7 +194,7 @@ class Transformer(TranslationModel):
 
     @property
     def output_head(self) -> LinearHead:
-        return LinearHead(self.embeddings.output.weight)
+        return LinearHead(self.embeddings.output.weight, self.output_bias)
 
     @property
     def layers(self) -> list[nn.Module]:
@@ -236,19 +225,19 @@ class Transformer(TranslationModel):
         scale = math.sqrt(self.shape.d_model)
         rotation = None
         x = table(text.ids) * scale
-        if self.shape.positions == "sinusoidal":
+        if self.shape.positions.startswith("sinusoidal"):
             x = x + sinusoids(text.positions, self.shape.d_model)
         elif self.shape.positions == "learned":
             x = x + self.position_table(text.positions.clamp(max=MAX_SEGMENT_TOKENS)) * scale
-        elif self.shape.positions == "rotary":
+        if self.shape.positions.endswith("rotary"):
             rotation = rotations(text.positions, self.key_size)
         return self.embedding_dropout(x), rotation
 
     def encode(self, source: Packed) -> list[KeyValues]:
         """Encode the source, and return its keys and values for each decoder layer."""
         x, rotation = self.embed(source, self.embeddings.source)
-        for layer in self.encoder:
-            x = layer(x, source, rotation)
+        for depth, layer in enumerate(self.encoder):
+            x = layer(x, source, None if depth < self.unrotated_layers else rotation)
         x = self.encoder_norm(x)
         return [
             module.project(x, source)
@@ -260,8 +249,9 @@ class Transformer(TranslationModel):
         self, target: Packed, memories: Sequence[KeyValues], caches: Sequence[BeamCache | None]
     ) -> Tensor:
         x, rotation = self.embed(target, self.embeddings.target)
-        for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
-            x = layer(x, target, rotation, memory, cache)
+        for depth, layer in enumerate(self.decoder):
+            turn = None if depth < self.unrotated_layers else rotation
+            x = layer(x, target, turn, memories[depth], caches[depth])
         return self.decoder_norm(x)
 
 

@@ -55,6 +55,14 @@ class SyntheticPart(BaseModel):
         return [pair for part in parts if part.direction == direction for pair in part.pairs]
 
 
+class StoredPlan(BaseModel):
+    """What the recipe expected of the run's first budget."""
+
+    target_tokens: int
+    steps: int
+    speed_factor: float | None = None  # the measured speed over the nominal, under a time budget
+
+
 class Origin(BaseModel):
     """What a later command is compared with, before it may resume the run."""
 
@@ -64,6 +72,7 @@ class Origin(BaseModel):
     pairs_may_differ: bool = False  # whether the same files may now be read as other pairs
     plugins: dict[str, str] = {}  # the checksum of each plug-in's part that the run uses
     inherited: str | None = None  # the fingerprint of what its parent and teachers had seen
+    plan: StoredPlan | None = None
 
 
 class MemoryLimits(BaseModel):

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
 from nmt.device import compiled, without_autocast
 from nmt.models.cpu import pad_rows
@@ -26,14 +27,15 @@ def fused_loss(
     dtype: torch.dtype,
     compiles: bool = False,
     penalty: Penalty | None = None,
+    bias: Tensor | None = None,
 ) -> Loss:
-    """The sum of `cross_entropy(hidden @ weight.T, ...)`, from `rows` tokens' logits at a time.
+    """The sum of `cross_entropy(hidden @ weight.T + bias, ...)`, from `rows` tokens at a time.
 
     The matrix products run in `dtype`. The softmax and the sums compute in fp32.
     """
     options = smoothing, rows, dtype, compiles, penalty, torch.is_grad_enabled()
     with without_autocast(hidden):
-        return Loss(*_FusedLoss.apply(hidden, weight, labels, options))
+        return Loss(*_FusedLoss.apply(hidden, weight, bias, labels, options))
 
 
 class _FusedLoss(torch.autograd.Function):
@@ -41,18 +43,27 @@ class _FusedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, options: tuple[Any, ...]
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        options: tuple[Any, ...],
     ) -> tuple[Tensor, Tensor]:
         smoothing, rows, dtype, compiles, penalty, needs_gradient = options
         if hidden.is_cpu and dtype != torch.float32:
             hidden = pad_rows(hidden)  # zeros add nothing to the weight's gradient
         hidden_gradient = torch.empty_like(hidden)
         weight_gradient = torch.zeros_like(weight)
+        bias_gradient = None if bias is None else torch.zeros_like(bias)
         # Smoothing spreads a little of each label over all tokens. Logits are linear in the
         # weight, so that part needs only the mean of the weight's rows.
         mean_row = weight.mean(dim=0)
         hidden_sum = hidden.sum(dim=0, dtype=torch.float32)
         label_logits = (weight.index_select(0, labels) * hidden[: len(labels)]).sum()
+        if bias is not None:
+            label_logits += bias.index_select(0, labels).sum() - len(labels) * bias.mean()
+            bias = bias.to(dtype)
         cross_entropy = weight.new_zeros(())
         penalties = weight.new_zeros(())
         hidden = hidden.to(dtype)
@@ -62,7 +73,7 @@ class _FusedLoss(torch.autograd.Function):
             chunk = slice(start, start + rows)
             label = labels[chunk, None]
             softmax = _softmax_for(dtype, compiles and len(label) > 1)
-            logits = hidden[chunk] @ weight.T
+            logits = linear(hidden[chunk], weight, bias)
             label_probs, logit_gradient = softmax(logits, label, smoothing)
             if penalty:
                 value, gradient = penalty(logits)
@@ -76,11 +87,15 @@ class _FusedLoss(torch.autograd.Function):
                     weight_gradient.addmm_(logit_gradient.T, hidden[chunk])
                 else:
                     weight_gradient += logit_gradient.T @ hidden[chunk]
+                if bias_gradient is not None:
+                    bias_gradient += logit_gradient[: len(label)].sum(dim=0)
 
         if needs_gradient:
             hidden_gradient -= smoothing * mean_row
             weight_gradient -= smoothing / len(weight) * hidden_sum
-            ctx.save_for_backward(hidden_gradient[: len(labels)], weight_gradient)
+            if bias_gradient is not None:
+                bias_gradient -= smoothing / len(weight) * len(labels)
+            ctx.save_for_backward(hidden_gradient[: len(labels)], weight_gradient, bias_gradient)
         ctx.mark_non_differentiable(cross_entropy)
         smoothed = cross_entropy + smoothing * (label_logits - mean_row @ hidden_sum)
         return smoothed + penalties, cross_entropy
@@ -88,8 +103,7 @@ class _FusedLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *output_gradients: Tensor) -> tuple[Tensor | None, ...]:
         scale = output_gradients[0]
-        hidden_gradient, weight_gradient = ctx.saved_tensors
-        return hidden_gradient * scale, weight_gradient * scale, None, None
+        return *(None if each is None else each * scale for each in ctx.saved_tensors), None, None
 
 
 def _softmax(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:

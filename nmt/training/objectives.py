@@ -15,17 +15,21 @@ from nmt.models.base import LinearHead, OutputHead, TranslationModel
 from nmt.models.parts import check_shape
 from nmt.training.fused_loss import Penalty, fused_loss
 from nmt.training.loss import Loss, cross_entropy
+from nmt.training.sampled_softmax import SampledSoftmax
 
 Objective = Callable[[TranslationModel, Batch, Runtime], Loss]  # the batch is on the device
 
 _FOR_EACH_TOKEN = "one loss for each target token, without a sum or a mean"
 
 
-def build_objective(settings: TrainSettings) -> Objective:
+def build_objective(settings: TrainSettings, counts: Tensor | None = None) -> Objective:
+    """A sampled softmax needs the `counts` of the target tokens."""
     smoothing = settings.label_smoothing
     function = LOSSES.bind(settings.loss, settings.loss_args, label_smoothing=smoothing)
     is_fusable = settings.loss == "cross_entropy" and not settings.loss_args
-    loss = TokenLoss(settings.loss, function, smoothing if is_fusable else None)
+    samples = settings.sampled_softmax
+    sampling = SampledSoftmax(counts, samples) if samples and counts is not None else None
+    loss = TokenLoss(settings.loss, function, smoothing if is_fusable else None, sampling)
     if settings.objective:
         objective = OBJECTIVES.bind(settings.objective, settings.objective_args, loss=loss)
         return NamedObjective(settings.objective, objective)
@@ -41,11 +45,18 @@ class TokenLoss:
     name: str
     function: Callable[[Tensor, Tensor], Tensor]
     smoothing: float | None  # only for the cross-entropy, which has a fused form
+    sampling: SampledSoftmax | None = None
 
     def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         losses = self.function(logits, targets)
         check_shape(losses, targets.shape, f"train.loss={self.name}", _FOR_EACH_TOKEN)
         return losses
+
+    def head_for(self, head: OutputHead, targets: Tensor) -> tuple[OutputHead, Tensor]:
+        """The head that scores these targets, and their places among its logits."""
+        if self.sampling and isinstance(head, LinearHead):
+            return self.sampling(head, targets)
+        return head, targets
 
     def plain(self, logits: Tensor, targets: Tensor) -> Loss:
         total = self(logits, targets).sum()
@@ -65,7 +76,7 @@ class TokenLoss:
         if runtime.kernels == "plain" or self.smoothing is None or not isinstance(head, LinearHead):
             return None
         options = runtime.loss_rows, runtime.dtype, runtime.kernels == "compiled", penalty
-        return fused_loss(hidden, head.weight, targets, self.smoothing, *options)
+        return fused_loss(hidden, head.weight, targets, self.smoothing, *options, head.bias)
 
 
 @dataclass(frozen=True)
@@ -82,11 +93,12 @@ class TeacherForcing:
     def __call__(self, model: TranslationModel, batch: Batch, runtime: Runtime) -> Loss:
         with runtime.autocast():
             hidden = model(batch.source, batch.decoder_input)
-        if fused := self.loss.fused(hidden, model.output_head, batch.target.ids, runtime):
+        head, targets = self.loss.head_for(model.output_head, batch.target.ids)
+        if fused := self.loss.fused(hidden, head, targets, runtime):
             return fused
         with runtime.autocast():
-            logits = model.output_head(hidden)
-        return self.loss.plain(logits.float(), batch.target.ids)
+            logits = head(hidden)
+        return self.loss.plain(logits.float(), targets)
 
 
 @dataclass(frozen=True)
@@ -121,14 +133,14 @@ class RDrop:
     weight: float
 
     def __call__(self, model: TranslationModel, batch: Batch, runtime: Runtime) -> Loss:
-        targets = batch.target.ids.repeat_interleave(2)
+        head, targets = self.loss.head_for(model.output_head, batch.target.ids.repeat_interleave(2))
         with runtime.autocast():
             passes = [model(batch.source, batch.decoder_input) for _ in range(2)]
             hidden = torch.stack(passes, dim=1).flatten(0, 1)
-        if both := self.loss.fused(hidden, model.output_head, targets, runtime, self._penalty):
+        if both := self.loss.fused(hidden, head, targets, runtime, self._penalty):
             return Loss(both.total / 2, both.cross_entropy / 2)
         with runtime.autocast():
-            logits = model.output_head(hidden).float()
+            logits = head(hidden).float()
         both = self.loss.plain(logits, targets)
         return Loss((both.total + self.weight * divergence(logits)) / 2, both.cross_entropy / 2)
 

@@ -17,7 +17,7 @@ from nmt.store.model_config import ModelConfig
 from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network, save_model
 from nmt.translation.loading import load_models
-from tests.helpers import demo_lines, forced_score, random_sentences, tiny_model
+from tests.helpers import RECIPES_MODEL, demo_lines, forced_score, random_sentences, tiny_model
 
 ctranslate2 = pytest.importorskip("ctranslate2")
 
@@ -29,6 +29,8 @@ SHAPES = [
     ),
     {"d_k": 6, "d_v": 6},
     {"norm": "pre", "positions": "rotary", "activation": "swiglu"},
+    RECIPES_MODEL,
+    RECIPES_MODEL | {"encoder_layers": 1, "decoder_layers": 1},
     {"activation": "swiglu"},
     {"attention": "dot", "positions": "none"},
     {"heads": 1, "norm": "pre", "positions": "rotary"},
@@ -129,7 +131,8 @@ def test_an_export_opens_in_ctranslate2_and_takes_plain_pieces(nmt, trained):
 def test_int8_is_smaller_and_gives_a_line_for_each_line(nmt, trained, source_file):
     for precision in ("fp32", "int8"):
         nmt("export", trained, "-o", precision, "--precision", precision)
-    assert Path("int8/model.bin").stat().st_size < 0.5 * Path("fp32/model.bin").stat().st_size
+    # The table of positions, which is half of so small a model, stays in fp32.
+    assert Path("int8/model.bin").stat().st_size < 0.7 * Path("fp32/model.bin").stat().st_size
     assert opened("int8", precision="auto").engine.translator.compute_type.startswith("int8")
     lines = nmt("translate", "int8", "-i", source_file, "--batch-size", 3).out.splitlines()
     assert [bool(line) for line in lines] == [*[True] * 20, False, True]

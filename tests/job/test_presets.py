@@ -45,6 +45,8 @@ def test_the_papers_presets_are_the_papers(
     assert (model["dropout"], model["norm"], model["positions"]) == (dropout, "post", "sinusoidal")
     assert (train["max_steps"], train["average_last"], train["patience"]) == (steps, averaged, None)
     assert (train["batch_tokens"], train["label_smoothing"]) == (25_000, 0.1)
+    assert not (model["output_bias"] or model["mimetic_init"] or train["sampled_softmax"])
+    assert train["compile"] == "auto"
     assert (found["search"]["beam"], found["search"]["length_penalty"]) == (4, 0.6)
     assert found["data"]["target_lang"] == name.split("_")[2]
     assert found["optim"] == {

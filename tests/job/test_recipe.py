@@ -3,6 +3,8 @@ import pytest
 from nmt.config.request import Request, check
 from nmt.corpus.text_store import TextSummary
 from nmt.job import recipe
+from nmt.job.budget import Facts
+from nmt.job.vocabulary import vocab_size_for
 
 CPU = {"flops": 65e9, "on_cpu": True}
 GPU = {"flops": 30e12, "on_cpu": False}
@@ -11,9 +13,7 @@ GPU = {"flops": 30e12, "on_cpu": False}
 def plan(pairs, length=15, device=CPU, vocab_size=4000, **given):
     values = {key.replace("__", "."): value for key, value in given.items()}
     tokens = pairs * length
-    facts = recipe.Facts(
-        pairs, tokens, tokens, vocab_size, vocab_size, min(2000, pairs // 20), **device
-    )
+    facts = Facts(pairs, tokens, tokens, vocab_size, vocab_size, min(2000, pairs // 20), **device)
     return recipe.complete(Request(check(values), frozenset(values)), facts)
 
 
@@ -56,7 +56,7 @@ def test_r_drop_is_only_for_many_epochs_and_its_time_is_planned_for():
     short, long = (plan(5000, train__max_minutes=minutes) for minutes in (2, 30))
     assert short.settings.train.consistency == 0 < long.settings.train.consistency
     without = plan(5000, train__max_minutes=30, train__consistency=0)
-    assert long.steps < 0.6 * without.steps
+    assert long.budget.tokens < 0.6 * without.budget.tokens
     assert not plan(5000, train__max_minutes=30, model__dropout=0).settings.train.consistency
 
 
@@ -93,12 +93,29 @@ def test_the_papers_schedule_gets_the_papers_rate():
     assert plan(29_000, **given).settings.optim.lr == pytest.approx((512 * 4000) ** -0.5, rel=1e-3)
 
 
-def test_the_vocabulary_grows_with_the_text_and_its_alphabet():
-    def size(characters, alphabet):
-        return recipe.vocab_size([TextSummary(0, {}, {}, {}, characters, alphabet, [])])
+def vocabulary(characters, alphabet=100, device=GPU, **values):
+    text = TextSummary(0, {}, {}, {}, characters, alphabet, [characters // 250])
+    return vocab_size_for(check(values), [text], *device.values())
 
-    assert size(60_000, 70) < 1500 < size(4_000_000, 100) < size(4_000_000, 3000) < 10_000
-    assert 30_000 < size(1_400_000_000, 3000) < 37_000
+
+def test_the_vocabulary_grows_with_the_text_and_its_alphabet():
+    small = vocabulary(60_000, 70)
+    assert small < 1500 < vocabulary(4_000_000) < vocabulary(4_000_000, 3000) < 10_000
+    assert 30_000 < vocabulary(1_400_000_000, 3000) < 37_000
+
+
+def test_a_narrow_model_gets_a_small_vocabulary_however_large_the_corpus():
+    short, long = (
+        vocabulary(300_000_000, device=CPU, **{"train.max_minutes": minutes})
+        for minutes in (20, 2000)
+    )
+    assert short < 10_000 < long
+
+
+def test_only_a_cpu_with_a_large_vocabulary_samples_the_softmax():
+    assert plan(200_000, vocab_size=8000).settings.train.sampled_softmax
+    assert not plan(200_000, vocab_size=2000).settings.train.sampled_softmax
+    assert not plan(200_000, device=GPU, vocab_size=8000).settings.train.sampled_softmax
 
 
 def test_a_large_validation_set_is_translated_seldom():

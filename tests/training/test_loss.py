@@ -1,6 +1,6 @@
 import pytest
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, linear
 
 from nmt.models.transformer import Transformer
 from nmt.training.fused_loss import fused_loss
@@ -12,15 +12,18 @@ from tests.search.searching import search
 @pytest.mark.parametrize(
     ("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1), (torch.float16, 0.02)]
 )
-@pytest.mark.parametrize("rows", [1, 7, 100])
+@pytest.mark.parametrize(("rows", "has_bias"), [(1, False), (7, False), (7, True), (100, True)])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_loss_and_its_gradients_equal_torchs(smoothing, rows, dtype, tolerance):
+def test_the_loss_and_its_gradients_equal_torchs(smoothing, rows, has_bias, dtype, tolerance):
     torch.manual_seed(0)
-    inputs = torch.randn(23, 8, requires_grad=True), (torch.randn(31, 8) + 0.3).requires_grad_()
+    hidden = torch.randn(23, 8, requires_grad=True)
+    weight = (torch.randn(31, 8) + 0.3).requires_grad_()
+    bias = (torch.randn(31) + 0.3).requires_grad_() if has_bias else None
+    inputs = [each for each in (hidden, weight, bias) if each is not None]
     labels = torch.randint(31, (23,))
-    logits = inputs[0] @ inputs[1].T
+    logits = linear(hidden, weight, bias)
     expected = cross_entropy(logits, labels, label_smoothing=smoothing, reduction="sum")
-    loss, plain = fused_loss(*inputs, labels, smoothing=smoothing, rows=rows, dtype=dtype)
+    loss, plain = fused_loss(hidden, weight, labels, smoothing, rows, dtype, bias=bias)
     close = {"rtol": tolerance, "atol": tolerance}
     torch.testing.assert_close(loss, expected, **close)
     torch.testing.assert_close(plain, cross_entropy(logits, labels, reduction="sum"), **close)

@@ -19,7 +19,7 @@ BUDGET = ["train.max_steps=24", "train.valid_every=10", "train.save_every=4"]
 @pytest.mark.parametrize(
     ("recipe", "where", "stopped_at"),
     [
-        ([], (Updater, "update", 7), 7),
+        (["train.sampled_softmax=100"], (Updater, "update", 7), 7),
         (
             ["optim=paper", "train.average_last=3", "train.piece_tokens=100"],
             (Updater, "update", 19),
@@ -27,7 +27,7 @@ BUDGET = ["train.max_steps=24", "train.valid_every=10", "train.save_every=4"]
         ),
         pytest.param(["train.regroup=true"], (Updater, "update", 7), 7, marks=pytest.mark.slow),
         ([], (Validator, "evaluate", 1), 10),
-        ([], (Validator, "evaluate", 3), 24),
+        pytest.param([], (Validator, "evaluate", 3), 24, marks=pytest.mark.slow),
     ],
 )
 def test_a_stopped_run_ends_as_an_unbroken_one(

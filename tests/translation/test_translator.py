@@ -56,11 +56,13 @@ def test_it_gives_the_commands_lines(nmt, trained, translator, monkeypatch, flag
 
 def test_n_best_lists_are_distinct_ranked_and_start_with_the_translation(translator):
     lists = translator.n_best(LINES, 4)
-    # A longer search can find a repair for a line that has lost something.
+    # A longer search can find a better repair for a line that loops or has lost something.
+    unrepaired = translator.n_best(LINES, 4, protect=False)
     alone = {
         n: best.text
         for n, (best,) in enumerate(translator.n_best(LINES, 1))
         if not (best.missing or "number" in best.flags or any(flag.lost for flag in best.flags))
+        and "repeats" not in unrepaired[n][0].flags
     }
     assert len(alone) > 3
     assert {n: lists[n][0].text for n in alone} == alone
@@ -68,7 +70,6 @@ def test_n_best_lists_are_distinct_ranked_and_start_with_the_translation(transla
         assert 1 <= len({each.text for each in some}) == len(some) <= 4
         assert [each.score for each in some] == sorted((each.score for each in some), reverse=True)
     # Repair drops the faulty translations that outscore its choice. Without it, each list is full.
-    unrepaired = translator.n_best(LINES, 4, protect=False)
     assert list(map(len, unrepaired)) == [4 if line else 1 for line in LINES]
     assert sum(len(some) == 4 for some in lists) > len(LINES) / 2
     assert len(translator.n_best(LINES[:1], 9)[0]) == 9  # the beam widens to suit

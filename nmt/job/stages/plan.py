@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from nmt.config.request import check, is_argument, uses_plugins
+from nmt.config.settings import Settings
 from nmt.engines.conversion import check_expressible
 from nmt.job import recipe
+from nmt.job.budget import Budget, Facts
 from nmt.job.plugin_settings import default_arguments
 from nmt.job.stage import Job, Stage
 from nmt.job.teachers import check_directions, read_teachers
+from nmt.store.run_dir import StoredPlan
 from nmt.store.stored_model import StoredModel
 from nmt.system.console import log
 
@@ -27,26 +30,57 @@ class Plan(Stage):
 
 
 def _plan(job: Job) -> None:
-    from nmt.job.planning import ASSUMED_PAIRS
+    from nmt.job.planning import ASSUMED_PAIRS, timed_recipe
 
     if not (job.is_prepared or job.settings.experiment):
         log.info(f"The corpus is not downloaded, so this assumes {ASSUMED_PAIRS:,} pairs.")
-    planned = recipe.complete(job.request, _facts(job))
+    facts = _facts(job)
+    planned = recipe.complete(job.request, facts)
+    if job.is_prepared:
+        _try_plugins(job, _with_arguments(job, planned))
+    if job.is_prepared and not job.settings.experiment:
+        planned = timed_recipe(job.request, facts, job.prepared.train)
+        job.plan = _stored(planned.budget)
     if planned.chosen:
         listed = " ".join(f"{key}={value}" for key, value in planned.chosen.items())
         log.info("Chosen from the corpus, the budget and the device:")
         log.info(textwrap.indent(textwrap.fill(listed, width=96), "  "))
-    given = replace(job.request, settings=planned.settings).given
-    job.settings = check(given | default_arguments(planned.settings))
+    if job.plan:
+        log.info(
+            f"The plan is about {job.plan.target_tokens:,} target tokens: "
+            f"{job.plan.steps:,} steps, or {planned.budget.epochs:.2g} epochs."
+        )
+    job.settings = _with_arguments(job, planned)
     warmup = job.settings.optim.warmup_steps or 0
-    if warmup > planned.steps:
+    if warmup > planned.budget.steps:
         log.warning(
             f"optim.warmup_steps={warmup} is longer than the run, which has about "
-            f"{planned.steps:,} steps. The learning rate will not reach its peak."
+            f"{planned.budget.steps:,} steps. The learning rate will not reach its peak."
         )
 
 
-def _facts(job: Job) -> recipe.Facts:
+def _with_arguments(job: Job, planned: recipe.Recipe) -> Settings:
+    given = replace(job.request, settings=planned.settings).given
+    return check(given | default_arguments(planned.settings))
+
+
+def _stored(budget: Budget) -> StoredPlan:
+    is_timed = bool(budget.given.get("train.max_minutes"))
+    return StoredPlan(
+        target_tokens=round(budget.tokens),
+        steps=budget.steps,
+        speed_factor=round(budget.facts.speed_factor, 3) if is_timed else None,
+    )
+
+
+def _try_plugins(job: Job, settings: Settings) -> None:
+    from nmt.training.trial import try_parts
+
+    if uses_plugins(settings) or any(map(is_argument, job.request.named)):
+        try_parts(settings, job.request.named, len(job.prepared.tokenizer))
+
+
+def _facts(job: Job) -> Facts:
     from nmt.job.planning import facts_of
 
     share = 1 - sum(stage.budget_share(job.settings) for stage in job.stages)
@@ -55,7 +89,6 @@ def _facts(job: Job) -> recipe.Facts:
 
 def _check(job: Job) -> None:
     from nmt.store.weights import load_network
-    from nmt.training.trial import try_parts
 
     settings = job.settings
     parents = read_teachers(settings)
@@ -67,8 +100,6 @@ def _check(job: Job) -> None:
         load_network(parent)
     if settings.search.engine == "ctranslate2":  # or only the test would say so
         check_expressible(settings.model)
-    if job.is_prepared and (uses_plugins(settings) or any(map(is_argument, job.request.named))):
-        try_parts(settings, job.request.named, len(job.prepared.tokenizer))
 
 
 def _suggest_larger_model(job: Job) -> None:
@@ -76,7 +107,9 @@ def _suggest_larger_model(job: Job) -> None:
     stored = job.run.read_settings()
     if stored.train.budget == job.settings.train.budget or stored.train.has_parents:
         return
-    fresh = recipe.complete(job.request, _facts(job)).settings.model
+    plan = job.run.read_origin().plan
+    facts = replace(_facts(job), speed_factor=(plan and plan.speed_factor) or 1.0)
+    fresh = recipe.complete(job.request, facts).settings.model
     if fresh.d_model > stored.model.d_model:
         log.info(
             f"This budget would suit a larger model (model.d_model={fresh.d_model}), but a run "

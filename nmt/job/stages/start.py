@@ -30,6 +30,7 @@ class Start(Stage):
             corpus=job.fingerprints,
             plugins=plugin_checksums(settings),
             inherited=job.inherited.fingerprint if has_parents else None,
+            plan=job.plan,
         )
         job.run.start(
             settings,

@@ -1,0 +1,42 @@
+"""The size of a new vocabulary, which must be chosen before any token can be counted.
+
+It goes by the device's nominal speed and never by a clock. So the same command makes the same
+tokenizer, which the members of an ensemble need.
+"""
+
+import math
+from collections.abc import Sequence
+
+from nmt.config.request import Request
+from nmt.config.settings import Settings
+from nmt.corpus.text_store import TextSummary
+from nmt.job import recipe
+from nmt.job.budget import Facts
+from nmt.text.tokenizer import RESERVED_PIECES
+
+_MOST_MERGES = 31_000
+_MERGES_PER_WIDTH = 60
+_CHARACTERS_IN_A_TOKEN = 4
+
+
+def vocab_size(settings: Settings, texts: Sequence[TextSummary]) -> int:
+    from nmt.device import Runtime
+
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    return vocab_size_for(settings, texts, runtime.nominal_flops, runtime.is_cpu)
+
+
+def vocab_size_for(
+    settings: Settings, texts: Sequence[TextSummary], flops: float, on_cpu: bool
+) -> int:
+    """A piece for each character. Merges grow with the text, as far as the model's width allows."""
+    characters = sum(text.characters for text in texts)
+    alphabet = max(text.alphabet for text in texts)
+    merges = min(13 * characters**0.4, _MOST_MERGES)
+    pairs = max(1, sum(sum(text.corpus_sizes) for text in texts))
+    tokens = max(pairs, characters // (2 * _CHARACTERS_IN_A_TOKEN))
+    size = round(alphabet + merges)
+    facts = Facts(pairs, tokens, tokens, size, size, 0, flops, on_cpu)
+    width = recipe.budget_of(Request(settings, frozenset()), facts).size.d_model
+    merges = min(merges, _MERGES_PER_WIDTH * width)
+    return 64 * math.ceil((RESERVED_PIECES + alphabet + merges) / 64)
