@@ -29,15 +29,16 @@ test-slow: install
 	$(PYTEST) -m slow
 
 gpu-check: install
-	$(BIN)/python -m scripts.gpu_check
+	$(BIN)/python -m scripts.gpu_check $(ARGS)
 
 $(PEERS)/.installed: scripts/bench/peers.txt constraints.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --constraint constraints.txt --requirement $<
+	$(PEERS)/bin/pip install --quiet --no-deps sockeye==3.1.34  # it asks for torch 1
 	touch $@
 
 # The peers are a large download, and these benchmarks do not need them.
-WITHOUT_PEERS := checks counting documents engines placeholders glossary protection layers \
+WITHOUT_PEERS := checks counting documents engines host placeholders glossary protection layers \
 	misalignment preparing readers serving
 NEEDS_NO_PEERS := $(filter $(WITHOUT_PEERS),$(firstword $(ARGS)))
 

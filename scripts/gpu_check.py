@@ -2,7 +2,9 @@
 
 It runs the GPU tests, trains and scores the demo, and times the paper's two models. The report is
 printed, and written to a file for a bug report. Overrides such as model.d_model=64 apply to the
-timed models.
+timed models. With a corpus and --minutes, it then trains the base model on that corpus:
+
+    make gpu-check ARGS="--minutes 8 data.train=train data.source_lang=en data.target_lang=fr"
 """
 
 import argparse
@@ -24,10 +26,13 @@ from typing import NamedTuple
 import torch
 
 from nmt.device import Runtime
+from nmt.job.compose import compose_request
 from nmt.system.errors import UserError
+from scripts.gpu_run import HEADING
 
 ROOT = Path(__file__).parents[1]
 ALL_SECONDS = 465  # with the start and the report, under eight minutes
+AROUND_A_RUN_SECONDS = 3 * 3600  # for preparing a corpus as large as WMT's
 DEMO = ["experiment=demo"]
 MIN_DEMO_BLEU = 90
 SHOWN_LINES = 40  # of a failed check's output
@@ -38,36 +43,48 @@ class Check(NamedTuple):
     seconds: float
     summary: str = r"(.+)\s*\Z"  # finds the result in the output
     least: float | None = None  # if the result is a number that must be this high
+    shows_output: bool = False  # its standard error, which has the progress and any error
 
 
 def checks_for(arguments: argparse.Namespace, cards: int, scratch: str) -> dict[str, Check]:
     """The most telling come first, in case time runs out."""
     device = f"device={arguments.device}"
+    of_the_model = [each for each in arguments.overrides if not each.startswith("data")]
 
     def speed(model: str, seconds: int, *settings: str) -> Check:
         preset = f"experiment=wmt14_en_de_{model}", device, "train.processes=1"
         command = ["-m", "scripts.gpu_speed", f"--seconds={arguments.seconds}", *preset]
-        return Check([*command, *settings, *arguments.overrides], seconds, r"(.* tokens/s.*)")
+        return Check([*command, *settings, *of_the_model], seconds, r"(.* tokens/s.*)")
 
     places = f"run_dir={scratch}/run", f"data.cache_dir={scratch}/cache"
     demo = ["-m", "nmt", "train", *DEMO, device, *places]
     checks = {
         "tests": Check(["-m", "pytest", "-q", "-rs", "--tb=short", "-m", "gpu"], 200),
-        "base": speed("base", 60),
+        "base": speed("base", 60, "train.compile=false"),
         "base, compiled": speed("base", 180, "train.compile=true"),
         "demo's BLEU": Check(demo, 90, r"(?m)^BLEU +([\d.]+)", MIN_DEMO_BLEU),
-        f"base on {cards} cards": speed("base", 90, f"train.processes={cards}")
+        f"base on {cards} cards": speed(
+            "base", 90, f"train.processes={cards}", "train.compile=false"
+        )
         if cards > 1
         else None,
-        "big": speed("big", 60),
+        "big": speed("big", 60, "train.compile=false"),
     }
     return {name: check for name, check in checks.items() if check}
+
+
+def run_on_the_corpus(arguments: argparse.Namespace) -> Check:
+    command = ["-m", "scripts.gpu_run", f"--minutes={arguments.minutes}"]
+    settings = [f"device={arguments.device}", *arguments.overrides]
+    seconds = 60 * arguments.minutes + AROUND_A_RUN_SECONDS
+    return Check([*command, *settings], seconds, rf"{HEADING}((?:\n.+)+)", shows_output=True)
 
 
 def run_check(check: Check, seconds: float) -> tuple[bool, str]:
     """Whether it passed, and its result or else the end of its output."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        options = {"cwd": ROOT, "stdout": log, "stderr": log, "start_new_session": True}
+        errors = None if check.shows_output else log
+        options = {"cwd": ROOT, "stdout": log, "stderr": errors, "start_new_session": True}
         with subprocess.Popen([sys.executable, *check.arguments], **options) as process:
             try:
                 failure = f"exit status {status}" if (status := process.wait(seconds)) else None
@@ -85,7 +102,7 @@ def run_check(check: Check, seconds: float) -> tuple[bool, str]:
     elif not failure and check.least is not None and float(found[1]) < check.least:
         failure = f"{found[1]} is under {check.least}"
     if not failure:
-        return True, found[1]
+        return True, found[1].replace("\n", "\n        ")
     return False, "\n        | ".join([failure, *output.splitlines()[-SHOWN_LINES:]])
 
 
@@ -138,9 +155,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--seconds", type=float, default=9, help="to time each model for")
+    parser.add_argument("--minutes", type=float, help="to train on the corpus for")
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.txt"))
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_intermixed_args(argv)
+    if any(each.startswith("data") for each in arguments.overrides) != bool(arguments.minutes):
+        parser.error("a corpus and --minutes go together")
     try:
+        compose_request(["experiment=wmt14_en_de_base", *arguments.overrides])
         runtime = Runtime.for_training(arguments.device, "auto")
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -149,6 +170,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     cards = torch.cuda.device_count() if arguments.device == "cuda" else 1
     with tempfile.TemporaryDirectory() as scratch:
         lines, all_passed = run_checks(checks_for(arguments, cards, scratch), ALL_SECONDS)
+    if arguments.minutes:
+        run = run_on_the_corpus(arguments)
+        more, passed = run_checks({"base on the corpus": run}, run.seconds)
+        lines += more
+        all_passed &= passed
     report = "\n".join([*machine(runtime), "", *lines]).replace(str(Path.home()), "~")
     print(f"\n{report}\n\nFor a bug report, this is also in {arguments.output}.")
     arguments.output.write_text(f"```\n{report}\n```\n", encoding="utf-8")

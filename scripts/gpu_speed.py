@@ -61,34 +61,46 @@ def tokens_per_second(
     return tokens / (time.perf_counter() - started)
 
 
-def measure(settings: Settings, seconds: float, group: ProcessGroup) -> str:
-    if group.world_size > 1:
-        claim_gpu(settings.device, group.local_rank)
+def set_up(
+    settings: Settings, pairs: EncodedPairs, vocab_size: int, group: ProcessGroup
+) -> tuple[Updater, DataLoader]:
+    """A new model on the kernels that the self-check chooses, as in a run."""
     runtime = Runtime.for_training(settings.device, settings.precision)
     train = settings.train
     group.start_training(runtime.device)
-    vocab_size = settings.tokenizer.vocab_size
     objective = build_objective(train)
     model = build_model(settings.model, vocab_size).to(runtime.device)
-    pairs = synthetic_pairs(vocab_size)
-    started = time.perf_counter()
     tokens = train.piece_tokens or estimate_tokens(
         settings.model, model.count_parameters(), vocab_size, runtime
     )
     runtime, tokens = SelfCheck(model, objective, pairs, train, group).choose(runtime, tokens)
-    if runtime.kernels != ("compiled" if train.compile else "fused"):
-        raise RunError(f"the self-check fell back on the {runtime.kernels} kernels")
-    waited = time.perf_counter() - started
-    updater = Updater(model, objective, settings.optim, runtime, group)
     ranks = {"rank": group.rank, "world_size": group.world_size}
-    loader = DataLoader(pairs, train.batch_tokens, tokens, settings.seed, runtime, **ranks)
+    return (
+        Updater(model, objective, settings.optim, runtime, group),
+        DataLoader(pairs, train.batch_tokens, tokens, settings.seed, runtime, **ranks),
+    )
+
+
+def measure(settings: Settings, seconds: float, group: ProcessGroup) -> str:
+    if group.world_size > 1:
+        claim_gpu(settings.device, group.local_rank)
+    vocab_size = settings.tokenizer.vocab_size
+    pairs = synthetic_pairs(vocab_size)
+    started = time.perf_counter()
+    updater, loader = set_up(settings, pairs, vocab_size, group)
+    waited = time.perf_counter() - started
+    runtime = updater.runtime
+    if runtime.kernels == "plain" or (
+        settings.train.compile is True and runtime.kernels != "compiled"
+    ):
+        raise RunError(f"the self-check fell back on the {runtime.kernels} kernels")
     with closing(loader.shards(Position())) as shards:
         tokens_per_second(updater, shards, seconds / 3)  # the first updates allocate memory
         speed = tokens_per_second(updater, shards, seconds)
     memory = f"{torch.cuda.max_memory_allocated() / 1e9:.1f} GB, " if runtime.is_cuda else ""
     return (
-        f"{speed:,.0f} target tokens/s, {memory}micro-batches of {tokens:,}, ready in "
-        f"{waited:.0f} s; about {projected_hours(settings, speed):,.1f} hours for the run"
+        f"{speed:,.0f} target tokens/s, {memory}micro-batches of {loader.micro_batch_tokens:,}, "
+        f"ready in {waited:.0f} s; about {projected_hours(settings, speed):,.1f} hours for the run"
     )
 
 

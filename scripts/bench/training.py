@@ -13,9 +13,9 @@ from argparse import ArgumentParser, Namespace
 from nmt.config.request import keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import Settings
-from nmt.job.preparation import Prepared
 from nmt.system.workers import chunked
 from scripts.bench import eole_peer, harness
+from scripts.bench.flops import flops_per_target_token
 from scripts.bench.harness import Results, Worker, positive, spread, take_turns
 
 STRETCH = 50  # the warm-up's rate is reported once in this many updates
@@ -94,7 +94,7 @@ def run(arguments: Namespace) -> None:
     matrices = results.pop("matrices", None)
     harness.print_comparison(results, "target tokens/s")
     if matrices:
-        cost = flops_per_target_token(settings, corpus)
+        cost = flops_per_target_token(settings.model, corpus)
         gigaflops = spread([turn.rate / 1e9 for turn in matrices], ",.0f")
         used = spread([cost * each for each in harness.ratios(results["nmt"], matrices)], ".0%")
         print(
@@ -143,15 +143,3 @@ def warn_if_cold(last_rates: dict[str, float], results: Results) -> None:
                 f"  Warning: {name} was {gain - 1:.0%} faster in the timed rounds than at the end "
                 "of its warm-up. Unless the whole machine sped up, raise --warm-updates."
             )
-
-
-def flops_per_target_token(settings: Settings, corpus: Prepared) -> float:
-    """Per token, a weight costs 2 FLOPs forward and 4 backward. Attention scores are left out."""
-    shape = settings.model
-    train = corpus.train
-    square = shape.d_model**2
-    feed_forward = 2 * shape.d_model * shape.d_ff
-    source = shape.encoder_layers * (4 * square + feed_forward) + shape.decoder_layers * 2 * square
-    target = shape.decoder_layers * (6 * square + feed_forward)
-    output = shape.d_model * len(corpus.tokenizer)
-    return 6 * (source * len(train.source.ids) / len(train.target.ids) + target + output)

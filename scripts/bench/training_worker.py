@@ -1,7 +1,6 @@
 """A worker of the training benchmark: our updates, a plain torch loop's, or matrix products."""
 
 import math
-import time
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -21,6 +20,7 @@ from nmt.training.distributed import ProcessGroup
 from nmt.training.memory import estimate_tokens
 from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
+from scripts.bench.flops import Multiplier
 from scripts.bench.harness import compose, given_job, prepared, turns
 
 LEARNING_RATE = 1e-4
@@ -103,15 +103,9 @@ def graph_counts() -> str:
 
 
 def multiply(runtime: Runtime) -> None:
-    """Measure the machine's peak FLOP/s, with large matrix products and nothing else."""
-    size = 1024 if runtime.is_cpu else 8192
-    a, b = torch.randn(2, size, size, device=runtime.device, dtype=runtime.dtype)
+    multiplier = Multiplier(runtime)
     for turn in turns():
-        deadline = time.perf_counter() + MATRIX_SECONDS
-        while time.perf_counter() < deadline:
-            torch.mm(a, b.T)
-            runtime.wait()
-            turn.amount += 2 * size**3
+        turn.amount = multiplier.multiply(MATRIX_SECONDS)
 
 
 def train(job: dict[str, Any], settings: Settings, runtime: Runtime) -> None:

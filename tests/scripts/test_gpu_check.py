@@ -33,7 +33,7 @@ def test_a_missing_card_is_an_error_and_never_a_pass(capsys):
 
 
 @pytest.mark.slow
-def test_the_check_runs_on_a_cpu_and_writes_its_report(monkeypatch):
+def test_the_check_runs_on_a_cpu_and_writes_its_report(monkeypatch, tiny_run):
     def shortened(arguments, _, scratch, whole=gpu_check.checks_for):
         checks = whole(arguments, 2, scratch)  # other tests compile, and train the whole demo
         names = "tests", "demo's BLEU", "base on 2 cards"
@@ -47,8 +47,18 @@ def test_the_check_runs_on_a_cpu_and_writes_its_report(monkeypatch):
         "model.d_ff=32",
         "tokenizer.vocab_size=500",
         "train.batch_tokens=300",
+        "train.compile=false",
+        "search.max_extra_tokens=2",
     ]
-    assert gpu_check.main(["--device", "cpu", "--seconds", "0.5", *shrunk]) == 0
+    corpus = ["--minutes", "0.03", *(each for each in tiny_run if each.startswith("data."))]
+    assert gpu_check.main(["--device", "cpu", "--seconds", "0.5", *shrunk, *corpus]) == 0
     report = Path("gpu-check.txt").read_text()
-    assert len(re.findall(r"^ok ", report, re.MULTILINE)) == 3
+    assert len(re.findall(r"^ok ", report, re.MULTILINE)) == 4
     assert re.search(r"torch 2.*2 cards.*: [\d,]+ target tokens/s.* hours", report, re.DOTALL)
+    assert re.search(r"matrix speed: \d+%.*loss: \d.* to step.*test BLEU: \d", report, re.DOTALL)
+
+
+def test_a_corpus_needs_its_minutes(capsys):
+    with pytest.raises(SystemExit):
+        gpu_check.main(["data.train=corpus/train"])
+    assert "go together" in capsys.readouterr().err
