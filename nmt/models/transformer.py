@@ -6,7 +6,7 @@ padding. Equation 1 is in attention.py, and Equation 2 in feed_forward.py.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -239,11 +239,8 @@ class Transformer(TranslationModel):
         for depth, layer in enumerate(self.encoder):
             x = layer(x, source, None if depth < self.unrotated_layers else rotation)
         x = self.encoder_norm(x)
-        return [
-            module.project(x, source)
-            for module in self.decoder.modules()
-            if isinstance(module, CrossAttention)
-        ]
+        layers = cast(Sequence[DecoderLayer], self.decoder)
+        return [layer.cross_attention.project(x, source) for layer in layers]
 
     def decode(
         self, target: Packed, memories: Sequence[KeyValues], caches: Sequence[BeamCache | None]

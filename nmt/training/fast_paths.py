@@ -5,17 +5,20 @@ and the model's own code know nothing of it.
 """
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 from torch.nn.functional import pad as extend
 
 from nmt.data.batch import Packed
 from nmt.device import Runtime, compiled, without_autocast
 from nmt.models.base import OutputHead, TranslationModel
 from nmt.models.cpu import Dropout, missing_rows
+
+Slot = tuple[dict[str, Any], str]  # a module's parameters, and the name of one
 
 
 class FastModel(TranslationModel):
@@ -29,7 +32,8 @@ class FastModel(TranslationModel):
         self.compiled = _compiled(self.eager) if runtime.kernels == "compiled" else self.eager
         # After one cast all gradients come at the end, too late for DDP to send them meanwhile.
         casts_once = not (self.is_plain or runtime.is_cpu) and runtime.is_half and world_size == 1
-        self.weights_to_cast = _half_weights(self.eager) if casts_once else {}
+        twins = (self.eager, self.compiled) if casts_once else ()
+        self.weights_to_cast = {twin: _half_weights(twin) for twin in twins}
 
     @property
     def output_head(self) -> OutputHead:
@@ -50,11 +54,10 @@ class FastModel(TranslationModel):
         # Torch would compile again for a dimension of size one.
         has_one = 1 in (*source.is_token.shape, *decoder_input.is_token.shape)
         model = self.eager if has_one else self.compiled
-        if not self.weights_to_cast:
+        if not (slots := self.weights_to_cast.get(model)):
             return model(source, decoder_input)
-        copies = _CastAll.apply(self.runtime.dtype, *self.weights_to_cast.values())
-        weights = dict(zip(self.weights_to_cast, copies, strict=True))
-        return functional_call(model, weights, (source, decoder_input), tie_weights=False)
+        with _in_half_precision(slots, self.runtime.dtype):
+            return model(source, decoder_input)
 
 
 def _padded(text: Packed) -> Packed:
@@ -73,14 +76,27 @@ def _rounded(text: Packed) -> Packed:
     return Packed(extend(text.ids, (0, missing)), slots % is_token.size(1), slots, is_token)
 
 
-def _half_weights(model: nn.Module) -> dict[str, Tensor]:
+def _half_weights(model: nn.Module) -> list[Slot]:
     """The weights that are used in half precision, and would otherwise be cast one by one."""
-    return {
-        name: weight
-        for prefix, module in model.named_modules()
+    return [
+        (module._parameters, name)
+        for module in model.modules()
         if isinstance(module, nn.Linear | _Bf16Norm)
-        for name, weight in module.named_parameters(prefix)
-    }
+        for name, _ in module.named_parameters(recurse=False)
+    ]
+
+
+@contextmanager
+def _in_half_precision(slots: list[Slot], dtype: torch.dtype) -> Iterator[None]:
+    """As `torch.func.functional_call` does, which takes a twentieth of the host's time."""
+    weights = [owner[name] for owner, name in slots]
+    try:
+        for (owner, name), half in zip(slots, _CastAll.apply(dtype, *weights), strict=True):
+            owner[name] = half
+        yield
+    finally:
+        for (owner, name), weight in zip(slots, weights, strict=True):
+            owner[name] = weight
 
 
 class _CastAll(torch.autograd.Function):

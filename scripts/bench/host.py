@@ -12,7 +12,7 @@ import statistics
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from unittest.mock import patch
@@ -24,6 +24,7 @@ from nmt.data.batch import Batch, Packed
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.device import Runtime, tune_process
 from nmt.models import build_model
+from nmt.models.cpu import Dropout
 from nmt.training.distributed import ProcessGroup
 from nmt.training.objectives import build_objective
 from nmt.training.update import Updater
@@ -62,7 +63,7 @@ def run(arguments: Namespace) -> None:
     print(f"An update of {settings.train.batch_tokens:,} target tokens, in milliseconds:")
     print(f"  {'the loader':22}{loading:.1f}")
     for kernels in ["fused", "compiled"][: 1 + arguments.compiled]:
-        with as_on_a_gpu():
+        with as_on_a_gpu(kernels):
             calls = time_calls(settings, replace(runtime, kernels=kernels), real)
         in_all = loading + statistics.median(calls)
         print(
@@ -72,11 +73,15 @@ def run(arguments: Namespace) -> None:
 
 
 @contextmanager
-def as_on_a_gpu() -> Iterator[None]:
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(torch.Tensor, "is_cpu", False))
-        stack.enter_context(patch.object(Runtime, "is_cpu", False))
-        stack.enter_context(patch.object(Runtime, "is_cuda", False))
+def as_on_a_gpu(kernels: str) -> Iterator[None]:
+    def drop(module: Dropout, x: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.dropout(x, module.rate, module.training)
+
+    # A patched `Tensor.is_cpu` would break the compiler's graphs. Only dropout needs it there.
+    layers = (
+        (Dropout, "forward", drop) if kernels == "compiled" else (torch.Tensor, "is_cpu", False)
+    )
+    with patch.object(Runtime, "is_cpu", False), patch.object(*layers):
         yield
 
 

@@ -69,7 +69,7 @@ def test_one_cast_of_the_weights_changes_no_bit(monkeypatch):
     as_on_a_gpu(monkeypatch)
     model = tiny_model()
     at_once = loss_and_gradient(model, BF16)
-    monkeypatch.setattr(fast_paths, "_half_weights", lambda _: {})
+    monkeypatch.setattr(fast_paths, "_half_weights", lambda _: [])
     torch.testing.assert_close(at_once, loss_and_gradient(model, BF16), rtol=0, atol=0)
 
 
