@@ -5,6 +5,8 @@ Each computes what the plain version does, so you can skip this file when you re
 Compiled code takes no path that depends on a size, since each would be compiled anew.
 """
 
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor, nn
 from torch.compiler import is_compiling
@@ -23,6 +25,8 @@ _DROPOUT_LEVELS = 2**16
 _ONEDNN_IS_FASTER = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+# A thread that trains on a part of a batch draws its random numbers from a generator of its own.
+GENERATOR = ContextVar[torch.Generator | None]("generator", default=None)
 
 
 class FastAttention(Attention):
@@ -178,7 +182,8 @@ class Dropout(nn.Module):
 
 def _random_numbers(x: Tensor) -> Tensor:
     """Sixteen random bits for each element."""
-    bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+    bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64)
+    bits.random_(-(2**63), None, generator=GENERATOR.get())
     return bits.view(torch.int16)[: x.numel()].view(x.shape)
 
 

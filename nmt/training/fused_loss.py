@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 from torch.nn.functional import linear
 
 from nmt.device import compiled, without_autocast
@@ -74,11 +75,11 @@ class _FusedLoss(torch.autograd.Function):
             label = labels[chunk, None]
             softmax = _softmax_for(dtype, compiles and len(label) > 1)
             logits = linear(hidden[chunk], weight, bias)
+            added = penalty(logits) if penalty else None  # the softmax may overwrite the logits
             label_probs, logit_gradient = softmax(logits, label, smoothing)
-            if penalty:
-                value, gradient = penalty(logits)
-                penalties += value
-                logit_gradient += gradient
+            if added:
+                penalties += added[0]
+                logit_gradient += added[1]
             del logits
             cross_entropy -= label_probs.clamp(min=_LEAST_PROBABILITY).log().sum()
             if needs_gradient:
@@ -108,7 +109,10 @@ class _FusedLoss(torch.autograd.Function):
 
 def _softmax(logits: Tensor, label: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
     """The labels' probabilities, and d loss / d logits: the probabilities less the labels."""
-    probs = logits.softmax(dim=-1, dtype=torch.float32)
+    if logits.dtype == torch.float32 and not is_compiling():
+        probs = torch.softmax(logits, dim=-1, out=logits)  # in place, it stays in a CPU's cache
+    else:
+        probs = logits.softmax(dim=-1, dtype=torch.float32)
     label_probs = probs.gather(1, label)
     gradient = probs.to(logits.dtype)
     return label_probs, gradient.scatter_(

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from nmt.models.base import LinearHead
+from nmt.models.cpu import GENERATOR
 
 _MULTIPLE = 128  # of the number of tokens, since oneDNN compiles a kernel for each shape
 
@@ -27,7 +28,8 @@ class SampledSoftmax:
             return head, targets
         # Priority sampling (Duffield and others, 2007) draws a fixed number, with known chances.
         weights = self.counts.to(targets.device).sqrt().index_fill_(0, own, torch.inf)
-        keys, tokens = (torch.rand_like(weights) / weights).topk(size + 1, largest=False)
+        draws = torch.empty_like(weights).uniform_(generator=GENERATOR.get())
+        keys, tokens = (draws / weights).topk(size + 1, largest=False)
         tokens = tokens[:-1].sort().values
         correction = -(weights[tokens] * keys[-1]).clamp(max=1).log()
         bias = correction if head.bias is None else head.bias.index_select(0, tokens) + correction

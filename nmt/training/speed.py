@@ -5,6 +5,7 @@ import time
 import numpy as np
 import torch
 
+from nmt.config.request import uses_plugins
 from nmt.config.settings import Settings
 from nmt.data.batching import DataLoader
 from nmt.data.id_store import EncodedPairs
@@ -29,7 +30,9 @@ def tokens_per_second(
     pairs = pairs.take(np.arange(0, len(pairs), len(pairs) // _SAMPLE_PAIRS + 1))
     model = build_model(settings.model, vocab_size).to(runtime.device)
     objective = build_objective(settings.train, counts)
-    updater = Updater(model, objective, settings.optim, runtime, ProcessGroup())
+    updater = Updater(
+        model, objective, settings.optim, runtime, ProcessGroup(), uses_plugins(settings)
+    )
     fitting = estimate_tokens(settings.model, model.count_parameters(), vocab_size, runtime)
     micro_batch_tokens = settings.train.piece_tokens or fitting
     loader = DataLoader(pairs, settings.train.batch_tokens, micro_batch_tokens, 0, runtime)

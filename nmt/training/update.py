@@ -27,6 +27,7 @@ from nmt.training.loss import Loss
 from nmt.training.memory import within_memory
 from nmt.training.objectives import Objective
 from nmt.training.optimisers import Optimisers
+from nmt.training.threads import ThreadedBackward, count_parts
 
 _MAX_SKIPS_IN_A_ROW = 25
 _FIRST_LOSS_SCALE = 2.0**14
@@ -68,7 +69,7 @@ class Updater:
         settings: OptimSettings,
         runtime: Runtime,
         group: ProcessGroup,
-        may_skip_parameters: bool = False,
+        has_plugins: bool = False,
     ) -> None:
         self.model = model
         self.runtime = runtime
@@ -76,10 +77,14 @@ class Updater:
         fast = FastModel(model, runtime, group.world_size)
         runtime.release_memory()  # NCCL takes its buffers when DDP first sends the weights
         with_loss = _ModelWithLoss(fast, objective, runtime)
-        self.compute_loss = group.data_parallel(with_loss, may_skip_parameters)
+        self.compute_loss = group.data_parallel(with_loss, may_skip_parameters=has_plugins)
         self.clip_norm = settings.clip_norm
         self.optimisers = Optimisers(model, settings, runtime)
         self.parameters = list(model.parameters())
+        # A plug-in may keep state, which threads would share.
+        is_alone = group.world_size == 1 and not has_plugins
+        parts = count_parts(model.count_parameters(), runtime) if is_alone else 1
+        self.threaded = ThreadedBackward(with_loss, self.parameters, parts) if parts > 1 else None
         # Small gradients vanish in fp16, so there the loss is scaled up and they are scaled down.
         self.scales_loss = runtime.dtype == torch.float16
         self.loss_scale = torch.tensor(_FIRST_LOSS_SCALE, device=runtime.device)
@@ -129,6 +134,8 @@ class Updater:
         return sums
 
     def _backward(self, batch: Batch, scale: float | Tensor) -> Tensor:
+        if self.threaded and (losses := self.threaded(batch, scale)) is not None:
+            return losses
         loss: Loss = self.compute_loss(batch)
         (loss.total * scale).backward()
         return torch.stack([loss.total.detach(), loss.cross_entropy])
