@@ -76,7 +76,7 @@ def complete(request: Request, facts: Facts) -> Recipe:
         **flatten(request.settings.model.recipe_settings(budget.size), "model."),
         **regularisers,
         **optimiser,
-        "optim.weight_decay": _weight_decay(optimiser | given, steps_per_epoch),
+        "optim.weight_decay": _weight_decay(optimiser | given, budget.steps, steps_per_epoch),
         "train.batch_tokens": budget.batch_tokens,
         **_softmax(request.settings, facts),
         "train.augment": True,
@@ -139,19 +139,22 @@ def _regularisers(given: Values, epochs: float) -> Values:
     return {"model.dropout": dropout, "train.consistency": weight}
 
 
-def _weight_decay(optimiser: Values, steps_per_epoch: float) -> float:
-    """Weights forget an update over 1 / (lr × decay) steps. With Muon, make that two epochs."""
+def _weight_decay(optimiser: Values, steps: int, steps_per_epoch: float) -> float:
+    """Weights forget an update over 1 / (lr × decay) steps. Any sooner, and the model underfits."""
     if optimiser["optim.name"] != "muon":
         return 0.05
-    return round(min(max(1 / (optimiser["optim.lr"] * 2 * steps_per_epoch), 0.05), 0.5), 2)
+    remembered = max(2 * steps_per_epoch, steps / 3)
+    return round(min(max(1 / (optimiser["optim.lr"] * remembered), 0.05), 0.5), 2)
 
 
 def _optimiser(given: Values, size: Size, steps: int) -> Values:
     """Muon, on a schedule that ends with the budget. Wider models get lower learning rates."""
     name = given.get("optim.name", "muon")
     narrowness = 128 / max(size.d_model, 128)
-    lr = 8e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
+    lr = 7e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
     chosen: Values = {"optim.name": name, "optim.schedule": "linear"}
+    if name == "muon":  # Adam then has the embeddings, and a rare token's gradient comes seldom
+        chosen["optim.betas"] = [0.9, 0.998]
     factor = FINE_TUNING_LR_FACTOR if given.get("train.init_from") else 1
     if given.get("optim.schedule") == "inverse_sqrt":
         warmup = given.get("optim.warmup_steps", min(4000, max(1, steps // 5)))

@@ -15,7 +15,7 @@ from nmt.job.budget import Facts
 from nmt.text.tokenizer import RESERVED_PIECES
 
 _MOST_MERGES = 31_000
-_MERGES_PER_WIDTH = 60
+_MERGES_PER_WIDTH = 80
 _CHARACTERS_IN_A_TOKEN = 4
 
 

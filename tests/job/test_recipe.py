@@ -109,7 +109,7 @@ def test_a_narrow_model_gets_a_small_vocabulary_however_large_the_corpus():
         vocabulary(300_000_000, device=CPU, **{"train.max_minutes": minutes})
         for minutes in (20, 2000)
     )
-    assert short < 10_000 < long
+    assert short < 12_000 < long
 
 
 def test_only_a_cpu_with_a_large_vocabulary_samples_the_softmax():
@@ -123,12 +123,12 @@ def test_a_large_validation_set_is_translated_seldom():
     assert train.valid_every * train.batch_tokens > 20 * 2000 * 28
 
 
-def test_weight_decay_is_stronger_where_epochs_are_short():
-    small, middle, large = (
-        plan(pairs, train__max_minutes=5).settings.optim.weight_decay
-        for pairs in (2000, 29_000, 2_000_000)
-    )
-    assert 0.5 == small > middle > large == 0.05
+def test_weight_decay_is_strong_only_in_a_short_run_of_several_epochs():
+    def decay(pairs, minutes):
+        return plan(pairs, train__max_minutes=minutes).settings.optim.weight_decay
+
+    assert decay(12_000, 3) > 2 * decay(12_000, 60)
+    assert decay(12_000, 3) > decay(2_000_000, 3) == 0.05
 
 
 def test_a_given_length_ratio_keeps_the_papers_allowance():
