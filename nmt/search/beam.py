@@ -36,15 +36,20 @@ class TokenRules:
         if written.size(2) == 0:
             log_probs[:, :, EOS] = -math.inf
         elif written.size(2) == 1:
-            is_blank = (written[:, :, 0] == self.space).to(log_probs.device)
-            for token in (EOS, self.space):
-                log_probs[:, :, token].masked_fill_(is_blank, -math.inf)
+            self._want_text_after_a_space(log_probs, written)
         ends = None if at_cap is None else log_probs[at_cap, :, EOS]
+        if written.size(2) > 1:  # later, the length cap may still end a beam after a space
+            self._want_text_after_a_space(log_probs, written)
         if self.tokenizer:
             _keep_utf8_valid(log_probs, written, self.tokenizer)
         if at_cap is not None and ends is not None:
             log_probs.index_fill_(0, at_cap, -math.inf)
             log_probs[at_cap, :, EOS] = ends
+
+    def _want_text_after_a_space(self, log_probs: Tensor, written: Tensor) -> None:
+        if (after_a_space := written[:, :, -1] == self.space).any():
+            for token in (EOS, self.space):
+                log_probs[:, :, token].masked_fill_(after_a_space.to(log_probs.device), -math.inf)
 
 
 def _keep_utf8_valid(log_probs: Tensor, written: Tensor, tokenizer: Tokenizer) -> None:

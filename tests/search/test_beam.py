@@ -46,7 +46,7 @@ def test_a_wide_beam_equals_exhaustive_search(seed, alpha):
         list(ids)
         for length in range(1, 5)
         for ids in itertools.product([4, 5, 6], repeat=length)
-        if set(ids[:2]) != {SPACE}
+        if (SPACE, SPACE) not in itertools.pairwise(ids) and (ids[-1] != SPACE or length == 4)
     ]
     translations.sort(
         key=lambda ids: -forced_score(model, source, ids) / ((6 + len(ids)) / 6) ** alpha
@@ -66,7 +66,7 @@ def test_one_beam_is_greedy_even_where_going_on_would_score_higher(seed):
         ids = []
         while len(ids) < len(source) + 6:
             log_probs = forced_log_probs(model, [source], [ids])[0, -1]
-            ruled_out = {(): [EOS], (SPACE,): [EOS, SPACE]}.get(tuple(ids), [])
+            ruled_out = {(): [EOS], (SPACE,): [EOS, SPACE]}.get(tuple(ids[-1:]), [])
             log_probs[[PAD, UNK, BOS, *ruled_out]] = -torch.inf
             if log_probs.argmax() == EOS:
                 break
