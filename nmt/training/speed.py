@@ -39,8 +39,7 @@ def tokens_per_second(
     updates = sorted(loader.epoch_updates(0), key=lambda rows: longer_side(pairs, rows).max())
     places = (len(updates) * (2 * n + 1) // (2 * _UPDATES) for n in range(_UPDATES))
     shards = [loader.shard(pairs.take(updates[place])) for place in places]
-    # In half precision, the first update of each shape prepares its kernels.
-    for shard in shards if runtime.is_half else shards[:1]:
+    for shard in shards:  # the first update of each shape allocates memory and prepares kernels
         updater.update(shard, 0.0)
     runtime.wait()
     tokens = 0

@@ -77,7 +77,7 @@ class Updater:
         fast = FastModel(model, runtime, group.world_size)
         runtime.release_memory()  # NCCL takes its buffers when DDP first sends the weights
         with_loss = _ModelWithLoss(fast, objective, runtime)
-        self.compute_loss = group.data_parallel(with_loss, may_skip_parameters=has_plugins)
+        self.compute_loss = group.data_parallel(with_loss, has_plugins)
         self.clip_norm = settings.clip_norm
         self.optimisers = Optimisers(model, settings, runtime)
         self.parameters = list(model.parameters())

@@ -13,7 +13,7 @@ from nmt.job.compose import compose_request, compose_sweep
         ("model.d_k=7,8", []),
         ("seed=1,2", []),
         ("model.activation=relu,swiglu", ["model.d_ff: 64, 48"]),
-        ("optim.name=adam,muon", ["optim.lr", "optim.weight_decay"]),
+        ("optim.name=adam,muon", ["optim.lr", "optim.betas", "optim.weight_decay"]),
     ],
 )
 def test_a_sweep_names_each_difference_beyond_what_is_swept(nmt, tiny_run, sweep, further):
