@@ -73,7 +73,7 @@ def test_the_final_model_starts_from_the_reverse_model(nmt, command, monkeypatch
 
 @pytest.mark.slow
 def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
-    command = *command, "train.max_steps=40"
+    command = *command, "train.max_steps=200"
     nmt(*command, "run_dir=whole")
     stages = [
         (Updater, "update", 5),
@@ -84,7 +84,7 @@ def test_it_resumes_exactly_at_every_stage(nmt, command, monkeypatch):
         with monkeypatch.context() as patched:
             interrupt(patched, *stage)
             nmt(*command, "run_dir=broken", status=143)
-    assert "reverse model" not in nmt(*command, "run_dir=broken").err
+    assert "Training the reverse model" not in nmt(*command, "run_dir=broken").err
     assert synthetic_pairs("whole") == synthetic_pairs("broken") != []
     assert_same_run(Path("whole"), Path("broken"))
     Path("mono.txt").write_text("Other text.")

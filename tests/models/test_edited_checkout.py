@@ -95,4 +95,5 @@ def test_an_edit_reaches_training_and_translating(tiny_run, edit):
     assert notice in python("-m", "nmt", "train", *tiny_run, *settings).stderr
     engine, found, plain = json.loads(python("-c", ORACLE).stdout)
     assert engine == ("auto" if edit == "the loss" else "torch")
-    assert found == pytest.approx(plain, abs=2e-3)
+    # CTranslate2 gives the other tokens the probability of those that are never written.
+    assert found == pytest.approx(plain, abs=2e-3, rel=0.01 if engine == "auto" else 0)
