@@ -26,7 +26,7 @@ from nmt.store.run_dir import RunDir
 from nmt.system.files import read_json
 from nmt.training.distributed import ProcessGroup
 from scripts.bench.flops import Multiplier, flops_per_target_token
-from scripts.bench.harness import prepared
+from scripts.bench.harness import prepared, with_defaults
 from scripts.gpu_speed import projected_hours, set_up
 
 HEADING = "The run on the corpus:"
@@ -114,12 +114,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--minutes", type=float, required=True, help="to train for")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the run here")
     arguments = parser.parse_intermixed_args(argv)
-    given = {override.partition("=")[0] for override in arguments.overrides}
-    usual = [each for each in AS_THE_FULL_RUN if each.partition("=")[0] not in given]
+    overrides = with_defaults(AS_THE_FULL_RUN, arguments.overrides)
     with tempfile.TemporaryDirectory() as scratch:
         run = arguments.keep or Path(scratch, "run")
         budget = f"train.max_minutes={arguments.minutes}", f"run_dir={run}"
-        if status := cli.main(["train", *usual, *arguments.overrides, *budget]):
+        if status := cli.main(["train", *overrides, *budget]):
             return status
         print(HEADING, *(f"{name}: {text}" for name, text in report(run).items()), sep="\n")
     return 0

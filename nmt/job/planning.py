@@ -75,13 +75,13 @@ def timed_recipe(request: Request, facts: Facts, pairs: EncodedPairs) -> recipe.
     planned = recipe.complete(request, facts)
     if not request.settings.train.max_minutes:
         return planned
-    timed: dict[Hashable, Facts] = {}
+    timed = set[Hashable]()
     with progress_bar("Timing this machine"):
         while (shape := _shape_of(planned.settings, facts)) not in timed:
             if shape not in _speed_factors:
                 _speed_factors[shape] = _speed_factor(planned, facts, pairs)
-            timed[shape] = replace(facts, speed_factor=_speed_factors[shape])
-            planned = recipe.complete(request, timed[shape])
+            timed.add(shape)
+            planned = recipe.complete(request, replace(facts, speed_factor=_speed_factors[shape]))
             if len(timed) == _MOST_SHAPES:
                 break
     return planned

@@ -16,7 +16,7 @@ from nmt.training.loss import Loss
 
 _MOST_PARTS = 4  # more threads would only wait for the GIL
 _LEAST_TOKENS = 128  # in a part
-_MOST_PARAMETERS = 30_000_000  # each part has its own gradients, and a wide model gains nothing
+_MOST_PARAMETERS = 30_000_000  # each part holds its own copy of the gradients
 
 Gradients = tuple[Tensor | None, ...]
 

@@ -282,6 +282,12 @@ def compose(*overrides: str) -> Settings:
     return compose_request(overrides).settings
 
 
+def with_defaults(defaults: Sequence[str], overrides: Sequence[str]) -> list[str]:
+    """Each key once, since `nmt train` warns of a key that is given twice."""
+    given = {override.partition("=")[0] for override in overrides}
+    return [*(each for each in defaults if each.partition("=")[0] not in given), *overrides]
+
+
 def training_runtime(arguments: Namespace) -> Runtime:
     from nmt.device import Runtime
 

@@ -42,9 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     python = harness.peers_python(arguments)
-    given = {override.partition("=")[0] for override in arguments.overrides}
-    usual = [each for each in THE_PAPERS_NARROWED if each.partition("=")[0] not in given]
-    overrides = [*usual, *arguments.overrides]
+    overrides = harness.with_defaults(THE_PAPERS_NARROWED, arguments.overrides)
     settings = harness.compose(*overrides)
     corpus = harness.prepared(settings)
     os.environ["OMP_NUM_THREADS"] = "1"
