@@ -154,10 +154,9 @@ def _initial_model(job: TrainingJob, group: ProcessGroup, counts: torch.Tensor) 
     vocab_size = len(job.mix.tokenizer)
     torch.manual_seed(job.settings.seed)
     model = build_model(job.settings.model, vocab_size)
+    start_at_frequencies(model, counts)
     if job.initial_weights and group.rank == 0 and not any(job.run.checkpoints.glob("*.pt")):
         start_from(model, job.settings.model, job.initial_weights)
-    if not job.settings.train.init_from:
-        start_at_frequencies(model, counts)
     check_attention(model, vocab_size)
     return model
 

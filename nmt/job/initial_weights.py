@@ -7,7 +7,8 @@ import torch
 from torch import nn
 
 from nmt.config.architectures import Architecture
-from nmt.models.base import LinearHead, TranslationModel
+from nmt.models.base import TranslationModel
+from nmt.models.transformer import Transformer
 from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network
 from nmt.system.console import log
@@ -18,8 +19,8 @@ _DEPTHS = {"encoder_layers", "decoder_layers"}
 @torch.no_grad()
 def start_at_frequencies(model: TranslationModel, counts: torch.Tensor) -> None:
     """An output bias spares learning how common each token is (Meister and others, 2023)."""
-    if isinstance(head := model.output_head, LinearHead) and head.bias is not None:
-        head.bias.copy_(counts.log() - counts.log().mean())
+    if isinstance(model, Transformer) and model.output_bias is not None:
+        model.output_bias.copy_(counts.log() - counts.log().mean())
 
 
 def start_from(model: nn.Module, shape: Architecture, folder: Path) -> None:

@@ -12,7 +12,7 @@ from nmt.job.stages import synthetic
 from nmt.store.model_config import ModelConfig
 from nmt.store.run_dir import RunDir
 from nmt.store.stored_model import StoredModel
-from nmt.store.weights import save_model
+from nmt.store.weights import load_network, save_model
 from nmt.training.update import Updater
 from tests.helpers import assert_same_run, demo_lines, interrupt, tiny_model, write_sides
 
@@ -102,6 +102,20 @@ def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
     start_from(student, student.shape, Path("teacher"))
     for name, weight in student.state_dict().items():
         assert weight.equal(theirs[name.replace("decoder.1.", "decoder.2.")])
+
+
+def test_a_student_starts_with_its_teachers_output_bias(nmt, command, monkeypatch):
+    biases = []
+    build = fitting._initial_model
+
+    def spy(*arguments):
+        model = build(*arguments)
+        biases.append(model.output_bias.detach().clone())
+        return model
+
+    monkeypatch.setattr(fitting, "_initial_model", spy)
+    nmt(*command, "train.max_steps=1", "train.test=false")
+    assert biases[0].equal(load_network(StoredModel.read(Path("teacher"))).output_bias)
 
 
 def test_a_corpus_weight_holds_for_the_teachers_translations_too(nmt, command, monkeypatch):
