@@ -18,6 +18,7 @@ from itertools import islice
 from unittest.mock import patch
 
 import torch
+import torch._dynamo  # it notes Tensor's attributes when imported, so before they are patched
 
 from nmt.config.settings import Settings
 from nmt.data.batch import Batch, Packed
@@ -52,11 +53,12 @@ def run(arguments: Namespace) -> None:
     loader = DataLoader(
         pairs, settings.train.batch_tokens, settings.train.piece_tokens or 10**6, 1, runtime
     )
+    loss_rows = replace(runtime, device=torch.device("cuda")).loss_rows
     with closing(loader.shards(Position())) as shards:
         next(shards)
         started = time.process_time()
-        real = [shard for shard, _ in islice(shards, arguments.updates)]
-        loading = 1000 * (time.process_time() - started) / len(real)
+        tiny = [shrunk(shard, loss_rows) for shard, _ in islice(shards, arguments.updates)]
+        loading = 1000 * (time.process_time() - started) / len(tiny)
     started = time.process_time()
     updates = len(loader.epoch_updates(0))
     loading += 1000 * (time.process_time() - started) / updates
@@ -64,7 +66,7 @@ def run(arguments: Namespace) -> None:
     print(f"  {'the loader':22}{loading:.1f}")
     for kernels in ["fused", "compiled"][: 1 + arguments.compiled]:
         with as_on_a_gpu(kernels):
-            calls = time_calls(settings, replace(runtime, kernels=kernels), real)
+            calls = time_calls(settings, replace(runtime, kernels=kernels), tiny)
         in_all = loading + statistics.median(calls)
         print(
             f"  {f'the {kernels} path':22}{harness.spread(calls, '.1f'):24}"
@@ -95,15 +97,14 @@ def time_calls(settings: Settings, runtime: Runtime, shards: list[Shard]) -> lis
         optimisers = Updater(model, objective, settings.optim, runtime, ProcessGroup()).optimisers
     updater = Updater(model, objective, settings.optim, runtime, ProcessGroup())
     updater.optimisers = optimisers
-    tiny = [shrunk(shard, runtime.loss_rows) for shard in shards]
     times = []
     with patch.object(Runtime, "loss_rows", TINY_ROWS):
-        for shard in [*tiny[:10], *tiny]:
+        for shard in [*shards[:10], *shards]:
             started = time.perf_counter()
             updater.update(shard, 1e-6)
             updater.results(wait=False)
             times.append(1000 * (time.perf_counter() - started))
-    return times[-len(tiny) :]
+    return times[-len(shards) :]
 
 
 def shrunk(shard: Shard, loss_rows: int) -> Shard:

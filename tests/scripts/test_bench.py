@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from scripts.bench import counting, glossary, harness, placeholders, quality, re
 from scripts.bench.__main__ import main, parse
 from scripts.bench.harness import Turn
 from scripts.bench.probes import Probes
-from tests.helpers import demo_lines, write_sides
+from tests.helpers import ROOT, demo_lines, write_sides
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 
@@ -241,6 +242,14 @@ def test_a_base_update_stays_within_its_operations_and_bytes():
     assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding
     assert operations <= 1000
     assert 20e9 < moved <= 55e9
+
+
+@pytest.mark.slow
+def test_the_hosts_time_is_split_into_the_loader_and_the_calls(tiny_run):
+    corpus = [each for each in tiny_run if each.startswith("data.")]
+    command = [sys.executable, "-m", "scripts.bench", "host", *corpus, "--updates=2"]
+    printed = subprocess.check_output([*command, "tokenizer.vocab_size=500"], cwd=ROOT, text=True)
+    assert re.search(r"the loader +\d.*\n +the fused path +\d.* with the loader", printed)
 
 
 def test_the_documents_benchmark_empties_fills_and_grows_a_file(trained, capsys):
