@@ -64,15 +64,16 @@ def aligned_phrases(source: Words, target: Words, scores: DiceScores, longest: i
 
 def _links(source: Words, target: Words, scores: DiceScores) -> dict[int, int]:
     """Link the best-scoring two words, then the best two of the rest, and so on."""
-    keys = list(enumerate(map(_key, target)))
+    places = defaultdict(list)
+    for there, word in enumerate(target):
+        places[_key(word)].append(there)
     candidates = []
     for here, word in enumerate(source):
-        if partners := scores.get(_key(word)):
-            candidates += [
-                (_DISTANCE_COST * abs(here / len(source) - there / len(target)) - dice, here, there)
-                for there, key in keys
-                if (dice := partners.get(key))
-            ]
+        partners = scores.get(_key(word), {})
+        for key in partners.keys() & places.keys():
+            for there in places[key]:
+                distance = abs(here / len(source) - there / len(target))
+                candidates.append((_DISTANCE_COST * distance - partners[key], here, there))
     links = dict[int, int]()
     taken = set[int]()
     for _, here, there in sorted(candidates):

@@ -212,8 +212,8 @@ class Tokenizer:
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """The ids of each text, without BOS or EOS."""
         escaped = [_escaped(text) for text in texts]
-        if len(escaped) == 1:  # for a list, SentencePiece starts a thread
-            return [self._pieces.encode(escaped[0])]
+        if len(escaped) <= 2:  # for a list, SentencePiece starts a thread
+            return [self._pieces.encode(text) for text in escaped]
         return self._pieces.encode(escaped, num_threads=1)
 
     def encode_unspaced(self, text: str) -> list[int]:
