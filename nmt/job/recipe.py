@@ -38,7 +38,9 @@ LOWER_CASED = {"train.valid_lowercase": True}
 MANY_EPOCHS = 45
 R_DROP_WEIGHT = 2.0
 SAMPLES = 1024  # of a sampled softmax
-TOKENS_PER_WEIGHT = 2.5
+TOKENS_PER_WEIGHT = 2.0
+LONG_SENTENCE_TOKENS = 20
+_STEPS_THAT_REPAY_WORKERS = 1000
 SIZES = [
     Size(64, 3, 2),
     Size(96, 3, 2),
@@ -73,7 +75,7 @@ def complete(request: Request, facts: Facts) -> Recipe:
     optimiser = _optimiser(given, budget.size, budget.steps)
     steps_per_epoch = facts.target_tokens / budget.batch_tokens
     chosen = {
-        **flatten(request.settings.model.recipe_settings(budget.size), "model."),
+        **flatten(_model(request.settings, budget.size, facts), "model."),
         **regularisers,
         **optimiser,
         "optim.weight_decay": _weight_decay(optimiser | given, budget.steps, steps_per_epoch),
@@ -81,7 +83,8 @@ def complete(request: Request, facts: Facts) -> Recipe:
         **_softmax(request.settings, facts),
         "train.augment": True,
         "train.compile": "auto",
-        **_for_a_gpu(given, facts),
+        **_regrouping(given, facts, budget.steps),
+        **_checkpoints(given, facts),
         **(LOWER_CASED if request.settings.data.preprocessing == "lowercase-tokenized" else {}),
         **(MULTILINGUAL if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(budget.steps, budget.batch_tokens, facts),
@@ -110,27 +113,36 @@ def budget_of(request: Request, facts: Facts) -> Budget:
     return fitting[-1] if fitting else budgets[0]
 
 
+def _model(settings: Settings, size: Size, facts: Facts) -> Values:
+    """Sinusoids help to keep one's place in a long source. In short ones they only take room."""
+    chosen = settings.model.recipe_settings(size)
+    is_short = facts.source_tokens < LONG_SENTENCE_TOKENS * facts.pairs
+    if is_short and chosen.get("positions") == "sinusoidal+rotary":
+        chosen["positions"] = "rotary"
+    return chosen
+
+
 def _softmax(settings: Settings, facts: Facts) -> Values:
     """A GPU's batch holds much of the vocabulary anyway, and sampling would make it wait."""
     pays = facts.on_cpu and facts.vocab_size > 2 * SAMPLED_LOGITS and settings.train.has_plain_loss
     return {"train.sampled_softmax": SAMPLES} if pays else {}
 
 
-def _for_a_gpu(given: Values, facts: Facts) -> Values:
-    """A GPU computes on padding, and takes a thousand steps in a minute or two."""
-    if facts.on_cpu:
-        return {}
-    chosen: Values = {}
-    if given.get("train.augment", True) or given.get("tokenizer.dropout"):
-        chosen["train.regroup"] = True
-    if "train.save_every" not in given:
-        chosen["train.checkpoint_minutes"] = 10
-    return chosen
+def _regrouping(given: Values, facts: Facts, steps: int) -> Values:
+    """Worker processes spare padding and leave the GIL to training, but take seconds to start."""
+    varies = given.get("train.augment", True) or given.get("tokenizer.dropout")
+    pays = steps >= _STEPS_THAT_REPAY_WORKERS or not facts.on_cpu
+    return {"train.regroup": True} if varies and pays else {}
+
+
+def _checkpoints(given: Values, facts: Facts) -> Values:
+    """A GPU takes a thousand steps in a minute or two."""
+    return {} if facts.on_cpu or "train.save_every" in given else {"train.checkpoint_minutes": 10}
 
 
 def _regularisers(given: Values, epochs: float) -> Values:
     """More epochs get more noise, to keep the model from memorising the pairs."""
-    dropout = 0.0 if epochs < 5 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
+    dropout = 0.0 if epochs < 7 else 0.1 if epochs < 25 else 0.2 if epochs < 60 else 0.3
     # Without dropout, R-Drop's two passes would be the same.
     pays = epochs > MANY_EPOCHS and given.get("model.dropout", dropout) > 0
     pays = pays and not given.get("train.objective")

@@ -143,7 +143,7 @@ def test_a_short_run_that_asks_for_r_drop_gets_the_dropout_that_it_needs():
     assert plan(200_000, train__max_minutes=1, train__consistency=2).settings.model.dropout > 0
 
 
-def test_a_gpu_regroups_varied_pairs_and_writes_checkpoints_by_time():
+def test_varied_pairs_are_regrouped_and_a_gpu_writes_checkpoints_by_time():
     def chosen(device, **given):
         train = plan(30_000, device=device, **given).settings.train
         return train.regroup, train.checkpoint_minutes
@@ -151,4 +151,10 @@ def test_a_gpu_regroups_varied_pairs_and_writes_checkpoints_by_time():
     assert chosen(GPU) == (True, 10)
     assert chosen(GPU, train__augment=False, tokenizer__dropout=0.1) == (True, 10)
     assert chosen(GPU, train__augment=False, train__save_every=50) == (False, None)
-    assert chosen(CPU) == (False, None)
+    assert chosen(CPU) == (True, None)
+    assert chosen(CPU, train__max_steps=200) == (False, None)
+
+
+def test_only_long_sentences_get_sinusoids_beside_rotary_positions():
+    assert plan(30_000, length=12).settings.model.positions == "rotary"
+    assert plan(30_000, length=30).settings.model.positions == "sinusoidal+rotary"
