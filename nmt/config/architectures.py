@@ -56,7 +56,7 @@ class Architecture(Section, ABC):
         return self.model_dump(mode="json", exclude=REGULARISERS)
 
     @abstractmethod
-    def recipe_settings(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size, short_sources: bool) -> dict[str, Any]:
         """The recipe's values for a model of about this size. They fit the values already set."""
 
     @abstractmethod
@@ -136,7 +136,7 @@ class TransformerSettings(Architecture):
             )
         return self
 
-    def recipe_settings(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size, short_sources: bool) -> dict[str, Any]:
         """Pre-norm, rotary positions and SwiGLU learn faster than the paper's choices."""
         d_model = size.d_model
         heads = self.heads
@@ -147,6 +147,8 @@ class TransformerSettings(Architecture):
             d_model = 2 * heads * math.ceil(d_model / (2 * heads))
         # Rotary positions encode distance only under a dot product, so not for additive scores.
         can_rotate = (self.d_k or d_model // heads) % 2 == 0 and self.attention != "additive"
+        # Sinusoids help to keep one's place in a long source. In a short one they only take room.
+        rotary = "rotary" if short_sources else "sinusoidal+rotary"
         size = size._replace(d_model=d_model)
         activation = self.activation if "activation" in self.model_fields_set else "swiglu"
         return size._asdict() | {
@@ -154,7 +156,7 @@ class TransformerSettings(Architecture):
             "activation": activation,
             "heads": heads,
             "norm": "pre",
-            "positions": "sinusoidal+rotary" if can_rotate else "sinusoidal",
+            "positions": rotary if can_rotate else "sinusoidal",
             "output_bias": True,
             "mimetic_init": True,
         }
@@ -180,7 +182,7 @@ class RecurrentSettings(Architecture):
     d_hidden: Annotated[int, Field(ge=2, multiple_of=2)] = 1024
     """The width of the GRU's state; an even number."""
 
-    def recipe_settings(self, size: Size) -> dict[str, Any]:
+    def recipe_settings(self, size: Size, short_sources: bool) -> dict[str, Any]:
         """A GRU of twice the width has about the parameters of three Transformer layers."""
         return {
             "d_model": size.d_model,

@@ -74,8 +74,9 @@ def complete(request: Request, facts: Facts) -> Recipe:
     budget = replace(budget, given=regularisers | budget.given)
     optimiser = _optimiser(given, budget.size, budget.steps)
     steps_per_epoch = facts.target_tokens / budget.batch_tokens
+    short_sources = facts.source_tokens < LONG_SENTENCE_TOKENS * facts.pairs
     chosen = {
-        **flatten(_model(request.settings, budget.size, facts), "model."),
+        **flatten(request.settings.model.recipe_settings(budget.size, short_sources), "model."),
         **regularisers,
         **optimiser,
         "optim.weight_decay": _weight_decay(optimiser | given, budget.steps, steps_per_epoch),
@@ -111,15 +112,6 @@ def budget_of(request: Request, facts: Facts) -> Budget:
         and TOKENS_PER_WEIGHT * budget.size.layer_parameters <= budget.tokens
     ]
     return fitting[-1] if fitting else budgets[0]
-
-
-def _model(settings: Settings, size: Size, facts: Facts) -> Values:
-    """Sinusoids help to keep one's place in a long source. In short ones they only take room."""
-    chosen = settings.model.recipe_settings(size)
-    is_short = facts.source_tokens < LONG_SENTENCE_TOKENS * facts.pairs
-    if is_short and chosen.get("positions") == "sinusoidal+rotary":
-        chosen["positions"] = "rotary"
-    return chosen
 
 
 def _softmax(settings: Settings, facts: Facts) -> Values:

@@ -32,7 +32,7 @@ def _chosen_positions(request: Request) -> str | None:
         return None
     size = recipe.SIZES[0]
     size = size._replace(d_model=request.given.get("model.d_model", size.d_model))
-    return request.settings.model.recipe_settings(size).get("positions")
+    return request.settings.model.recipe_settings(size, short_sources=False).get("positions")
 
 
 def with_equal_softmax(requests: Sequence[Request]) -> list[Request]:
