@@ -22,7 +22,7 @@ from nmt.documents.markdown_parser import TooDeepError
 # What is around the text. It decides which signs would end that text early.
 Setting = Literal["paragraph", "line", "cell", "brackets"]
 
-_ENDS = {"cell": "|", "brackets": "[]|"}
+_ENDS = {"cell": "|", "brackets": "[]|`<$"}  # code, a tag or a formula may end outside an image
 _PROPERTIES = {"alt", "caption", "description", "label", "title"}
 _SPECIAL = regex.compile(r"[\\`*_~\[\]<{|&$]|(?<!\w):(?=[a-z])|!\Z")
 _WOULD_BE_LOST = regex.compile(r"\\(?![\w ])|\\(?=_)|&(?=#?\w+;)")

@@ -133,3 +133,8 @@ def test_a_wrapper_turns_to_the_target_s_direction():
 def test_brackets_that_never_close_are_refused(piece):
     with pytest.raises(UserError, match="limit of 100 levels"):
         job_for("a.md", piece + piece.removeprefix("---\na: ") * 50_000 + "\n---")
+
+
+def test_signs_in_the_texts_of_two_images_do_not_pair_up():
+    page = translated("a.md", b"![Hund](a.png) ![Hund](b.png)", lambda _: "dog `")
+    assert page == "![dog \\`](a.png) ![dog \\`](b.png)"
