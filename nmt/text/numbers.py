@@ -16,7 +16,13 @@ from unicode_rbnf import FormatPurpose, RbnfEngine
 
 from nmt.text.languages import WORD_CHARACTER, base_language, locale_of, month_names, words_of
 
-_NUMBER = regex.compile(r"\d++(?:[.,:：'’٫٬]\d++|[ \u00a0\u2009\u202f]\d{3}(?!\d))*+")
+_NUMBER = regex.compile(
+    r"(?P<time>\d\d?\s?h\s?\d\d(?!\d))|\d++(?:[.,:：'’٫٬]\d++|[ \u00a0\u2009\u202f]\d{3}(?!\d))*+"
+)
+_TIME = regex.compile(r"(?i)\d\d?(?:[:：]\d\d|\.\d\d\s?(?:[ap]\.?m|uhr|uur|h|o['’]clock)\b)")
+# Up to 39, for centuries and rulers: XIXe, Ier. A lone I is a word of several languages.
+_ROMAN = regex.compile(r"\b(?=[IVX]{2}|[VX]|Ier)(X{0,3})(IX|IV|V?I{0,3})(?:er?|[èe]me|º)?\b")
+_ROMAN_ONES = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _DIGITS = regex.compile(r"\d+")
 _AMBIGUOUS = regex.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand times more in another language
 _CODE = regex.compile(r"00\d+")  # such as 007
@@ -71,11 +77,12 @@ class Conventions:
         )
 
     def spelt(self, text: str) -> Counter[int]:
-        """The numbers up to a hundred that the text spells out, or names as a month."""
+        """The numbers up to a hundred that the text has as words, Roman numerals or months."""
         pattern, values = self._words
         if self.language == "en":
             text = regex.sub(r"\bmay\b", "", text)
-        return Counter(values[_folded(word)] for word in pattern.findall(text.casefold()))
+        roman = (10 * len(tens) + _ROMAN_ONES.index(ones) for tens, ones in _ROMAN.findall(text))
+        return Counter([*roman, *(values[_folded(w)] for w in pattern.findall(text.casefold()))])
 
     def spells(self, value: int, text: str) -> bool:
         """Whether the text spells out this larger number."""
@@ -145,7 +152,8 @@ class Conventions:
         value = self.value(match[0])
         runs = tuple(map(int, digits))
         # A number that is copied with its separators is unchanged. 8:00 is 8.
-        written = tuple(map(len, digits[1:])), runs
+        # But 23h55 is never 23.55, unless that is a time too.
+        written = "time" if match["time"] else tuple(map(len, digits[1:])), runs
         readings: set[Hashable] = {match[0], written, value if value is not None else written}
         if _AMBIGUOUS.fullmatch(match[0]):
             readings = {value}
@@ -154,9 +162,12 @@ class Conventions:
         parts = runs if value is None or " " in match[0] else ()
         if value is None and not any(runs[1:]):
             readings.add(runs[0])
+        if is_time(text, match.start()):
+            readings.add(("time", runs))
         if runs[0] < 12 and _AFTERNOON.match(text, match.end()):
             later = runs[0] + 12, *runs[1:]
-            readings |= {(written[0], later), *([] if any(runs[1:]) else later[:1])}
+            readings |= {(written[0], later), ("time", later)}
+            readings.update([] if any(runs[1:]) else later[:1])
         pattern, scales = self._scales
         scale_word = ""
         if value is not None and (word := pattern.match(text, match.end())):
@@ -205,6 +216,11 @@ class Conventions:
 
 
 conventions_of = cache(Conventions)
+
+
+def is_time(text: str, start: int) -> bool:
+    """Whether the number at this place is a time of day, as in "6.30 p.m.", and no decimal."""
+    return bool(_TIME.match(text, start))
 
 
 def _folded(text: str) -> str:

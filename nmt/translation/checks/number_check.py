@@ -7,7 +7,7 @@ import regex
 from babel.numbers import is_currency
 
 from nmt.text.languages import UNSPACED_LETTER, words_of
-from nmt.text.numbers import Conventions, Number, conventions_of
+from nmt.text.numbers import Conventions, Number, conventions_of, is_time
 from nmt.text.spans import Span
 from nmt.translation.result import Flag, listed
 
@@ -96,7 +96,7 @@ class NumberCheck:
         )
 
     def _copy(self, number: Number, source: str) -> str:
-        if self._is_version(number, source):
+        if self._is_version(number, source) or is_time(source, number.start):
             return number.text
         return self.ours.localised(number.text, self.theirs)
 
