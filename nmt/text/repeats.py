@@ -42,7 +42,7 @@ def repeated_words(
         return []
     given = list(map(str.lower, source_words))
     repeated = []
-    if has_double and not any(_loops(given, 1, 2)):
+    if has_double and not any(_loops(given, 1, 1)):
         repeated += _doubled_words(translation)
     for size, gap in _LOOPS:
         loops = list(_loops(written, size, gap))

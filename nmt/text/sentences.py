@@ -34,6 +34,7 @@ _QUOTES = "\"„“”«»‚‘’‹›'"
 _OPENING = "([（「『"
 _CLOSING = ")]）」』"
 _BRACKET_OR_QUOTE = regex.compile(f"[{regex.escape(_QUOTES + _OPENING + _CLOSING)}]")
+_OPENING_QUOTATION = regex.compile(r'(?P<mark>["„“«»])\p{L}[^"„“”«»]*+(?P<mark>["“”«»](?!\w))?')
 # A stop with the marks that close it. After an ASCII stop, a sentence starts only after a space.
 _STOP = regex.compile(
     rf"(?:(?P<ascii>[.!?;:…]++)(?P<closing>[{_QUOTES}\p{{Pe}}]*+)(?:\s[»›](?=\s))?(?=\s)"
@@ -41,7 +42,14 @@ _STOP = regex.compile(
 )
 _ORDINAL = regex.compile(r"(?:(?P<noun>\p{Lu}\p{Ll}++) )?(?<![\d.,])\d{1,3}\.$|\b[IVX]{1,5}\.$")
 # A sentence may go on after a quotation: „Halt!“, rief er.
-_GOES_ON = regex.compile(r"[\p{Ll}\p{Hiragana},，、;]|이?라고|하고")
+_GOES_ON = regex.compile(r"(?:[-–—] )?\p{Ll}|[\p{Hiragana},，、;]|이?라고|하고")
+# The abbreviations that sentencex misses, as far as their form shows them
+_ABBREVIATION = regex.compile(
+    r"(?<=(?<![\w.'’-]|\d )[B-DF-HJ-NP-TV-XZ][b-df-hj-km-np-qs-tvxz]{1,2}\.) \p{Lu}"  # Ms. Lee
+    r"|(?<=(?:\(\p{L}{1,4}|(?<!\w)[Vv]ol)\.) \d"  # (est. 1951)
+    r"|(?<=\d ?[ap]\.m\.) (?:\p{Lu}\p{Lu}?T\b|Eastern|Central|Pacific"  # 7 p.m. ET
+    r"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)"
+)
 _AFTER_COLON = regex.compile(r"(?<=[:：]\s?)")
 _NEXT_WORD = regex.compile(r"\p{L}*+")
 _LONGEST_OPENING_WORD = 5  # articles and pronouns are short; "Internationalen" is in a name
@@ -121,10 +129,12 @@ class Splitter:
         return [0, *(stop.end() for stop in stops if self._ends_sentence(text, stop))]
 
     def _ends_sentence(self, text: str, stop: regex.Match[str]) -> bool:
-        if stop["closing"] and _GOES_ON.match(text, stop.end()):
+        if _GOES_ON.match(text, stop.end()) and (stop["closing"] or _is_aside(text, stop)):
             return False
         if not stop["ascii"]:
             return True
+        if _ABBREVIATION.match(text, stop.end("ascii")):
+            return False
         before = text[max(0, stop.start() - _CONTEXT) : stop.end("ascii")]
         after = _BRACKET_OR_QUOTE.sub("", text[stop.end() : stop.end() + _CONTEXT])
         if writes_ordinals_with_a_stop(self.language) and (number := _ORDINAL.search(before)):
@@ -149,6 +159,19 @@ class Splitter:
     def _starts_with_month(self, text: str, start: int) -> bool:
         word = _NEXT_WORD.match(text, start)
         return bool(word and word[0].casefold() in month_names(self.language))
+
+
+def _is_aside(text: str, stop: regex.Match[str]) -> bool:
+    """Whether ? or ! ends only a part of a sentence, as in: Why? she asked."""
+    starts_in_lower_case = text[:1].islower()  # then the next sentence does too
+    return stop[0][0] in "?!" and not starts_in_lower_case
+
+
+def opening_quotes(sentence: Segment) -> list[Span]:
+    """The quotation mark that stands before a sentence's first word, and the one that closes it."""
+    quoted = _OPENING_QUOTATION.match(sentence.blanked("X"))
+    places = quoted.starts("mark") if quoted else []
+    return [Span(place, place + 1, sentence.text[place], "mark") for place in places]
 
 
 def _marks_around(text: str, starts: Sequence[int]) -> Iterator[Span]:

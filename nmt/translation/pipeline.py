@@ -22,11 +22,12 @@ from nmt.translation.steps.copies import copy_what_is_not_prose
 from nmt.translation.steps.icu_branches import split_icu_branches
 from nmt.translation.steps.missing import warn_of_missing
 from nmt.translation.steps.pieces import translate_in_pieces
+from nmt.translation.steps.retries import retry_greedily, retry_without_quotes
 from nmt.translation.steps.reuse import reuse_memory
 from nmt.translation.steps.search import search_and_check
 from nmt.translation.steps.sentences import split_sentences
 from nmt.translation.steps.threads import run_in_threads
-from nmt.translation.steps.word_edits import drop_echoes, put_back_lost
+from nmt.translation.steps.word_edits import drop_echoes, put_back_lost, respell
 from nmt.translation.task import Step, Task
 from nmt.translation.terms.glossary import Glossary
 
@@ -40,9 +41,12 @@ STEPS: list[Step] = [
     run_in_threads,
     restore_case,
     copy_what_is_not_prose,
+    retry_without_quotes,
     translate_in_pieces,
     drop_echoes,
     put_back_lost,
+    respell,
+    retry_greedily,
 ]
 
 

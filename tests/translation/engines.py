@@ -60,7 +60,8 @@ class Echo:
 class Scripted(Echo):
     """The script maps a pattern for a source to its hypotheses, best first. It echoes the rest.
 
-    A hypothesis is a replacement for the pattern, or that and its mean log-probability.
+    A hypothesis is a replacement for the pattern, or that and its mean log-probability. The
+    hypotheses may also be given for each size of the beam.
     """
 
     can_force_phrases = False
@@ -73,7 +74,7 @@ class Scripted(Echo):
     def search(self, queries, options):
         texts = [self.tokenizer.decode(query.source) for query in queries]
         self.seen += texts
-        found = (list(self.hypotheses(text)) for text in texts)
+        found = (list(self.hypotheses(text, options.beam)) for text in texts)
         return [
             with_runners_up(every[: options.n_best], [(e.ids, e.log_probability) for e in every])
             for every in found
@@ -82,9 +83,10 @@ class Scripted(Echo):
     def answer(self, source):
         return next(self.hypotheses(self.tokenizer.decode(source))).ids
 
-    def hypotheses(self, text):
+    def hypotheses(self, text, beam=4):
         pattern = next((each for each in self.script if re.fullmatch(each, text)), None)
         answers = self.script[pattern] if pattern else [text.replace("\\", "\\\\")]
+        answers = answers[beam] if isinstance(answers, dict) else answers
         for rank, answer in enumerate([answers] if isinstance(answers, str) else answers):
             answer, mean = (answer, -0.01 * 2**rank) if isinstance(answer, str) else answer
             (ids,) = self.tokenizer.encode([re.fullmatch(pattern or ".*", text).expand(answer)])

@@ -256,3 +256,70 @@ def test_a_spelt_line_break_is_no_part_of_the_words_around_it(tokenizer):
     translator = scripted(tokenizer, {"Ein Hund rennt.": "A dog runs."}, CORPUS)
     line = r"Ein Hund rennt.\nEin Hund rennt.\n"
     assert translator.translate([line]) == [r"A dog runs.\nA dog runs.\n"]
+
+
+@pytest.mark.parametrize(
+    ("number", "garbled", "mended"),
+    [("81.500", "81, 500", "81,500"), ("9,5", "9h5", "9.5"), ("3,8", "38", "3.8")],
+)
+def test_a_number_with_the_wrong_separators_is_respelt(tokenizer, number, garbled, mended):
+    found = best(tokenizer, f"Ein Kind hat {number} Hunde.", f"A child has {garbled} dogs.")
+    assert (found.text, found.flags) == (f"A child has {mended} dogs.", [])
+
+
+def test_a_time_that_is_put_back_keeps_its_point(tokenizer):
+    script = {"A dog runs at 6.30 am.": "Ein Hund rennt um 8 Uhr."}
+    translator = scripted(tokenizer, script, source_lang="en", target_lang="de")
+    assert "6.30" in translator.translate(list(script))[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "mended"),
+    [
+        ("There sits angela Merkel.", "There sits Angela Merkel."),
+        ("There sits Merkel, Angela.", "There sits Merkel, Angela."),
+    ],
+)
+def test_a_name_in_another_case_or_order_is_not_written_twice(tokenizer, answer, mended):
+    found = best(tokenizer, "Dort sitzt Angela Merkel.", answer)
+    assert (found.text, found.flags) == (mended, [])
+
+
+def test_a_first_word_is_no_part_of_a_name_for_its_capital_alone(tokenizer):
+    corpus = CORPUS + 3 * [("In einer Bank.", "In a bench."), ("Hunde in Bank.", "Dogs.")] * 2
+    corpus += [("Ein Hund, In Garten.", "A dog, In garden.")]
+    found = best(tokenizer, "In Xylqzvw rennt ein Hund.", "A dog runs at Xylqzvw.", corpus)
+    assert found.text == "A dog runs at Xylqzvw."
+
+
+def test_a_double_is_flagged_although_an_article_recurs_in_the_source(tokenizer):
+    source = "Dort hat ein Kind und ein Mann Hunde."
+    assert best(tokenizer, source, "A child and a man have dogs dogs.").flags == ["repeats"]
+
+
+@pytest.mark.parametrize(
+    ("greedy", "is_taken"),
+    [("A woman sits on a bench and a dog runs.", True), ("A woman woman sits on a bench.", False)],
+)
+def test_a_translation_that_stops_early_gives_way_to_a_whole_one(tokenizer, greedy, is_taken):
+    source = "Eine Frau sitzt auf einer Bank und ein Hund rennt."
+    answers = {4: "A woman.", 1: greedy}
+    found = best(tokenizer, source, answers)
+    assert (found.text, found.flags) == ((greedy, []) if is_taken else ("A woman.", ["length"]))
+    assert best(tokenizer, source, answers, protect=False).text == "A woman."
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [('"Eine woman sits."', "„A woman sits.“"), ('"A woman sits."', '"A woman sits."')],
+)
+def test_a_word_copied_after_a_quotation_mark_is_translated_without_it(tokenizer, answer, expected):
+    script = {"Eine Frau sitzt.": "A woman sits.", ".Eine Frau sitzt..": answer}
+    assert scripted(tokenizer, script, CORPUS).translate(["„Eine Frau sitzt.“"]) == [expected]
+
+
+def test_a_lone_tag_is_not_put_inside_a_word(tokenizer):
+    script = {"Ein Hund +rennt.": "Hund's-rennt.", "Ein Hund ?": "Hund"}
+    assert (
+        "Hund's-rennt" in scripted(tokenizer, script, CORPUS).translate(["Ein Hund <x/> rennt."])[0]
+    )

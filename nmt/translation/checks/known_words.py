@@ -85,8 +85,8 @@ class KnownWords:
         stems = (word[: max(4, len(word) - 2)] for word in name.split())
         if not is_exact:
             return all(stem in text for stem in stems)
-        if name.removesuffix("s") not in text:
-            return False
+        if name.removesuffix("s") not in text:  # the Brennan Centre is the "Centre Brennan"
+            return " " in name and all(self.holds_name(text, word) for word in name.split())
         genitive = f"{name.removesuffix('s')}’s", f"{name.removesuffix('s')}'s"
         endings = ["", "s"] if capitalises_nouns(self.model.config.target_lang) else [""]
         return any(occurrences(form, text) for form in (*(name + e for e in endings), *genitive))
@@ -173,7 +173,9 @@ class KnownWords:
             if self.knows(words[first][0]):
                 continue
             if words[first][0][0].isupper():
-                while first and self._joins_name(text, words[first - 1], words[first], -1):
+                # A first word has its capital in any case, and the targets may have "On" too.
+                least = int(self.is_usually_lower_case(words[0][0]))
+                while first > least and self._joins_name(text, words[first - 1], words[first], -1):
                     first -= 1
                 while place < len(words) and self._joins_name(text, words[place - 1], words[place]):
                     place += 1

@@ -89,7 +89,8 @@ class _Tags:
                 runs[group] = run
                 free = [word for word in free if word not in run]
         inside_a_run = {cut for run in runs.values() for cut in run[1:]}
-        cuts = [cut for cut in range(words.start, words.stop + 1) if cut not in inside_a_run]
+        between_words = (cut for cut in self.pair.cuts if words.start < cut < words.stop)
+        cuts = sorted({words.start, *between_words, words.stop} - inside_a_run)
         for group in (group for group in groups if group not in runs):
             cut = self._cut(group.start, part, cuts)
             runs[group] = range(cut, cut)

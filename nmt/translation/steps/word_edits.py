@@ -1,11 +1,15 @@
 """Repairs that edit a few words of a translation, and leave the rest as the model wrote it."""
 
+import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import regex
 
 from nmt.text.languages import words_of
 from nmt.text.segments import Segment
+from nmt.text.spans import Span
 from nmt.translation.alignment import SentencePair
 from nmt.translation.checks.known_words import KnownWords
 from nmt.translation.checks.rewording import rewords
@@ -22,6 +26,30 @@ from nmt.translation.result import (
 from nmt.translation.sentence_search import SentenceSearch
 from nmt.translation.task import Task
 from nmt.translation.terms.glossary import Term, lacking, required_terms
+
+
+def respell(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
+    """Mend a number that has only the wrong separators, and a name in the wrong letter case."""
+
+    def edit(sentence: Segment, old: Translation) -> str:
+        text = old.text
+        for span in lost_spans(old):
+            if len(places := _misspellings(span, sentence.text, text)) == 1:
+                text = text[: places[0].start] + span.text + text[places[0].stop :]
+        return text
+
+    return _edited(sentences, task, proceed(sentences), edit, operator.lt)
+
+
+def _misspellings(lost: Span, source: str, text: str) -> list[slice]:
+    if lost.name:
+        pattern = rf"(?i)(?<!\w){regex.escape(lost.text)}(?!\w)"
+    elif len(runs := regex.findall(r"\d+", lost.text)) > 1 and lost.text[0].isdigit():
+        pattern = rf"(?<!\d[.,]?){r'(?:[.,] ?| |h|)'.join(runs)}(?![.,]?\d)"
+    else:
+        return []
+    # The source may have that number too: 3.8 beside 38.
+    return [slice(*m.span()) for m in regex.finditer(pattern, text) if m[0] not in source]
 
 
 def put_back_lost(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
@@ -63,7 +91,22 @@ def _doubts(old: Translation, new: Translation, known: KnownWords) -> list[Flag]
 
 def drop_echoes(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
     """Write "a toy toy" as "a toy"."""
-    n_bests = proceed(sentences)
+
+    def edit(sentence: Segment, old: Translation) -> str:
+        has_echoes = "repeats" in old.flags and "cut" not in old.flags
+        return task.checker.without_echoes(sentence, old.text) if has_echoes else old.text
+
+    return _edited(sentences, task, proceed(sentences), edit, operator.le)
+
+
+def _edited(
+    sentences: Sequence[Segment],
+    task: Task,
+    n_bests: list[NBest],
+    edit: Callable[[Segment, Translation], str],
+    is_better: Callable[[tuple[int, int], tuple[int, int]], bool],
+) -> list[NBest]:
+    """Edit each flagged translation. `is_better` compares the new one's faults with the old."""
     if not task.options.protect:
         return n_bests
     search = task.search
@@ -71,8 +114,7 @@ def drop_echoes(sentences: Sequence[Segment], task: Task, proceed: Translate) ->
         (n, old, text)
         for n, n_best in enumerate(n_bests)
         for old in n_best
-        if "repeats" in old.flags and "cut" not in old.flags
-        if (text := search.checker.without_echoes(sentences[n], old.text)) != old.text
+        if old.flags and (text := edit(sentences[n], old)) != old.text
         if SentencePair(search.model, sentences[n].text, text).can_be_scored
     ]
     if not faulty:
@@ -80,7 +122,7 @@ def drop_echoes(sentences: Sequence[Segment], task: Task, proceed: Translate) ->
     scored = search.scored([(sentences[n], text) for n, _, text in faulty])
     for (n, old, _), edited in zip(faulty, scored, strict=True):
         new = _checked(search, sentences[n], old, edited)
-        if faults(new) <= faults(old):
+        if is_better(faults(new), faults(old)):
             n_bests[n] = _replaced(search, n_bests[n], old, new)
     return n_bests
 

@@ -33,6 +33,7 @@ _RUNNERS_UP = 6
 _SHORTEST_PART = 4  # of a compound, in letters
 _SENTENCE_MARKS = set(".,;:!?")  # a term never takes the place of one
 _AFTER_AN_ELISION = regex.compile(r"(?<=\p{L})['’](?!s\b)\p{L}")  # the place after the d of d'une
+_AFTER_A_CLOSING_MARK = regex.compile(r'(?<=\S["”»)])(?!\w)')
 _GUESSED = Flag("unsure", "The model left out a term, a name or the like, so its place is a guess.")
 
 Found = list[list[Translation]]  # an n-best list for each source
@@ -263,7 +264,8 @@ def _rewritten(
             cut = best_cut(before, [n for n in pair.cuts if not {n - 1, n} <= taken])
             place = words[cut - 1].stop if cut else 0
             has_sign = cut and not term.translation[0].isalnum() and text[place - 1].isascii()
-            edits.append((place, place, f" {term.translation}" if has_sign else term.translation))
+            space = " " * bool(has_sign or _AFTER_A_CLOSING_MARK.match(text, place))
+            edits.append((place, place, space + term.translation))
             flags = [_GUESSED]
     result = ""
     end = 0
