@@ -9,8 +9,6 @@ model shape for each budget, while Eole keeps one shape.
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from nmt.config.architectures import Architecture
 from nmt.job.preparation import Prepared
 from nmt.store.stored_model import StoredModel
@@ -19,6 +17,7 @@ from nmt.system.text_file import TextFile
 from nmt.text.metrics import Scorer
 from scripts.bench import eole_peer, harness
 from scripts.bench.harness import Worker, run_command
+from scripts.plot_bleu import plot
 
 BUDGETS = [0.625, 1.25, 2.5, 5]
 
@@ -54,7 +53,9 @@ def run(arguments: Namespace) -> None:
         print(f"  {minutes:8g}{ours[-1]:8.2f}{theirs[-1]:8.2f}  {shape}", flush=True)
     print(f"  {verdict(budgets, ours, theirs[-1])}")
     if arguments.plot:
-        _plot(budgets, {"nmt": ours, "Eole": theirs}, machine).savefig(arguments.plot, dpi=130)
+        figure = plot(budgets, {"nmt": ours, "Eole": theirs}, machine)
+        figure.axes[0].axhline(theirs[-1], color="grey", linestyle=":", linewidth=1)
+        figure.savefig(arguments.plot)
 
 
 def describe_shape(model: Architecture, vocabulary: int) -> str:
@@ -91,20 +92,3 @@ def _eole_bleu(python: str, config: Path, minutes: float, corpus: Prepared, lang
     lines = TextFile(str(folder / "test.out"), "utf-8")
     hypotheses = [tokenizer.decode(tokenizer.ids_of(line.split())) for line in lines]
     return Scorer([references], language).bleu(hypotheses)
-
-
-def _plot(budgets: list[float], scores: dict[str, list[float]], machine: str) -> Figure:
-    figure = Figure(figsize=(6, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for (name, bleu), marker in zip(scores.items(), "os", strict=True):
-        axes.plot(budgets, bleu, marker=marker, label=name)
-        for point in zip(budgets, bleu, strict=True):
-            above = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-            axes.annotate(f"{point[1]:.1f}", point, fontsize=8, **above)
-    axes.axhline(scores["Eole"][-1], color="grey", linestyle=":", linewidth=1)
-    axes.set(xlabel="minutes of training", ylabel="test BLEU", xlim=(0, None))
-    axes.set_title(machine, fontsize=9, parse_math=False)
-    axes.margins(y=0.1)
-    axes.legend(loc="lower right", frameon=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure
