@@ -21,7 +21,9 @@ _NUMBER = regex.compile(
 )
 _TIME = regex.compile(r"(?i)\d\d?(?:[:：]\d\d|\.\d\d\s?(?:[ap]\.?m|uhr|uur|h|o['’]clock)\b)")
 # Up to 39, for centuries and rulers: XIXe, Ier. A lone I is a word of several languages.
-_ROMAN = regex.compile(r"\b(?=[IVX]{2}|[VX]|Ier)(X{0,3})(IX|IV|V?I{0,3})(?:er?|[èe]me|º)?\b")
+_ROMAN = regex.compile(
+    r"\b(?=[IVX]{2}|[VX]|Ier)(X{0,3})(IX|IV|V?I{0,3})(?<=[IVX])(?:e|[èe]me|º|(?<=\bI)er)?\b"
+)
 _ROMAN_ONES = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _DIGITS = regex.compile(r"\d+")
 _AMBIGUOUS = regex.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand times more in another language
