@@ -132,17 +132,22 @@ def _translate_lines(
 ) -> None:
     from nmt.translation.files import lines_of
 
-    chunks = _chunks_as_they_come(lines_of(file))
     show = _as_json if arguments.json else _as_lines
     pipeline = options.open_pipeline(arguments, checked)
+    bar = pipeline.model.progress_bar
+    # A pipe has no known size, and translations on a terminal would run into an open bar.
+    has_one_bar = file.can_be_read_again and not output.isatty()
     has_text = False
-    for lines in chunks:
-        results = pipeline.translate(lines, count(flagged.total + 1))
-        output.write("".join(show(n_best, arguments.n_best) for n_best in results).encode())
-        output.flush()
-        for source, n_best in zip(lines, results, strict=True):
-            flagged.add(source, n_best[0])
-            has_text |= bool(source.strip())
+    with bar("Translating", lines_of(file)) if has_one_bar else nullcontext():
+        for lines in _chunks_as_they_come(lines_of(file)):
+            label = f"Translating up to line {flagged.total + len(lines):,}"
+            with nullcontext() if has_one_bar else bar(label, lines):
+                results = pipeline.translate(lines, count(flagged.total + 1))
+            output.write("".join(show(n_best, arguments.n_best) for n_best in results).encode())
+            output.flush()
+            for source, n_best in zip(lines, results, strict=True):
+                flagged.add(source, n_best[0])
+                has_text |= bool(source.strip())
     if has_text:
         pipeline.warn_if_unused()
 
@@ -162,7 +167,8 @@ def _translate_document(
     pipeline = options.open_pipeline(arguments, checked)
     overrule = None if arguments.ignore_languages else "--ignore-languages"
     job = open_job(pipeline, source, format, earlier, overrule, flagged)
-    content = translate_document(pipeline, job)
+    with pipeline.model.progress_bar("Translating", job.lines):
+        content = translate_document(pipeline, job)
     log.info(job.summary())
     return content
 

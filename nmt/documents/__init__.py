@@ -5,7 +5,7 @@ No module here knows a model. To add a format, subclass `Document`, and list it 
 
 import re
 from importlib import import_module
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmt.system.errors import UserError
@@ -66,7 +66,7 @@ def format_of(file: "TextFile", content: bytes | None = None) -> str:
     if ending_of(str(file)) != ".xml":
         return format_by_name(str(file))
     if content is None:
-        content = file.head(_BEFORE_THE_ROOT) if Path(file.path).is_file() else b""
+        content = file.head(_BEFORE_THE_ROOT) if file.can_be_read_again else b""
     root = re.match(_ROOT, content[:_BEFORE_THE_ROOT].replace(b"\0", b""))
     return _BY_ROOT.get(root[1], "lines") if root else "lines"
 

@@ -1,7 +1,5 @@
 """Recognising structured text that no format here reads. Translating its lines would break it."""
 
-from pathlib import Path
-
 import regex
 
 from nmt.documents import ending_of
@@ -59,7 +57,7 @@ def is_test_set(file: TextFile) -> bool:
 
 def _start_of(file: TextFile) -> bytes:
     """A pipe can be read only once, so it is not looked into."""
-    return file.head(_START_BYTES) if file.path != "-" and Path(file.path).is_file() else b""
+    return file.head(_START_BYTES) if file.can_be_read_again else b""
 
 
 def check_is_plain(file: TextFile, option: str) -> None:

@@ -40,6 +40,12 @@ class TextFile:
     def __str__(self) -> str:
         return self.label or ("standard input" if self.path == "-" else str(self.path))
 
+    @property
+    def can_be_read_again(self) -> bool:
+        """What is read from a pipe is gone. On macOS, that holds for any open descriptor."""
+        is_descriptor = self.path == "-" or str(self.path).startswith(("/dev/stdin", "/dev/fd/"))
+        return not is_descriptor and Path(self.path).is_file()
+
     def __iter__(self) -> Iterator[str]:
         """Yield the lines without their ends. Only LF ends a line, since corpora hold stray CRs."""
         with self.reading(), self._opened() as stream:

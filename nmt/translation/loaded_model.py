@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from nmt.config.options import Options, SearchLimits
 from nmt.config.settings import MAX_SEGMENT_TOKENS
@@ -17,6 +18,8 @@ from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.languages import closest_language
 from nmt.text.moses import postprocess, preprocess
 from nmt.text.tokenizer import Tokenizer, normalise
+
+_SOURCES_COUNTED = 4096  # a bar estimates the tokens of any more from their characters
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,11 @@ class LoadedModel:
 
     def progress_bar(self, label: str, sources: Iterable[str]) -> AbstractContextManager[Bar]:
         """A bar that the engine fills as it translates these sources."""
-        tokens = sum(len(ids) + 1 for ids in self.tokenizer.encode(sources))
-        return progress_bar(label, tokens, "source tokens")
+        rest = iter(sources)
+        sample = list(islice(rest, _SOURCES_COUNTED))
+        tokens = sum(len(ids) + 1 for ids in self.tokenizer.encode(sample))
+        share = _characters(rest) / max(1, _characters(sample))
+        return progress_bar(label, tokens * (1 + share), "source tokens")
 
     def encode_targets(self, texts: Iterable[str]) -> list[list[int]]:
         return self.tokenizer.encode(self.preprocess(t, self.config.target_lang) for t in texts)
@@ -110,6 +116,10 @@ class LoadedModel:
         pairs = list(zip(sources, self.encode_targets(targets), strict=True))
         totals = zip(pairs, map(sum, self.engine.score(pairs, options.batch_size)), strict=True)
         return [Hypothesis.scored(ids, total, options.length_penalty) for (_, ids), total in totals]
+
+
+def _characters(lines: Iterable[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
 
 
 def check_length(ids: list[int], name: str, *, allow_empty: bool = True) -> None:

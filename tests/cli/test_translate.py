@@ -12,6 +12,7 @@ import torch
 from nmt.cli import translate as translate_command
 from nmt.engines.torch_engine import TorchEngine
 from nmt.store.weights import read_weights, write_weights
+from nmt.system.progress_bar import Bar
 from tests.helpers import command_line, demo_lines, run_process
 
 SENTENCES = demo_lines("test.de", 20)
@@ -37,6 +38,45 @@ def test_lines_keep_their_order_in_any_batch_and_chunk(translate, monkeypatch):
     assert translate("\n".join(SENTENCES)) == alone
     monkeypatch.setattr(translate_command, "_CHUNK_LINES", 7)
     assert translate("\n".join(SENTENCES), "--batch-size", 3) == alone
+
+
+@pytest.fixture
+def bars(monkeypatch):
+    opened = []
+
+    def bar(*arguments):
+        opened.append(Bar(*arguments))
+        return opened[-1]
+
+    monkeypatch.setattr("nmt.system.progress_bar.Bar", bar)
+    monkeypatch.setattr("nmt.translation.loaded_model._SOURCES_COUNTED", 10)
+    monkeypatch.setattr(translate_command, "_CHUNK_LINES", 7)
+    return opened
+
+
+@pytest.mark.parametrize("name", ["in.txt", "in.md"])
+def test_one_bar_covers_a_whole_file(nmt, trained, bars, name):
+    Path(name).write_text("\n\n".join(SENTENCES))
+    nmt("translate", trained, "-i", name, "--no-protect")
+    (bar,) = bars
+    assert bar.done == pytest.approx(bar.total, rel=0.2)
+    assert bar.done > 100
+
+
+def test_a_descriptor_is_read_once_with_a_bar_for_each_chunk(nmt, trained, translate, bars):
+    expected = translate("\n".join(SENTENCES))
+    with Path("in.txt").open() as stream:
+        output = nmt("translate", trained, "-i", f"/dev/fd/{stream.fileno()}").out
+    assert output.splitlines() == expected
+    assert len(bars) > 3
+    assert bars[-1].label == "Translating up to line 20"
+
+
+def test_a_bad_line_late_in_a_file_is_found_before_any_work(nmt, trained, bars):
+    Path("in.txt").write_bytes("\n".join(SENTENCES).encode() + b"\nK\xe4se\n")
+    outcome = nmt("translate", trained, "-i", "in.txt", status=2)
+    assert "line 21" in outcome.err
+    assert not outcome.out
 
 
 def test_untidy_text_translates_as_clean_text(translate):
