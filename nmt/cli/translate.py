@@ -23,7 +23,7 @@ from nmt.cli import options
 from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.outputs import is_page_or_plot, opened_output, output_format
+from nmt.system.outputs import is_descriptor, is_page_or_plot, opened_output, output_format
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
@@ -135,8 +135,10 @@ def _translate_lines(
     show = _as_json if arguments.json else _as_lines
     pipeline = options.open_pipeline(arguments, checked)
     bar = pipeline.model.progress_bar
-    # A pipe has no known size, and translations on a terminal would run into an open bar.
-    has_one_bar = file.can_be_read_again and not output.isatty()
+    # One bar needs a first pass over the file. On macOS, that would use up an open descriptor.
+    is_open = arguments.input == "/dev/stdin" or is_descriptor(arguments.input)
+    # Translations on a terminal would run into an open bar.
+    has_one_bar = file.is_regular and not is_open and not output.isatty()
     has_text = False
     with bar("Translating", lines_of(file)) if has_one_bar else nullcontext():
         for lines in _chunks_as_they_come(lines_of(file)):

@@ -66,7 +66,7 @@ def format_of(file: "TextFile", content: bytes | None = None) -> str:
     if ending_of(str(file)) != ".xml":
         return format_by_name(str(file))
     if content is None:
-        content = file.head(_BEFORE_THE_ROOT) if file.can_be_read_again else b""
+        content = file.head(_BEFORE_THE_ROOT) if file.is_regular else b""
     root = re.match(_ROOT, content[:_BEFORE_THE_ROOT].replace(b"\0", b""))
     return _BY_ROOT.get(root[1], "lines") if root else "lines"
 

@@ -57,7 +57,7 @@ def is_test_set(file: TextFile) -> bool:
 
 def _start_of(file: TextFile) -> bytes:
     """A pipe can be read only once, so it is not looked into."""
-    return file.head(_START_BYTES) if file.can_be_read_again else b""
+    return file.head(_START_BYTES) if file.is_regular else b""
 
 
 def check_is_plain(file: TextFile, option: str) -> None:

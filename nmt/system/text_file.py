@@ -41,10 +41,9 @@ class TextFile:
         return self.label or ("standard input" if self.path == "-" else str(self.path))
 
     @property
-    def can_be_read_again(self) -> bool:
-        """What is read from a pipe is gone. On macOS, that holds for any open descriptor."""
-        is_descriptor = self.path == "-" or str(self.path).startswith(("/dev/stdin", "/dev/fd/"))
-        return not is_descriptor and Path(self.path).is_file()
+    def is_regular(self) -> bool:
+        """False for a pipe, which can be read only once."""
+        return self.path != "-" and Path(self.path).is_file()
 
     def __iter__(self) -> Iterator[str]:
         """Yield the lines without their ends. Only LF ends a line, since corpora hold stray CRs."""

@@ -72,6 +72,13 @@ def test_a_descriptor_is_read_once_with_a_bar_for_each_chunk(nmt, trained, trans
     assert bars[-1].label == "Translating up to line 20"
 
 
+def test_structured_text_is_refused_from_a_descriptor_too(nmt, trained):
+    Path("in.txt").write_text('{\n  "dog": "Ein Hund rennt.",\n  "cat": "Eine Katze."\n}\n')
+    with Path("in.txt").open() as stream:
+        outcome = nmt("translate", trained, "-i", f"/dev/fd/{stream.fileno()}", status=2)
+    assert "--format" in outcome.err
+
+
 def test_a_bad_line_late_in_a_file_is_found_before_any_work(nmt, trained, bars):
     Path("in.txt").write_bytes("\n".join(SENTENCES).encode() + b"\nK\xe4se\n")
     outcome = nmt("translate", trained, "-i", "in.txt", status=2)
