@@ -113,6 +113,24 @@ def test_a_name_is_put_back_unless_the_corpus_transliterates_names(tokenizer):
 
 
 @pytest.mark.parametrize(
+    ("source", "answer"),
+    [
+        ("Dort sitzt Angelu Merkelovou.", "There sits Angela Merkel."),
+        ("Dort sitzt Mnichov.", "There sits Munich."),
+        ("Wozmi einen Ball.", "Take a ball."),
+        ("Eine Frau sitzt auf Mailand.", "A woman sits on Milan."),
+    ],
+)
+def test_no_name_is_written_over_words_where_the_corpus_changes_most_names(
+    tokenizer, source, answer
+):
+    changed = [(f"Dort sitzt {a}{b}ovou.", f"There sits {a}{b}.") for a in "KLMNP" for b in "ao"]
+    assert best(tokenizer, source, answer, script={".*": answer}).text != answer
+    found = best(tokenizer, source, answer, CORPUS + changed, script={".*": answer})
+    assert (found.text, found.flags) == (answer, ["unknown"])
+
+
+@pytest.mark.parametrize(
     ("line", "expected"),
     [
         ("EIN HUND RENNT ÜBER DIE STRASSE.", "A DOG RUNS ACROSS THE STREET."),

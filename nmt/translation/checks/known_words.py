@@ -57,6 +57,10 @@ class KnownWords:
         self._doubled = DOUBLED_BY_GRAMMAR.get(base_language(model.config.target_lang), set())
         self._is_derived = lru_cache(100_000)(self._can_be_derived)
         self.copies_names = bool(self.lexicon and self.lexicon.copies_names)
+        # Otherwise one of the languages inflects names, or has its own for many places.
+        self.copies_names_exactly = (
+            not self.lexicon or self.lexicon.copied_names >= _SHARE_OF_EXACT_NAMES
+        )
 
     def knows(self, word: str) -> bool:
         """Whether the model has learnt the word in any letter case."""
@@ -81,9 +85,8 @@ class KnownWords:
         """Whether a translation has the name. A language that inflects names may change its end."""
         text = text.replace("-", " ")  # German joins a name to its noun
         name = name.replace("-", " ")
-        is_exact = not self.lexicon or self.lexicon.copied_names >= _SHARE_OF_EXACT_NAMES
         stems = (word[: max(4, len(word) - 2)] for word in name.split())
-        if not is_exact:
+        if not self.copies_names_exactly:
             return all(stem in text for stem in stems)
         if name.removesuffix("s") not in text:  # the Brennan Centre is the "Centre Brennan"
             return " " in name and all(self.holds_name(text, word) for word in name.split())

@@ -58,31 +58,35 @@ def put_back_lost(sentences: Sequence[Segment], task: Task, proceed: Translate) 
     if not task.options.protect:
         return n_bests
     search = task.search
-    faulty = [(n, old) for n, n_best in enumerate(n_bests) for old in n_best if lost_spans(old)]
+    known = search.checker.known
+    faulty = [
+        (n, old, spans)
+        for n, n_best in enumerate(n_bests)
+        for old in n_best
+        if (spans := [s for s in lost_spans(old) if known.copies_names_exactly or not s.name])
+    ]
     if not faulty:
         return n_bests
     owed = [
-        (sentences[n], old, [Term(slice(*span[:2]), span.text) for span in lost_spans(old)])
-        for n, old in faulty
+        (sentences[n], old, [Term(slice(*span[:2]), span.text) for span in spans])
+        for n, old, spans in faulty
     ]
-    for (n, old), edited in zip(faulty, search.with_terms(owed), strict=True):
+    for (n, old, spans), edited in zip(faulty, search.with_terms(owed), strict=True):
         new = _checked(search, sentences[n], old, edited)
-        restored = [span.text for span in lost_spans(old)]
-        if faults(new) >= faults(old) or rewords(
-            old.text, new.text, restored, search.checker.known
-        ):
+        restored = [span.text for span in spans]
+        if faults(new) >= faults(old) or rewords(old.text, new.text, restored, known):
             continue
-        new = flagged(new, _doubts(old, new, search.checker.known))
+        new = flagged(new, _doubts(old, new, spans, known))
         n_bests[n] = _replaced(search, n_bests[n], old, new)
     return n_bests
 
 
-def _doubts(old: Translation, new: Translation, known: KnownWords) -> list[Flag]:
+def _doubts(old: Translation, new: Translation, spans: list[Span], known: KnownWords) -> list[Flag]:
     """The model may have been right: a name may be a noun, or have a translation."""
-    guesses = [span.text for span in lost_spans(old) if span.name == "perhaps a name"]
+    guesses = [span.text for span in spans if span.name == "perhaps a name"]
     if guesses:
         return [Flag("unknown", f"It copies {listed(guesses)}. If that is no name, translate it.")]
-    restored = [span.text for span in lost_spans(old)]
+    restored = [span.text for span in spans]
     dropped = Counter(words_of(old.text)) - Counter(words_of(new.text))
     if words := list(filter(known.is_target_word, dropped)):
         return [Flag("unsure", f"{listed(restored)} stands where the model wrote {listed(words)}.")]
