@@ -59,7 +59,7 @@ def checks_for(arguments: argparse.Namespace, cards: int, scratch: str) -> dict[
     places = f"run_dir={scratch}/run", f"data.cache_dir={scratch}/cache"
     demo = ["-m", "nmt", "train", *DEMO, device, *places]
     checks = {
-        "tests": Check(["-m", "pytest", "-q", "-rs", "--tb=short", "-m", "gpu"], 200),
+        "tests": Check(["-m", "pytest", "-q", "-rs", "--tb=short", "tests/test_gpu.py"], 200),
         "base": speed("base", 60, "train.compile=false"),
         "base, compiled": speed("base", 180, "train.compile=true"),
         "demo's BLEU": Check(demo, 90, r"(?m)^BLEU +([\d.]+)", MIN_DEMO_BLEU),
