@@ -90,7 +90,9 @@ def measure(settings: Settings, seconds: float, group: ProcessGroup) -> str:
     updater, loader = set_up(settings, pairs, vocab_size, group)
     waited = time.perf_counter() - started
     runtime = updater.runtime
-    if runtime.kernels == "plain" or (settings.train.compile is True and not runtime.is_compiled):
+    if runtime.kernels == "plain" or (
+        settings.train.compile is True and runtime.kernels != "compiled"
+    ):
         raise RunError(f"the self-check fell back on the {runtime.kernels} kernels")
     with closing(loader.shards(Position())) as shards:
         tokens_per_second(updater, shards, seconds / 3)  # the first updates allocate memory
@@ -98,8 +100,7 @@ def measure(settings: Settings, seconds: float, group: ProcessGroup) -> str:
     memory = f"{torch.cuda.max_memory_allocated() / 1e9:.1f} GB, " if runtime.is_cuda else ""
     return (
         f"{speed:,.0f} target tokens/s, {memory}micro-batches of {loader.micro_batch_tokens:,}, "
-        f"{runtime.kernels} kernels, ready in {waited:.0f} s; "
-        f"about {projected_hours(settings, speed):,.1f} hours for the run"
+        f"ready in {waited:.0f} s; about {projected_hours(settings, speed):,.1f} hours for the run"
     )
 
 

@@ -1,15 +1,12 @@
 """What `make gpu-check` runs on a card. NMT_TEST_DEVICE=cpu tries the tests themselves."""
 
 import json
-import math
 import os
-import random
 import signal
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
@@ -18,8 +15,7 @@ from nmt.data.batching import Shard
 from nmt.device import Runtime
 from nmt.training.checkpoints import load_checkpoint
 from nmt.training.distributed import ProcessGroup
-from nmt.training.objectives import RDrop, TeacherForcing
-from nmt.training.packed_attention import _spans_of, row_tensors
+from nmt.training.objectives import TeacherForcing
 from nmt.training.update import Updater
 from tests.helpers import (
     CPU,
@@ -31,7 +27,6 @@ from tests.helpers import (
     tiny_model,
     wait_for_a_checkpoint,
 )
-from tests.training import plain_kernels
 from tests.training.checking import self_check
 
 DEVICE = os.environ.get("NMT_TEST_DEVICE", "cuda")
@@ -54,11 +49,11 @@ def runtime_for(precision):
     return runtime
 
 
-def updater_on(runtime, optimiser="adam", objective=None, **variant):
+def updater_on(runtime, optimiser="adam", **variant):
     model = tiny_model(d_model=64, **variant).train().to(runtime.device)
     return Updater(
         model,
-        objective or TeacherForcing.smoothed(0.1),
+        TeacherForcing.smoothed(0.1),
         OptimSettings(name=optimiser, clip_norm=None),
         runtime,
         ProcessGroup(),
@@ -100,87 +95,6 @@ def test_the_compiled_layers_pass_the_self_check_and_learn():
         updater.update(shard_on(runtime), 3e-3)
     first, *_, last = updater.results(wait=True)
     assert last.cross_entropy < 0.7 * first.cross_entropy
-
-
-@cuda_only
-@pytest.mark.parametrize("size", [6, 48, 64, 128])
-@pytest.mark.parametrize(
-    ("kind", "before", "after"), [("encoder", 999, 999), ("decoder", 2, 0), ("cross", 999, 999)]
-)
-def test_the_attention_kernels_give_the_plain_results(kind, before, after, size):
-    from nmt.training import attention_kernels
-
-    sides = random_sentences([30, 0, 250, 2, 64]), random_sentences([17, 144, 0, 8, 63])
-    batch = batch_of(*sides).to(runtime_for("bf16").device)
-    source, _, target, _, spans = row_tensors(batch.source, batch.target)
-    queries = len(source if kind == "encoder" else target)
-    keys = len(target if kind == "decoder" else source)
-    q, gradient = torch.randn(queries, 6, size).to(source.device, torch.bfloat16).chunk(2, dim=1)
-    k, v = torch.randn(keys, 6, size).to(q).chunk(2, dim=1)
-    both = _spans_of(kind, spans, queries, keys)
-    results = []
-    for kernels in (attention_kernels, plain_kernels):
-        options = before, after, size**-0.5
-        saved = kernels.forward(q, k, v, both[0], *options)
-        results.append([saved[0], *kernels.backward(gradient, q, k, v, *saved, *both, *options)])
-    for found, expected in zip(*results, strict=True):
-        assert (found - expected).float().norm() < 0.01 * expected.float().norm()
-
-
-def graphed_updater(objective=None):
-    runtime = replace(runtime_for("bf16"), kernels="graphed")
-    updater = updater_on(runtime, objective=objective, dropout=0.1, **VARIANTS[0])
-    return updater, updater.compute_loss.model.graphs
-
-
-def gradients_of_varied_updates(updater):
-    """Each update has two micro-batches. Their sentences change, and their shapes come back."""
-    found = []
-    for step in range(8):
-        lengths = [[30, 9 + step, 51], [70, 70 - step, 40, 60 * (step % 2)]]
-        batches = [batch_of(*(random_sentences(n, seed=step + s) for s in (0, 9))) for n in lengths]
-        torch.manual_seed(step)
-        updater.update(Shard(batches, 400), 0.0)
-        found.append(torch.cat([each.grad.flatten() for each in updater.parameters]))
-        for each in updater.parameters:
-            each.data.mul_(0.98)
-    return torch.stack(found)
-
-
-@cuda_only
-@pytest.mark.parametrize("objective", [None, RDrop(TeacherForcing.smoothed(0.1).loss, 1.0)])
-def test_replayed_graphs_give_the_gradients_of_plain_launches(objective):
-    replaying, graphs = graphed_updater(objective)
-    assert self_check(replaying.model).mismatch(replaying.runtime, 1000) is None
-    launching, no_graphs = graphed_updater(objective)
-    no_graphs.may_record = False
-    found, expected = map(gradients_of_varied_updates, (replaying, launching))
-    assert (len(graphs.recordings), len(no_graphs.recordings)) == (2, 0)
-    assert ((found - expected).norm(dim=1) < 0.01 * expected.norm(dim=1)).all()
-
-
-@cuda_only
-def test_no_graph_is_replayed_on_weights_that_have_moved():
-    updater, graphs = graphed_updater()
-    for _ in range(3):
-        updater.update(shard_on(updater.runtime), 0.0)
-    assert graphs.recordings
-    old = [each.data for each in updater.parameters]
-    for each in updater.parameters:
-        each.data = torch.zeros_like(each)
-    updater.update(shard_on(updater.runtime), 0.0)
-    last = updater.results(wait=True)[-1]
-    assert last.cross_entropy / last.tokens == pytest.approx(math.log(len(old[0])), rel=1e-3)
-
-
-@cuda_only
-@pytest.mark.parametrize("draw", [random.random, np.random.rand, lambda: torch.rand(()).item()])
-def test_a_model_that_draws_numbers_on_the_host_gets_no_graph(draw):
-    updater, graphs = graphed_updater()
-    graphs.module.register_forward_hook(lambda _, inputs, output: output * draw())
-    for _ in range(3):
-        updater.update(shard_on(updater.runtime), 0.0)
-    assert (graphs.recordings, graphs.may_record) == ({}, False)
 
 
 @cuda_only

@@ -50,11 +50,6 @@ class Packed:
         positions = torch.arange(ids.size(1), device=ids.device).repeat(len(ids))
         return cls(ids.flatten(), positions, None, torch.ones_like(ids, dtype=torch.bool))
 
-    @property
-    def key_mask(self) -> Tensor:
-        """Where attention may look, (sentences, 1, 1, longest)."""
-        return self.is_token[:, None, None]
-
     def pad(self, x: Tensor) -> Tensor:
         """Packed (tokens, ...) to (sentences, longest, ...), with zeros on padding."""
         if self.slots is not None:

@@ -21,7 +21,7 @@ from nmt.device.process_state import CUDA_ATTENTION, MPS_GRAPHS, PLAIN_ATTENTION
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Kernels = Literal["plain", "fused", "compiled", "graphed"]
+Kernels = Literal["plain", "fused", "compiled"]
 
 _MAX_WORKERS = 4  # more threads would only wait for the GIL
 _THREAD_COUNT_LOCK = threading.Lock()
@@ -86,12 +86,8 @@ class Runtime:
         return self.dtype != torch.float32
 
     @property
-    def is_compiled(self) -> bool:
-        return self.kernels in ("compiled", "graphed")
-
-    @property
     def uncompiled(self) -> "Runtime":
-        return replace(self, kernels="fused") if self.is_compiled else self
+        return replace(self, kernels="fused") if self.kernels == "compiled" else self
 
     @property
     def loss_rows(self) -> int:
@@ -143,9 +139,8 @@ class Runtime:
 
     def without_compiling(self) -> AbstractContextManager[object]:
         """A batch that fits none of the graphs that are compiled by now runs uncompiled."""
-        if not self.is_compiled:
-            return nullcontext()
-        return torch.compiler.set_stance("eager_on_recompile")
+        is_compiled = self.kernels == "compiled"
+        return torch.compiler.set_stance("eager_on_recompile") if is_compiled else nullcontext()
 
     def wait(self) -> None:
         """Wait until the device has done all that it was given."""

@@ -141,7 +141,7 @@ class AttentionModel(EncoderDecoder):
         from_right = _backwards(self.right_to_left(_backwards(words, source)), source)
         states = torch.cat([self.left_to_right(words), from_right], dim=-1)
         one_head = states[:, None]
-        return states[:, 0], KeyValues(self.key(one_head), one_head, source.key_mask)
+        return states[:, 0], KeyValues(self.key(one_head), one_head, source.is_token[:, None, None])
 
     def context(self, state: Tensor, memory: KeyValues) -> Tensor:
         return self.attend(self.query(state)[:, None], memory)[:, 0]

@@ -77,7 +77,7 @@ class SelfAttention(nn.Module):
         q, k = split_heads(q_and_k, text, 2 * self.heads, rotation).chunk(2, dim=1)
         v = split_heads(v, text, self.heads)
         if cache is None:
-            heads = self.attend(q, KeyValues(k, v, text.key_mask), self.masking)
+            heads = self.attend(q, KeyValues(k, v, text.is_token[:, None, None]), self.masking)
         else:
             heads = self.attend(q, cache.extend(k, v))
         return self.output(join_heads(heads, text))
@@ -99,7 +99,7 @@ class CrossAttention(nn.Module):
         """The source's keys and values. A search computes them once, for all its steps."""
         parts = self.key_value(encoded).split(self.widths, dim=-1)
         keys, values = (split_heads(part, source, self.heads) for part in parts)
-        return KeyValues(keys, values, source.key_mask)
+        return KeyValues(keys, values, source.is_token[:, None, None])
 
     def forward(self, x: Tensor, text: Packed, memory: KeyValues) -> Tensor:
         q = split_heads(self.query(x), text, self.heads)

@@ -16,17 +16,9 @@ from torch.nn.functional import pad as extend
 from nmt.data.batch import Packed
 from nmt.device import Runtime, compiled, without_autocast
 from nmt.models.base import OutputHead, TranslationModel
-from nmt.models.cpu import Dropout, FastAttention, missing_rows
-from nmt.training.cuda_graphs import CudaGraphs
-from nmt.training.packed_attention import PackedAttention, Row, can_pack, row_tensors
+from nmt.models.cpu import Dropout, missing_rows
 
 Slot = tuple[dict[str, Any], str]  # a module's parameters, and the name of one
-
-
-def can_use_graphs(model: TranslationModel, runtime: Runtime, world_size: int) -> bool:
-    """A graph gives all gradients at its end, too late for DDP to send them meanwhile."""
-    is_bf16 = runtime.dtype == torch.bfloat16
-    return runtime.is_cuda and is_bf16 and world_size == 1 and can_pack(model)
 
 
 class FastModel(TranslationModel):
@@ -42,8 +34,6 @@ class FastModel(TranslationModel):
         casts_once = not (self.is_plain or runtime.is_cpu) and runtime.is_half and world_size == 1
         twins = (self.eager, self.compiled) if casts_once else ()
         self.weights_to_cast = {twin: _half_weights(twin) for twin in twins}
-        is_graphed = runtime.kernels == "graphed"
-        self.graphs = CudaGraphs(_OnRows(self.eager), runtime) if is_graphed else None
 
     @property
     def output_head(self) -> OutputHead:
@@ -52,9 +42,6 @@ class FastModel(TranslationModel):
     def forward(self, source: Packed, decoder_input: Packed) -> Tensor:
         if self.is_plain:
             return self.model(source, decoder_input)
-        if self.graphs:
-            hidden = self.graphs(*row_tensors(source, decoder_input))
-            return hidden[: len(decoder_input.ids)].float()
         if not self.runtime.is_cpu:
             # On a GPU, packing around each attention costs more than computing on the padding.
             hidden = self._run(_padded(source), _padded(decoder_input))
@@ -71,28 +58,6 @@ class FastModel(TranslationModel):
             return model(source, decoder_input)
         with _in_half_precision(slots, self.runtime.dtype):
             return model(source, decoder_input)
-
-
-class _OnRows(nn.Module):
-    """The compiled Transformer with packed attention. It takes `row_tensors`."""
-
-    def __init__(self, model: TranslationModel) -> None:
-        super().__init__()
-        twin: Any = _twin(model)
-        for name, module in list(twin.named_modules()):
-            if isinstance(module, FastAttention):
-                twin.set_submodule(name, PackedAttention(module))
-        _compile(twin, "embed")
-        for layer in twin.layers:
-            _compile(layer, "forward")
-        self.model = twin
-        self.weights_to_cast = _half_weights(twin)
-
-    def forward(self, *tensors: Tensor) -> Tensor:
-        source = Row.of(tensors[0], tensors[1], spans=tensors[4])
-        target = Row.of(tensors[2], tensors[3], spans=tensors[4])
-        with _in_half_precision(self.weights_to_cast, torch.bfloat16):
-            return self.model(source, target)
 
 
 def _padded(text: Packed) -> Packed:
@@ -187,18 +152,13 @@ class _Bf16Norm(nn.Module):
 
 def _compiled(model: TranslationModel) -> TranslationModel:
     twin = _twin(model)
+    device = next(model.parameters()).device
     for layer in twin.layers:
-        _compile(layer, "forward")
-    return twin
-
-
-def _compile(owner: nn.Module, method: str) -> None:
-    device = next(owner.parameters()).device
-    for parent in [each for each in owner.modules() if not isinstance(each, _SwitchedDropout)]:
-        for name, module in parent.named_children():
+        for name, module in list(layer.named_modules()):
             if isinstance(module, Dropout) and module.rate:
-                setattr(parent, name, _SwitchedDropout(module, device))
-    setattr(owner, method, compiled(getattr(owner, method)))
+                layer.set_submodule(name, _SwitchedDropout(module, device))
+        layer.forward = compiled(layer.forward)
+    return twin
 
 
 class _SwitchedDropout(nn.Module):

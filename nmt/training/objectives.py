@@ -75,7 +75,7 @@ class TokenLoss:
         """None where there is no fused form."""
         if runtime.kernels == "plain" or self.smoothing is None or not isinstance(head, LinearHead):
             return None
-        options = runtime.loss_rows, runtime.dtype, runtime.is_compiled, penalty
+        options = runtime.loss_rows, runtime.dtype, runtime.kernels == "compiled", penalty
         return fused_loss(hidden, head.weight, targets, self.smoothing, *options, head.bias)
 
 

@@ -17,7 +17,7 @@ from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.training import memory
 from nmt.training.distributed import ProcessGroup
-from nmt.training.fast_paths import FastModel, can_use_graphs
+from nmt.training.fast_paths import FastModel
 from nmt.training.objectives import Objective
 
 # `train.compile=auto` compiles for a run on a GPU that is expected to take at least this long.
@@ -31,11 +31,7 @@ _LENGTH_BANDS = 3
 _TIMES_PLAIN_ERROR = 3
 _SHARE_IN_FP32 = 0.01
 _SHARE_IN_HALF = 0.05
-_NAMES = {
-    "graphed": "Packed attention and CUDA graphs",
-    "compiled": "The compiled layers",
-    "fused": "The fused kernels",
-}
+_NAMES = {"compiled": "The compiled layers", "fused": "The fused kernels"}
 
 
 def wants_compiling(
@@ -67,8 +63,6 @@ class SelfCheck:
         candidates: list[Kernels] = ["compiled"] if compiles and self.model.layers else []
         if candidates:
             log.info("Compiling the layers, which takes a minute or more the first time.")
-            if can_use_graphs(self.model, runtime, self.group.world_size):
-                candidates.insert(0, "graphed")
         candidates += ["fused", "plain"]
         for kernels in candidates[:-1]:
             fast = replace(runtime, kernels=kernels)
@@ -140,12 +134,11 @@ class SelfCheck:
         sides = (side.take(rows) for side in (self.pairs.source, self.pairs.target))
         batch = Batch(*(Packed.from_flat(*side) for side in sides)).to(runtime.device)
         model = FastModel(self.model, runtime, self.group.world_size)
+        model.zero_grad()
         try:
-            for _ in range(2 if runtime.kernels == "graphed" else 1):  # the second is a replay
-                model.zero_grad()
-                torch.manual_seed(0)  # an objective may have noise of its own
-                loss = self.objective(model.eval(), batch, runtime).total / _PAIRS
-                loss.backward()
+            torch.manual_seed(0)  # an objective may have noise of its own
+            loss = self.objective(model.eval(), batch, runtime).total / _PAIRS
+            loss.backward()
         finally:
             model.train()
         return {"the loss": loss.detach() / copies} | {
