@@ -155,7 +155,8 @@ def _optimiser(given: Values, size: Size, steps: int) -> Values:
     """Muon, on a schedule that ends with the budget. Wider models get lower learning rates."""
     name = given.get("optim.name", "muon")
     narrowness = 128 / max(size.d_model, 128)
-    lr = 7e-3 * math.sqrt(narrowness) if name == "muon" else 3e-3 * narrowness
+    for_muon = min(7e-3 * math.sqrt(narrowness), 1e-2 * narrowness)  # the two meet near width 256
+    lr = for_muon if name == "muon" else 3e-3 * narrowness
     chosen: Values = {"optim.name": name, "optim.schedule": "linear"}
     if name == "muon":  # Adam then has the embeddings, and a rare token's gradient comes seldom
         chosen["optim.betas"] = [0.9, 0.998]

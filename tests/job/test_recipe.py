@@ -40,6 +40,11 @@ def test_a_larger_budget_never_gets_a_smaller_model():
     assert widths[0] < widths[-1]
 
 
+def test_the_learning_rate_falls_faster_beyond_width_256():
+    rates = [plan(200_000, model__d_model=w).settings.optim.lr for w in (128, 256, 512, 1024)]
+    assert rates == pytest.approx([7e-3, 5e-3, 2.5e-3, 1.25e-3], rel=0.02)
+
+
 def test_long_sentences_still_share_an_update():
     assert plan(20_000, 120, train__max_minutes=2).settings.train.batch_tokens >= 10 * 120
 
