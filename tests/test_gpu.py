@@ -30,12 +30,9 @@ from tests.helpers import (
 from tests.training.checking import self_check
 
 DEVICE = os.environ.get("NMT_TEST_DEVICE", "cuda")
-pytestmark = [
-    pytest.mark.gpu,
-    pytest.mark.skipif(
-        DEVICE == "cuda" and not torch.cuda.is_available(), reason="needs a CUDA GPU"
-    ),
-]
+pytestmark = pytest.mark.skipif(
+    DEVICE == "cuda" and not torch.cuda.is_available(), reason="needs a CUDA GPU"
+)
 cuda_only = pytest.mark.skipif(DEVICE != "cuda", reason="needs a CUDA GPU")
 several_cards = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 TOLERANCES = {"fp32": 1e-3, "bf16": 0.15, "fp16": 0.05}
