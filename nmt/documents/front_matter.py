@@ -45,6 +45,7 @@ def read_yaml(document: Document, file: EditedText, start: int, end: int) -> Non
         log.warning(f"The front matter of {document.source} is not YAML, and is not translated.")
         return
     for token, is_in_flow in values:
+        assert token.start_mark and token.end_mark  # the scanner marks every token
         first = start + token.start_mark.index
         last = first + len(file.text[first : start + token.end_mark.index].rstrip())
         spell = partial(_as_yaml, '"' if is_in_flow else token.style)
