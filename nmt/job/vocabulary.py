@@ -17,6 +17,9 @@ from nmt.text.tokenizer import RESERVED_PIECES
 _MOST_MERGES = 31_000
 _MERGES_PER_WIDTH = 80
 _CHARACTERS_IN_A_TOKEN = 4
+# Longer pieces take a short run through more text. A long run would memorise the rare ones.
+_FEW_EPOCHS = 20
+_CHARACTERS_PER_MERGE = 600
 
 
 def vocab_size(settings: Settings, texts: Sequence[TextSummary]) -> int:
@@ -37,6 +40,8 @@ def vocab_size_for(
     tokens = max(pairs, characters // (2 * _CHARACTERS_IN_A_TOKEN))
     size = round(alphabet + merges)
     facts = Facts(pairs, tokens, tokens, size, size, 0, flops, on_cpu)
-    width = recipe.budget_of(Request(settings, frozenset()), facts).size.d_model
-    merges = min(merges, _MERGES_PER_WIDTH * width)
+    budget = recipe.budget_of(Request(settings, frozenset()), facts)
+    if budget.epochs < _FEW_EPOCHS:
+        merges = max(merges, characters / _CHARACTERS_PER_MERGE)
+    merges = min(merges, _MOST_MERGES, _MERGES_PER_WIDTH * budget.size.d_model)
     return 64 * math.ceil((RESERVED_PIECES + alphabet + merges) / 64)

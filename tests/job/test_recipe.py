@@ -117,6 +117,12 @@ def test_a_narrow_model_gets_a_small_vocabulary_however_large_the_corpus():
     assert short < 12_000 < long
 
 
+def test_a_run_of_few_epochs_gets_more_pieces_than_a_run_of_many():
+    short, long = (vocabulary(9_000_000, **{"train.max_epochs": epochs}) for epochs in (10, 60))
+    assert long < 9000 < 14_000 < short
+    assert vocabulary(600_000, **{"train.max_epochs": 10}) == vocabulary(600_000)
+
+
 def test_only_a_cpu_with_a_large_vocabulary_samples_the_softmax():
     assert plan(200_000, vocab_size=8000).settings.train.sampled_softmax
     assert not plan(200_000, vocab_size=2000).settings.train.sampled_softmax
