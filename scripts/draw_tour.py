@@ -11,7 +11,7 @@ import torch
 from matplotlib.figure import Figure
 
 from nmt.models.attention import KeyValues, Masking
-from nmt.models.transformer import sinusoids
+from nmt.models.positions import sinusoids
 from nmt.reports.plots import png
 
 

@@ -33,8 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError(f"there is no run at {source.path}.")
     check_new_folder(output)
 
+    from nmt.store.saving import save_model
     from nmt.store.stored_model import StoredModel
-    from nmt.store.weights import load_network, save_model, score_probes
+    from nmt.store.weights import load_network, score_probes
     from nmt.training.snapshots import Snapshots, describe_average
 
     snapshots = Snapshots(source.snapshots)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nmt.cli import options
 from nmt.system.console import log, visible
 from nmt.system.errors import UserError
+from nmt.system.files import as_typed
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
@@ -135,7 +136,7 @@ def _evaluate_model(arguments: argparse.Namespace, checked: "Options", metrics: 
             overlap=Overlap.of([*sources, *references], seen),
         )
         if arguments.json:
-            labels = {"system": " + ".join(map(str, arguments.models)), "source": name}
+            labels = {"system": " + ".join(map(as_typed, arguments.models)), "source": name}
             print(json.dumps(labels | scores.model_dump(exclude_none=True) | means))
             continue
         lines = [str(scores), *_as_lines(means), *scores.conditions()]

@@ -28,10 +28,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     from nmt.engines.conversion import write_export
     from nmt.store import migrations
-    from nmt.store.model_config import CARD, find_model_folder
+    from nmt.store.card import notice_of_licence
+    from nmt.store.finding import find_model_folder
+    from nmt.store.model_config import CARD
     from nmt.store.stored_model import StoredModel
 
     stored = StoredModel.read(arguments.model)
+    notice_of_licence(stored.tokenizer)
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     write_export(stored, arguments.output, arguments.precision)
     if (card := find_model_folder(arguments.model) / CARD).exists():

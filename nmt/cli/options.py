@@ -17,7 +17,7 @@ MODELS: dict[str, Any] = {
     "type": Path,
     "nargs": "+",
     "metavar": "MODEL",
-    "help": "a run directory, a model directory or an export; several make an ensemble",
+    "help": "a run, a model directory, an export or hf://OWNER/NAME; several make an ensemble",
 }
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nmt.cli import options
 from nmt.system.errors import UserError
+from nmt.system.files import as_typed
 
 _EXTRA = ("python_multipart", "starlette", "uvicorn")
 
@@ -56,5 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     with listen(arguments.host, arguments.port) as listener:
         address = listener.getsockname()[0]
         hosts = Hosts(address, arguments.allow_host or (), bool(key), name=arguments.host)
-        models = ((str(path), load_models([path], how, tunes=True)) for path in arguments.models)
+        models = (
+            (as_typed(path), load_models([path], how, tunes=True)) for path in arguments.models
+        )
         serve(listener, Directions(models, checked, glossaries), key, hosts)

@@ -23,6 +23,7 @@ from nmt.cli import options
 from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.files import as_typed
 from nmt.system.outputs import is_descriptor, is_page_or_plot, opened_output, output_format
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
     file = TextFile.given(arguments.input, arguments.encoding)
     arguments.encoding = file.encoding
     format = _format(arguments, file)
-    models = list(map(str, arguments.models))
+    models = list(map(as_typed, arguments.models))
     flagged = FlaggedLines(keeps_all=bool(arguments.review), file=str(file), models=models)
     earlier = EarlierOutput(arguments.output)
     reads = _reads(arguments, format)

@@ -7,13 +7,16 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from nmt.config.parts import ATTENTION_SCORES, FEED_FORWARDS, MODELS, Arguments, is_plugin
-from nmt.config.section import Count, Fraction, Is, Section
+from nmt.config.section import Count, Fraction, Is, Positive, Section
 
 # Far above any model that fits a machine, and low enough that torch can count its weights.
 Extent = Annotated[Count, Field(le=1_000_000)]
 ScoreName = Annotated[str, ATTENTION_SCORES.validator]
-Positions = Literal["sinusoidal", "rotary", "sinusoidal+rotary", "learned", "none"]
+Positions = Literal[
+    "sinusoidal", "rotary", "sinusoidal+rotary", "learned", "none", "relative", "marian", "fairseq"
+]
 REGULARISERS = {"dropout", "attention_dropout"}  # these leave a model's weights as they are
+OVERFLOW = "a model of T5's kind overflows in fp16. Use the precision bf16 or fp32."
 
 
 class Size(NamedTuple):
@@ -52,6 +55,10 @@ class Architecture(Section, ABC):
     def size(self) -> Size:
         return Size(self.d_model, self.encoder_layers, self.decoder_layers)
 
+    @property
+    def overflows_fp16(self) -> bool:
+        return False
+
     def without_regularisers(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=REGULARISERS)
 
@@ -78,8 +85,18 @@ class TransformerSettings(Architecture):
     """The size of a head's values. By default d_model / heads."""
     norm: Literal["pre", "post"] = "post"
     """Whether a layer norm comes before each sublayer, or after it as in the paper."""
+    rms_norm: bool = False
+    """Use RMSNorm (Zhang and Sennrich, 2019) in place of the layer norm."""
+    norm_eps: Positive = 1e-5
+    """What a norm adds to the variance."""
+    bias: bool = True
+    """Whether the linear layers have biases."""
     positions: Positions = "sinusoidal"
     """The [position encoding](model.md#embeddings-and-positions). The paper's is sinusoidal."""
+    relative_buckets: Annotated[Extent, Field(ge=4)] = 32
+    """With `relative` positions, the number of biases that each head learns."""
+    relative_distance: Extent = 128
+    """With `relative` positions, all distances from this one on share a bias."""
     attention: ScoreName = "scaled_dot"
     """How a query [scores](model.md#attention) a key."""
     attention_args: Arguments = Field(default_factory=dict)
@@ -89,11 +106,13 @@ class TransformerSettings(Architecture):
     activation: Annotated[Literal["relu", "swiglu"], Is.RECIPE_ONLY] = "relu"
     """The feed-forward layers' [activation](model.md#layers). The paper's is `relu`."""
     feed_forward: Annotated[str, FEED_FORWARDS.validator] | None = None
-    """The feed-forward layer, such as a [plug-in's](plugins.md). It overrules `activation`."""
+    """`swish`, `gelu`, `geglu` or a [plug-in's](plugins.md) layer. It overrules `activation`."""
     feed_forward_args: Arguments = Field(default_factory=dict)
     """That layer's own arguments."""
-    tie_embeddings: bool = True
-    """Whether both languages' embeddings and the output layer share one matrix."""
+    tie_embeddings: bool | Literal["inputs"] = True
+    """Whether both languages' embeddings and the output share a matrix, or only the `inputs`."""
+    decoder_start: Literal["bos", "eos", "pad", "unk"] = "bos"
+    """The special token that the decoder reads first."""
     output_bias: Annotated[bool, Is.RECIPE_ONLY] = False
     """Add a bias to the logits. It starts at the logarithms of the target tokens' frequencies."""
     mimetic_init: Annotated[bool, Is.RECIPE_ONLY] = False
@@ -104,6 +123,21 @@ class TransformerSettings(Architecture):
     @property
     def feed_forward_name(self) -> str:
         return self.feed_forward or self.activation
+
+    @property
+    def embedding_names(self) -> tuple[str, str, str]:
+        """The modules that hold the source's embeddings, the target's, and the output layer."""
+        target = "embedding" if self.tie_embeddings else "target_embedding"
+        return (
+            "embedding",
+            target,
+            "embedding" if self.tie_embeddings is True else "output_embedding",
+        )
+
+    @property
+    def overflows_fp16(self) -> bool:
+        """T5 was trained in bf16, and its activations pass 65,504."""
+        return self.rms_norm and self.positions == "relative"
 
     @property
     def key_size(self) -> int:
@@ -136,6 +170,16 @@ class TransformerSettings(Architecture):
             )
         return self
 
+    @model_validator(mode="after")
+    def _positions_fit(self) -> Self:
+        if self.positions == "relative" and self.window:
+            raise ValueError("model.positions=relative needs full attention; set model.window=null")
+        if self.positions == "relative" and 2 * self.relative_distance <= self.relative_buckets:
+            raise ValueError("model.relative_distance must be over half of model.relative_buckets")
+        if self.positions == "fairseq" and (self.d_model % 2 or self.d_model < 4):
+            raise ValueError("model.positions=fairseq needs an even model.d_model of at least 4")
+        return self
+
     def recipe_settings(self, size: Size, short_sources: bool) -> dict[str, Any]:
         """Pre-norm, rotary positions and SwiGLU learn faster than the paper's choices."""
         d_model = size.d_model
@@ -164,7 +208,7 @@ class TransformerSettings(Architecture):
     def activation_bytes_per_token(self, itemsize: int) -> int:
         width = max(self.d_model, self.heads * max(self.key_size, self.value_size))
         attention = 9 * width * itemsize + 10 * self.d_model
-        hidden = self.d_ff * (4 if self.activation == "swiglu" else 1)
+        hidden = self.d_ff * {"relu": 1, "swish": 2, "gelu": 2}.get(self.feed_forward_name, 4)
         feed_forward = (hidden + width) * itemsize + 10 * self.d_model
         layers = self.encoder_layers + self.decoder_layers
         return (layers + self.decoder_layers) * attention + (layers + 1) * feed_forward

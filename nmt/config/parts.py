@@ -147,6 +147,9 @@ FEED_FORWARDS = Parts(
     {
         "relu": "nmt.models.feed_forward:FeedForward",
         "swiglu": "nmt.models.feed_forward:GatedFeedForward",
+        "swish": "nmt.models.feed_forward:Swish",
+        "gelu": "nmt.models.feed_forward:Gelu",
+        "geglu": "nmt.models.feed_forward:GatedGelu",
     },
     positional=("d_model", "d_ff"),
     base="torch.nn:Module",

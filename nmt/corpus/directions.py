@@ -1,6 +1,7 @@
 """From lists of languages and of paths to the corpora of each direction."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 
+_MOST_NAMED = 30  # directions
 SPLITS = ("train", "valid", "test")
 _COMPARED_PAIRS = 200
 
@@ -27,6 +29,12 @@ class DirectionFiles:
 
 def name_of(direction: Direction) -> str:
     return "-".join(direction)
+
+
+def names_of(directions: Sequence[Direction], name: Callable[[Direction], str] = name_of) -> str:
+    """For a message. A pretrained model may have thousands."""
+    rest = len(directions) - _MOST_NAMED
+    return ", ".join(map(name, directions[:_MOST_NAMED])) + f" and {rest:,} more" * (rest > 0)
 
 
 def filled(path: str, direction: Direction) -> str:

@@ -107,7 +107,8 @@ class Augmenter:
     def _encoded(self, variant: Pair | None) -> IdPair | None:
         if variant is None:
             return None
-        source, target = self.tokenizer.encode(variant)
+        (source,) = self.tokenizer.for_sources.encode(variant[:1])
+        (target,) = self.tokenizer.encode(variant[1:])
         fits = source and target and max(len(source), len(target)) <= self.max_tokens
         return (source, target) if fits else None
 

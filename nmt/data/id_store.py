@@ -111,7 +111,7 @@ def encode_pairs(
     pairs: Sequence[Pair], tokenizer: Tokenizer, max_tokens: int
 ) -> tuple[EncodedPairs, bytes, list[Pair]]:
     """Returns the pairs that fit as ids, a mask of them, and the pairs that are too long."""
-    sources = tokenizer.encode(source for source, _ in pairs)
+    sources = tokenizer.for_sources.encode(source for source, _ in pairs)
     targets = tokenizer.encode(target for _, target in pairs)
     fits = [max(map(len, sides)) <= max_tokens for sides in zip(sources, targets, strict=True)]
     source, target = (Side.of(list(compress(side, fits))) for side in (sources, targets))

@@ -59,18 +59,25 @@ class BpeDropout:
 
 
 @dataclass(frozen=True)
-class Tags:
-    """Starts each source with these pieces."""
+class Tagging:
+    """Starts each source and each target with these pieces."""
 
-    ids: list[int]
+    source: Sequence[int]
+    target: Sequence[int] = ()
 
     def __call__(self, pairs: EncodedPairs, indices: Integers, seed: str) -> EncodedPairs:
-        ids, lengths = pairs.source.take(indices)
-        starts = np.repeat(lengths.cumsum() - lengths, len(self.ids))
-        tagged = np.insert(ids.astype(np.int32), starts, np.tile(self.ids, len(lengths)))
         return EncodedPairs(
-            Side(tagged, lengths + len(self.ids)), Side(*pairs.target.take(indices))
+            _tagged(self.source, *pairs.source.take(indices)),
+            _tagged(self.target, *pairs.target.take(indices)),
         )
+
+
+def _tagged(tags: Sequence[int], ids: Integers, lengths: Integers) -> Side:
+    if not tags:
+        return Side(ids, lengths)
+    starts = np.repeat(lengths.cumsum() - lengths, len(tags))
+    tagged = np.insert(ids.astype(np.int32), starts, np.tile(tags, len(lengths)))
+    return Side(tagged, lengths + len(tags))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Protocol
 from nmt.config.options import Options
 from nmt.corpus.pairs import IdPair
 from nmt.search.query import Hypothesis, Query
+from nmt.text.tags import Tags
 
 
 class Engine(Protocol):
@@ -30,11 +31,11 @@ class Engine(Protocol):
 
 
 class TaggedEngine:
-    """Starts each source with a target language's tag, so that no other code meets the tag."""
+    """Starts each source and target with a direction's tags, so that no other code meets them."""
 
-    def __init__(self, engine: Engine, tag: int) -> None:
+    def __init__(self, engine: Engine, tags: Tags) -> None:
         self.engine = engine
-        self.tag = tag
+        self.tags = tags
         self.can_force_phrases = engine.can_force_phrases
 
     @property
@@ -45,10 +46,11 @@ class TaggedEngine:
         return self.engine.unsupported(options)
 
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
-        return self.engine.search([replace(query, tags=(self.tag,)) for query in queries], options)
+        return self.engine.search([replace(query, tags=self.tags) for query in queries], options)
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
-        return self.engine.score([([self.tag, *a], b) for a, b in pairs], batch_size)
+        scores = self.engine.score(list(map(self.tags.added_to, pairs)), batch_size)
+        return [log_probs[len(self.tags.target) :] for log_probs in scores]
 
     def parallel_searches(self, options: Options) -> int:
         return self.engine.parallel_searches(options)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from nmt.config.architectures import Architecture, TransformerSettings
+from nmt.config.architectures import OVERFLOW, Architecture, TransformerSettings
 from nmt.config.parts import is_plugin
 from nmt.engines.conversion_cache import in_cache
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2
@@ -28,7 +28,7 @@ def why_unsupported(shape: Architecture) -> str | None:
         return f"it runs only Transformers with our own layers, and this is model={shape.name}"
     if shape.attention not in ("scaled_dot", "dot"):
         return f"it scores only by dot products, and this has model.attention={shape.attention}"
-    if shape.feed_forward_name not in ("relu", "swiglu"):
+    if is_plugin(shape.feed_forward_name):
         return f"it has no layer like model.feed_forward={shape.feed_forward_name}"
     if shape.window:
         return f"we convert only full attention, and this has model.window={shape.window}"
@@ -89,6 +89,8 @@ def converted(stored: StoredModel, cache: Cache) -> Iterator[Path]:
 def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     """Write the folder atomically. With the precision `auto`, the weights stay in fp32."""
     check_expressible(stored.config.architecture)
+    if precision == "fp16" and stored.config.architecture.overflows_fp16:
+        raise UserError(OVERFLOW)
     with atomically(folder) as unfinished:
         unfinished.mkdir()
         _convert_and_check(stored, unfinished)

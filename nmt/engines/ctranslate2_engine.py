@@ -108,10 +108,11 @@ class CTranslate2Engine:
         self, queries: Sequence[Query], options: Options, min_length: int
     ) -> list[list[Hypothesis]]:
         caps = [query.length_cap(options) for query in queries]
+        tags = queries[0].tags.target
         with self._translator_for(queries) as translator:
             results = self._in_batches(
                 translator.translate_batch,
-                [[query.tagged_source] for query in queries],
+                [[query.tagged_source, list(tags)][: 1 + bool(tags)] for query in queries],
                 options.batch_size,
                 beam_size=options.beam,
                 num_hypotheses=options.beam,
@@ -119,11 +120,11 @@ class CTranslate2Engine:
                 return_scores=True,
                 suppress_sequences=self.banned,
                 no_repeat_ngram_size=options.no_repeat_ngram or 0,
-                min_decoding_length=min_length,
-                max_decoding_length=max(caps),
+                min_decoding_length=len(tags) + min_length,
+                max_decoding_length=len(tags) + max(caps),
             )
         return [
-            self._ranked(query.tagged_source, result, cap, options)
+            self._ranked(query, result, cap, options)
             for query, result, cap in zip(queries, results, caps, strict=True)
         ]
 
@@ -168,9 +169,7 @@ class CTranslate2Engine:
             collect()
         return [results[n] for n in range(len(items))]
 
-    def _ranked(
-        self, source: list[int], result: Any, cap: int, options: Options
-    ) -> list[Hypothesis]:
+    def _ranked(self, query: Query, result: Any, cap: int, options: Options) -> list[Hypothesis]:
         """Rank one sentence's hypotheses by our length penalty.
 
         Some must be scored again. CTranslate2 has one length cap for all sentences, so we cut those
@@ -178,7 +177,9 @@ class CTranslate2Engine:
         """
         ended = []
         unscored = []
-        for pieces, log_probability in zip(result.hypotheses, result.scores, strict=True):
+        forced = len(query.tags.target)
+        for tagged, log_probability in zip(result.hypotheses, result.scores, strict=True):
+            pieces = tagged[forced:]
             ids = self.tokenizer.ids_of(pieces[:cap])
             if not math.isfinite(log_probability):
                 continue
@@ -187,8 +188,10 @@ class CTranslate2Engine:
             else:
                 unscored.append(ids)
         if unscored:
-            scores = self.score([(source, ids) for ids in unscored], None)
-            ended += zip(unscored, map(sum, scores), strict=True)
+            scores = self.score(
+                [query.tags.added_to((query.source, ids)) for ids in unscored], None
+            )
+            ended += zip(unscored, (sum(score[forced:]) for score in scores), strict=True)
         hypotheses = (Hypothesis.scored(*candidate, options.length_penalty) for candidate in ended)
         return with_runners_up(best_first(hypotheses, options.n_best, self.tokenizer.decode), ended)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,10 +13,22 @@ from nmt.config.architectures import TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
 from nmt.models.feed_forward import GatedFeedForward
-from nmt.models.transformer import DecoderLayer, Residual, Transformer, sinusoids
+from nmt.models.positions import SINUSOIDS
+from nmt.models.relative import RelativeAttention
+from nmt.models.transformer import DecoderLayer, Transformer
 from nmt.search.query import length_cap
 from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network, score_probes
+from nmt.text.tokenizer import SPECIAL_IDS
+
+# CTranslate2's name for each feed-forward layer's activation, and whether it is gated
+_ACTIVATIONS = {
+    "relu": ("RELU", False),
+    "swish": ("SWISH", False),
+    "gelu": ("GELU", False),
+    "swiglu": ("SWISH", True),
+    "geglu": ("GELUTanh", True),
+}
 
 
 def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
@@ -29,6 +42,7 @@ def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
         vocabulary = stored.tokenizer.vocabulary()
         spec.register_source_vocabulary(vocabulary)
         spec.register_target_vocabulary(vocabulary)
+        spec.config.decoder_start_token = vocabulary[SPECIAL_IDS[model.shape.decoder_start]]
         spec.validate()
     except (AttributeError, ValueError):
         return  # an edited model lacks a layer that we copy. Without files, the check fails.
@@ -37,14 +51,15 @@ def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
 
 
 def _empty_stack(kind: Any, layers: int, shape: TransformerSettings) -> Any:
-    activations = import_ctranslate2().specs.Activation
-    is_gated = shape.feed_forward_name == "swiglu"
+    activation, is_gated = _ACTIVATIONS[shape.feed_forward_name]
     options = {
         "num_heads": shape.heads,
         "head_dim": shape.key_size,
         "pre_norm": shape.norm == "pre",
-        "activation": activations.SWISH if is_gated else activations.RELU,
+        "activation": import_ctranslate2().specs.Activation[activation],
         "ffn_glu": is_gated,
+        "rms_norm": shape.rms_norm,
+        "relative_attention_bias": shape.positions == "relative",
     }
     rotary = kind(layers, **options, rotary_dim=0, rotary_interleave=True)  # 0 is the whole head
     if shape.positions == "rotary":
@@ -70,22 +85,22 @@ def _spec_of(model: Transformer, longest: int) -> Any:
         (encoder, model.encoder, model.encoder_norm),
         (decoder, model.decoder, model.decoder_norm),
     ):
-        if shape.positions != "rotary":
+        if shape.positions not in ("rotary", "relative"):
             stack.position_encodings.encodings = _copy(_position_table(model, longest))
-        if isinstance(final_norm, nn.LayerNorm):
+        if shape.norm == "pre":
             _copy_norm(stack.layer_norm, final_norm)
         for layer_spec, layer in zip(stack.layer, layers, strict=True):
             _copy_layer(layer_spec, layer)
     spec = specs.TransformerSpec(encoder, decoder)
     spec.config.add_source_eos = True
-    spec.config.layer_norm_epsilon = Residual(shape).norm.eps
+    spec.config.layer_norm_epsilon = shape.norm_eps
     return spec
 
 
 def _position_table(model: Transformer, length: int) -> Tensor:
     positions = torch.arange(length)
     width = model.shape.d_model
-    if model.shape.positions.startswith("sinusoidal"):
+    if sinusoids := SINUSOIDS.get(model.shape.positions):
         return sinusoids(positions, width)
     if model.shape.positions == "none":
         return torch.zeros(length, width)
@@ -98,6 +113,9 @@ def _copy_layer(spec: Any, layer: Any) -> None:
     _copy_norm(spec.self_attention.layer_norm, layer.self_attention_residual.norm)
     _copy_linears(spec.self_attention.linear, [attention.query_key_value, attention.output])
     spec.self_attention.queries_scale = attention.attend.score.scale
+    if isinstance(attention.attend, RelativeAttention):
+        spec.self_attention.relative_attention_bias = _copy(attention.attend.position_bias)
+        spec.self_attention.relative_attention_max_distance = np.int32(attention.attend.longest)
     if isinstance(layer, DecoderLayer):
         cross = layer.cross_attention
         _copy_norm(spec.attention.layer_norm, layer.cross_attention_residual.norm)
@@ -114,12 +132,14 @@ def _copy_layer(spec: Any, layer: Any) -> None:
 def _copy_linears(specs: list[Any], linears: list[nn.Linear]) -> None:
     for spec, linear in zip(specs, linears, strict=True):
         spec.weight = _copy(linear.weight)
-        spec.bias = _copy(linear.bias)
+        if linear.bias is not None:
+            spec.bias = _copy(linear.bias)
 
 
-def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:
+def _copy_norm(spec: Any, norm: Any) -> None:
     spec.gamma = _copy(norm.weight)
-    spec.beta = _copy(norm.bias)
+    if isinstance(norm, nn.LayerNorm):
+        spec.beta = _copy(norm.bias)
 
 
 def _copy(tensor: Tensor) -> Tensor:

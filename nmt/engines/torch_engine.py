@@ -119,7 +119,8 @@ class TorchEngine:
         source = Packed.from_sentences([query.tagged_source for query in queries]).to(
             self.runtime.device
         )
-        state = EnsembleState([start(source) for start in self._starts])
+        state: DecodingState = EnsembleState([start(source) for start in self._starts])
+        state = TaggedState(state, queries[0].tags.target)
         found = beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
         advance(len(source.ids), "source tokens")
         return found
@@ -194,6 +195,25 @@ class EnsembleState:
     def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
         for state in self.states:
             state.reorder(kept_sentences, parents)
+
+
+class TaggedState:
+    """Feeds the target's tags to the decoder before a search's first step."""
+
+    def __init__(self, state: DecodingState, tags: Sequence[int]) -> None:
+        self.state = state
+        self.tags = list(tags)
+
+    def step(self, tokens: Tensor) -> Tensor:
+        while self.tags:
+            self.state.step(tokens)
+            beams = torch.arange(tokens.size(1), device=tokens.device)
+            self.state.reorder(None, beams.expand_as(tokens))
+            tokens = torch.full_like(tokens, self.tags.pop(0))
+        return self.state.step(tokens)
+
+    def reorder(self, kept_sentences: Tensor | None, parents: Tensor) -> None:
+        self.state.reorder(kept_sentences, parents)
 
 
 def log_of_mean(log_probs: list[Tensor]) -> Tensor:

@@ -53,7 +53,7 @@ class BackTranslation(SyntheticMethod):
         with reverse.locked():
             if not reverse.is_started:
                 planned = plan_reverse(job.settings, job.prepared, reverse.path)
-                reverse.start(planned, job.prepared.tokenizer, job.run.read_origin(), [])
+                reverse.start(planned, job.prepared.tokenizer.reversed(), job.run.read_origin(), [])
             settings = self._reverse_settings()
             log.info("Training the reverse model, which will translate the monolingual text.")
             mix = mix_of(job.prepared, settings, reversing=job.settings.data)
@@ -111,6 +111,9 @@ def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Setti
     }
     if train.init_from:  # the run's rate is for trained weights, but this model starts afresh
         del values["optim.lr"], values["optim.warmup_steps"]
+    if prepared.tokenizer.imported:  # its shape is far too large to start afresh
+        kept = (key for key in values if not key.startswith(("model.", "optim.")))
+        values = {key: values[key] for key in kept}
     values |= {
         "run_dir": str(run_dir),
         "data.source_lang": data.target_lang,

@@ -39,7 +39,7 @@ from nmt.job.sweep import with_equal_positions, with_equal_softmax
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.files import user_path
+from nmt.system.files import hub_name, user_path
 
 _MOST_RUNS = 10_000
 _VERBATIM = Is.VERBATIM | Is.LIST | Is.SWEEPABLE
@@ -195,7 +195,9 @@ def _parse_text(key: str, text: str) -> Any:
 
 def _absolute_paths(values: Values) -> Values:
     def absolute(name: str) -> str:
-        return name if name.startswith(BUNDLED) else str(user_path(name).absolute())
+        if name.startswith(BUNDLED):
+            return name
+        return hub_name(name) or str(user_path(name).absolute())
 
     paths: Values = {}
     for key in keys_that(Is.PATH | Is.PATH_OR_URL):

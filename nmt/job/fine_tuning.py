@@ -6,12 +6,13 @@ from pathlib import Path
 from nmt.config.architectures import REGULARISERS
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Direction, Settings
-from nmt.corpus.directions import name_of
+from nmt.corpus.directions import name_of, names_of
+from nmt.store.finding import find_model_folder
 from nmt.store.model_config import (
+    ANY_LANGUAGE,
     CONFIG,
     TOKENIZER,
     ModelConfig,
-    find_model_folder,
     is_export,
     read_verified,
 )
@@ -35,10 +36,10 @@ def parents_languages(settings: Settings) -> Values:
             f"{error} Check the path. To resume a run after that model has gone, add "
             "data.source_lang and data.target_lang."
         ) from None
-    sides = dict(
-        zip(("source_lang", "target_lang"), zip(*parent.all_directions, strict=True), strict=True)
-    )
-    return {f"data.{key}": list(dict.fromkeys(sides[key])) for key in missing}
+    sides = dict(zip(("source_lang", "target_lang"), parent.languages, strict=True))
+    # A pretrained model may have hundreds of languages, or name none.
+    told = (key for key in missing if len(sides[key]) == 1 or not parent.sources)
+    return {f"data.{key}": sides[key] for key in told if sides[key] != [ANY_LANGUAGE]}
 
 
 def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
@@ -69,7 +70,7 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
         )
     if not shared_directions(parent, request.settings.data.directions):
         every = parent.all_directions, request.settings.data.directions
-        old, new = (", ".join(map(" to ".join, directions)) for directions in every)
+        old, new = (names_of(directions, " to ".join) for directions in every)
         log.warning(
             f"The parent translates {old}, and this run {new}. "
             "Its weights and its tokenizer may suit that badly."
@@ -96,13 +97,18 @@ def parents_test_set(settings: Settings) -> ParentTest | None:
 
 def shared_directions(parent: ModelConfig, ours: Iterable[Direction]) -> dict[Direction, Direction]:
     """From each of our directions that the parent has too, to the parent's name for it."""
-    sides = list(zip(*parent.all_directions, strict=True))
-    return {
-        direction: theirs
-        for direction in ours
-        for theirs in parent.all_directions
-        if tuple(map(matching_language, direction, sides)) == theirs
-    }
+    shared = {}
+    for direction in ours:
+        source, target = map(_parents_code, direction, parent.languages)
+        if source and target and parent.translates((source, target)):
+            shared[direction] = source, target
+    return shared
+
+
+def _parents_code(code: str, known: list[str]) -> str | None:
+    if known == [ANY_LANGUAGE]:
+        return ANY_LANGUAGE
+    return matching_language(code, known)
 
 
 def _parent_folder(settings: Settings) -> Path:

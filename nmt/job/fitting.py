@@ -114,6 +114,7 @@ def _train(job: TrainingJob, group: ProcessGroup) -> Progress:
     if group.world_size > 1:
         claim_gpu(settings.device, group.local_rank)
     runtime = Runtime.for_training(settings.device, settings.precision)
+    runtime = runtime.within_range(settings.model, settings.precision)
     pairs = mix.open()
     counts = torch.from_numpy(pairs.target.token_counts(len(mix.tokenizer)))
     group.start_training(runtime.device)

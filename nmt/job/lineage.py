@@ -20,13 +20,15 @@ from nmt.job.preparation import (
     clean_corpus,
     find_files,
 )
-from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig, find_model_folder
+from nmt.store.finding import find_model_folder
+from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig
+from nmt.store.pretrained.importing import is_pretrained
 from nmt.store.run_dir import RunDir
 from nmt.store.seen_text import read_seen
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.files import real_path
+from nmt.system.files import as_typed, real_path
 from nmt.system.text_file import TextFile
 
 _UNKNOWN = SeenText(is_complete=False)
@@ -42,7 +44,9 @@ def seen_by_parents(settings: Settings) -> SeenText:
     parts = []
     for path in _parents(settings):
         parts.append(seen := seen_by(path))
-        if not seen.is_complete:
+        if is_pretrained(path):
+            log.info(f"{as_typed(path)} may have seen any public text, so also a public test set.")
+        elif not seen.is_complete:
             log.warning(
                 f"Not all that {path} trained on is known, so it may have seen this run's "
                 "validation and test sets. Only its run directory, with its corpus, can tell."

@@ -9,8 +9,9 @@ from nmt.config.settings import DataSettings, Direction, Settings
 from nmt.corpus.pairs import Languages, Pair
 from nmt.data.augmentation import Augmenter
 from nmt.data.id_store import EncodedPairs, Transform
-from nmt.data.transforms import BpeDropout, ByCorpus, Tags
+from nmt.data.transforms import BpeDropout, ByCorpus, Tagging
 from nmt.job.preparation import Prepared
+from nmt.text.tags import Tags, tags_for
 from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer
 
 # The real pairs are repeated, so that synthetic ones make at most this share of a direction.
@@ -46,7 +47,7 @@ def mix_of(
 
     For a reverse model, `settings` are its own, and `reversing` is the forward run's data.
     """
-    tokenizer = prepared.tokenizer
+    tokenizer = prepared.tokenizer.reversed() if reversing else prepared.tokenizer
     order = -1 if reversing else 1
     rate = settings.tokenizer.dropout
     dropout: list[Transform] = [BpeDropout(tokenizer, rate)] if rate else []
@@ -56,13 +57,13 @@ def mix_of(
     for direction in prepared.directions:
         source, target = direction.languages[::order]
         valid[source, target] = [(pair[::order][0], pair[::order][1]) for pair in direction.valid]
-        tag = tokenizer.target_tag_id(target)
+        tags = tags_for(tokenizer, (source, target))
         augment: list[Transform] = []
         if settings.train.augment:
             corpus = direction.train, tokenizer, direction.lexicon, Languages.of(direction.settings)
             augment = [Augmenter(*corpus, settings.data.max_tokens)]
-        real.append([*augment, *dropout, *_tags(tag)])
-        back_translated = [*dropout, *_tags(tag, tokenizer.tag_id(SYNTHETIC_TAG))]
+        real.append([*augment, *dropout, *_tagging(tags)])
+        back_translated = [*dropout, *_tagging(tags, tokenizer.tag_id(SYNTHETIC_TAG))]
         made.append(back_translated if settings.data.monolingual else real[-1])
     sizes = [*(len(direction.train) for direction in prepared.directions), *map(len, synthetic)]
     transforms = (real + made)[: len(sizes)]
@@ -78,8 +79,9 @@ def mix_of(
     )
 
 
-def _tags(*ids: int | None) -> list[Transform]:
-    return [Tags(known)] if (known := [tag for tag in ids if tag is not None]) else []
+def _tagging(tags: Tags, extra: int | None = None) -> list[Transform]:
+    source = tags.source if extra is None else (*tags.source, extra)
+    return [Tagging(source, tags.target)] if source or tags.target else []
 
 
 def _weights(

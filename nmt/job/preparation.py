@@ -31,6 +31,7 @@ from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.progress_bar import progress_bar
 from nmt.text.lexicon import Lexicon
+from nmt.text.tags import NO_TAGS, tags_for
 from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
 
 # Raise these when the same input gives another tokenizer, or other ids.
@@ -295,7 +296,9 @@ def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Setting
     if settings.data.monolingual:
         sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
     for remedy, languages in sides.items():
-        if len(languages) > max(1, len(set(map(tokenizer.target_tag_id, languages)) - {None})):
+        if len(languages) > max(
+            1, len({tags_for(tokenizer, ("", code)) for code in languages} - {NO_TAGS})
+        ):
             raise UserError(
                 f"the parent model has no tags that tell {' and '.join(sorted(languages))} apart. "
                 + remedy

@@ -6,7 +6,7 @@ from pathlib import Path
 from nmt.config.architectures import REGULARISERS
 from nmt.config.request import Request, Values, check, flatten
 from nmt.config.settings import Direction, Settings
-from nmt.corpus.directions import name_of
+from nmt.corpus.directions import name_of, names_of
 from nmt.engines.conversion import why_unsupported
 from nmt.job import recipe
 from nmt.job.fine_tuning import shared_directions
@@ -76,5 +76,5 @@ def check_directions(teacher: ModelConfig, ours: Iterable[Direction]) -> None:
     if lacking := [our for our in ours if our not in shared_directions(teacher, ours)]:
         raise UserError(
             f"train.teacher does not translate {', '.join(map(name_of, lacking))}. Its directions "
-            f"are {', '.join(map(name_of, teacher.all_directions))}."
+            f"are {names_of(teacher.all_directions)}."
         )

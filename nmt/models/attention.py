@@ -26,7 +26,12 @@ def attention(
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """Where the mask is false, the score becomes -∞ and so the weight 0 (section 3.2.3)."""
-    return (scores + torch.where(mask, 0.0, -math.inf)).softmax(dim=-1, dtype=torch.float32)
+    return (scores + as_addend(mask)).softmax(dim=-1, dtype=torch.float32)
+
+
+def as_addend(mask: Tensor) -> Tensor:
+    """As in torch, a mask of numbers is added to the scores as it is."""
+    return mask if mask.is_floating_point() else torch.where(mask, 0.0, -math.inf)
 
 
 class KeyValues(NamedTuple):
@@ -78,8 +83,12 @@ class Attention(nn.Module):
         self.dropout = dropout
 
     def forward(self, q: Tensor, seen: KeyValues, masking: Masking = NO_MASKING) -> Tensor:
-        mask = masking.mask(seen)
+        mask = self.mask(q, seen, masking)
         if isinstance(self.score, DotProduct):
             q, k = self.score.transform(q, seen.keys)
             return attention(q, k, seen.values, mask, self.score.scale, self.dropout)
         return self.dropout(masked_softmax(self.score(q, seen.keys), mask)) @ seen.values
+
+    def mask(self, q: Tensor, seen: KeyValues, masking: Masking) -> Tensor:
+        """Relative positions add their bias here."""
+        return masking.mask(seen)

@@ -67,8 +67,9 @@ class FastAttention(Attention):
         assert isinstance(self.score, DotProduct)
         q, k = self.score.transform(q, seen.keys)
         rate = self.dropout_rate if self.dropout_rate and self.dropout.training else 0.0
-        is_causal = masking == Masking(causal=True)  # the fastest kernels take no other mask
-        mask = None if is_causal else masking.mask(seen)
+        # The fastest kernels take no mask but the causal one.
+        is_causal = masking == Masking(causal=True) and type(self).mask is Attention.mask
+        mask = None if is_causal else self.mask(q, seen, masking)
         return functional.scaled_dot_product_attention(
             q, k, seen.values, mask, rate, is_causal, scale=self.score.scale
         )

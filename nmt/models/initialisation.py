@@ -20,8 +20,9 @@ def initialise(model: nn.Module, shape: TransformerSettings) -> None:
             nn.init.normal_(module.weight, std=tables / math.sqrt(shape.d_model))
         elif isinstance(module, Linear):
             nn.init.xavier_uniform_(module.weight, outputs if name.endswith(".output") else inputs)
-            nn.init.zeros_(module.bias)
-        elif isinstance(module, nn.LayerNorm) and name == "decoder_norm":
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+        elif isinstance(module, nn.LayerNorm | nn.RMSNorm) and name == "decoder_norm":
             nn.init.constant_(module.weight, 0.5)
     for name, module in model.named_modules():
         if shape.mimetic_init and name.endswith(".cross_attention"):

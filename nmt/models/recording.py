@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from nmt.data.batch import Packed
-from nmt.models.attention import NO_MASKING, Attention, KeyValues, Kind, Masking
+from nmt.models.attention import NO_MASKING, Attention, KeyValues, Kind, Masking, as_addend
+from nmt.models.relative import RelativeAttention
 from nmt.models.scores import DotProduct
 
 Matrix = NDArray[np.float32]
@@ -49,6 +50,7 @@ def record_attention(model: nn.Module, *pair: Packed) -> tuple[Tensor, list[Head
         for n, (products, *rest) in enumerate(torch.cat(recorded, dim=2).numpy(force=True)):
             products = products if isinstance(layer.score, DotProduct) else None
             formula = _formula(layer.score, n)
+            formula += " + b(distance)" * isinstance(layer, RelativeAttention)
             heads.append(Head(layer.kind, depths[layer.kind], n + 1, formula, products, *rest))
     return hidden, heads
 
@@ -64,7 +66,7 @@ def _steps(layer: Attention, q: Tensor, seen: KeyValues, masking: Masking = NO_M
     # With an identity matrix for its values, attention returns its own weights.
     identity = torch.eye(k.size(2), device=k.device).expand(*k.shape[:2], -1, -1)
     weights = Attention.forward(layer, q, seen._replace(values=identity), masking)
-    steps = [q @ k.mT, scores.where(masking.mask(seen), -torch.inf), weights]
+    steps = [q @ k.mT, scores + as_addend(layer.mask(q, seen, masking)), weights]
     return torch.stack([step[0].float() for step in steps], dim=1)
 
 

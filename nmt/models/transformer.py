@@ -1,7 +1,8 @@
 """The Transformer of "Attention Is All You Need" (Vaswani and others, 2017), section 3.
 
 Every `x` is a matrix of (tokens, d_model). It holds a batch's sentences end to end, without
-padding. Equation 1 is in attention.py, and Equation 2 in feed_forward.py.
+padding. Equation 1 is in attention.py, Equation 2 in feed_forward.py, and the sinusoids are in
+positions.py.
 """
 
 import math
@@ -17,33 +18,12 @@ from nmt.data.batch import Packed
 from nmt.models.attention import KeyValues, Kind, Masking
 from nmt.models.base import LinearHead, Start, TranslationModel
 from nmt.models.cache import BeamCache, BeamMask
-from nmt.models.cpu import Dropout, Linear, complex_product
+from nmt.models.cpu import Dropout, Linear
 from nmt.models.decoding import DecodingState, PrefixState
 from nmt.models.initialisation import initialise
-from nmt.models.parts import build_attention, build_feed_forward
-
-
-def sinusoids(positions: Tensor, width: int) -> Tensor:
-    """Section 3.5: sines in the even columns and cosines in the odd ones, (tokens, width)."""
-    angles = _angles(positions, width)
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :width]
-
-
-def rotations(positions: Tensor, width: int) -> Tensor:
-    """Rotary positions (Su and others, 2021), as cosines and sines: (tokens, 1, width / 2, 2)."""
-    angles = _angles(positions, width)[:, None]
-    return torch.stack([angles.cos(), angles.sin()], dim=-1)
-
-
-def _angles(positions: Tensor, width: int) -> Tensor:
-    """pos / 10000^(2i / width), as (tokens, width / 2)."""
-    exponents = torch.arange(0, width, 2, device=positions.device) / width
-    return positions[:, None] * 10_000.0**-exponents
-
-
-def rotate(x: Tensor, rotation: Tensor) -> Tensor:
-    """Rotate each pair of numbers in (tokens, heads, width), so that q·k depends on distance."""
-    return complex_product(x.float().unflatten(-1, (-1, 2)), rotation).flatten(-2).to(x.dtype)
+from nmt.models.parts import build_attention, build_embedding, build_feed_forward, build_norm
+from nmt.models.positions import SINUSOIDS, rotate, rotations
+from nmt.models.relative import share_position_biases
 
 
 def split_heads(x: Tensor, text: Packed, heads: int, rotation: Tensor | None = None) -> Tensor:
@@ -67,8 +47,8 @@ class SelfAttention(nn.Module):
         self.attend = build_attention(shape, kind, shape.heads, shape.key_size)
         # One matrix product gives Q, K and V for all heads.
         self.widths = [2 * shape.heads * shape.key_size, shape.heads * shape.value_size]
-        self.query_key_value = Linear(shape.d_model, sum(self.widths))
-        self.output = Linear(self.widths[1], shape.d_model)
+        self.query_key_value = Linear(shape.d_model, sum(self.widths), shape.bias)
+        self.output = Linear(self.widths[1], shape.d_model, shape.bias)
 
     def forward(
         self, x: Tensor, text: Packed, rotation: Tensor | None, cache: BeamCache | None = None
@@ -91,9 +71,9 @@ class CrossAttention(nn.Module):
         self.heads = shape.heads
         self.attend = build_attention(shape, "cross", shape.heads, shape.key_size)
         self.widths = [shape.heads * shape.key_size, shape.heads * shape.value_size]
-        self.query = Linear(shape.d_model, self.widths[0])
-        self.key_value = Linear(shape.d_model, sum(self.widths))
-        self.output = Linear(self.widths[1], shape.d_model)
+        self.query = Linear(shape.d_model, self.widths[0], shape.bias)
+        self.key_value = Linear(shape.d_model, sum(self.widths), shape.bias)
+        self.output = Linear(self.widths[1], shape.d_model, shape.bias)
 
     def project(self, encoded: Tensor, source: Packed) -> KeyValues:
         """The source's keys and values. A search computes them once, for all its steps."""
@@ -111,7 +91,7 @@ class Residual(nn.Module):
 
     def __init__(self, shape: TransformerSettings) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(shape.d_model)
+        self.norm = build_norm(shape)
         self.dropout = Dropout(shape.dropout)
         self.norm_first = shape.norm == "pre"
 
@@ -169,28 +149,26 @@ class Transformer(TranslationModel):
         self.shape = shape
         self.key_size = shape.key_size
         self.unrotated_layers = shape.unrotated_layers
-        self.embedding = nn.Embedding(vocab_size, shape.d_model)
-        if not shape.tie_embeddings:
-            self.target_embedding = nn.Embedding(vocab_size, shape.d_model)
-            self.output_embedding = nn.Embedding(vocab_size, shape.d_model)
+        self.embedding_names = shape.embedding_names
+        for name in dict.fromkeys(self.embedding_names):
+            self.add_module(name, build_embedding(shape, vocab_size))
         if shape.positions == "learned":
             self.position_table = nn.Embedding(MAX_SEGMENT_TOKENS + 1, shape.d_model)
         self.embedding_dropout = Dropout(shape.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         # With post-norm, the last layer has already normalised its output.
-        final_norm = nn.LayerNorm if shape.norm == "pre" else nn.Identity
-        self.encoder_norm = final_norm(shape.d_model)
-        self.decoder_norm = final_norm(shape.d_model)
+        final_norm = build_norm if shape.norm == "pre" else nn.Identity
+        self.encoder_norm = final_norm(shape)
+        self.decoder_norm = final_norm(shape)
         self.output_bias = nn.Parameter(torch.zeros(vocab_size)) if shape.output_bias else None
+        share_position_biases(self)
         initialise(self, shape)
 
     @property
     def embeddings(self) -> Embeddings:
         """Section 3.4: the embeddings of both languages and the output share one matrix."""
-        if self.shape.tie_embeddings:
-            return Embeddings(self.embedding, self.embedding, self.embedding)
-        return Embeddings(self.embedding, self.target_embedding, self.output_embedding)
+        return Embeddings(*(getattr(self, name) for name in self.embedding_names))
 
     @property
     def output_head(self) -> LinearHead:
@@ -225,7 +203,7 @@ class Transformer(TranslationModel):
         scale = math.sqrt(self.shape.d_model)
         rotation = None
         x = table(text.ids) * scale
-        if self.shape.positions.startswith("sinusoidal"):
+        if sinusoids := SINUSOIDS.get(self.shape.positions):
             x = x + sinusoids(text.positions, self.shape.d_model)
         elif self.shape.positions == "learned":
             x = x + self.position_table(text.positions.clamp(max=MAX_SEGMENT_TOKENS)) * scale

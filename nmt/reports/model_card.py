@@ -13,11 +13,13 @@ from nmt.config.request import Values, flatten, keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import DataSettings, Settings
 from nmt.corpus.directions import filled, name_of
-from nmt.store.card import file_name, shareable_override
+from nmt.store.card import header_lines, origin_lines
 from nmt.store.model_config import CONFIG, ModelConfig
+from nmt.store.paths import file_name, shareable_override
 from nmt.store.results import Results, TestScores
 from nmt.store.run_dir import RunDir, SyntheticPart
 from nmt.system.plugins import loaded_plugins
+from nmt.text.tokenizer import Tokenizer
 
 _OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
 _ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named without folders."
@@ -26,7 +28,7 @@ _ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named
 class TrainingText(NamedTuple):
     directions: Sequence[tuple[DataSettings, Sequence[int]]]  # each with its corpora's sizes
     synthetic: str  # how the synthetic pairs were made, if there are any
-    vocab_size: int
+    tokenizer: Tokenizer
 
 
 def model_card(run: RunDir, settings: Settings, text: TrainingText, results: Results) -> list[str]:
@@ -38,14 +40,18 @@ def model_card(run: RunDir, settings: Settings, text: TrainingText, results: Res
         "## Data": _data(run, settings, text),
         "## Model": [
             " ".join(f"{key}={value}" for key, value in shape.items()),
-            f"{text.vocab_size:,} pieces; {results.steps:,} steps, "
+            f"{len(text.tokenizer):,} pieces; {results.steps:,} steps, "
             f"{results.target_tokens:,} target tokens, {results.seconds / 60:.1f} minutes",
             f"weights: {results.weights}",
         ],
         **_scores(settings, results),
         f"## To repeat it\n\n{_ABOUT_THE_COMMAND}{extended}": [_command(run, settings)],
     }
-    lines = ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
+    config = ModelConfig.of(settings, [data.directions[0] for data, _ in text.directions])
+    lines = header_lines(config, text.tokenizer)
+    lines += ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
+    if origin := origin_lines(text.tokenizer):
+        lines += ["", "## Pretrained model", "", *origin]
     for heading, content in parts.items():
         lines += ["", heading, "", *_code_block(content)]
     return lines

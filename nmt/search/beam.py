@@ -40,7 +40,7 @@ class TokenRules:
         ends = None if at_cap is None else log_probs[at_cap, :, EOS]
         if written.size(2) > 1:  # later, the length cap may still end a beam after a space
             self._want_text_after_a_space(log_probs, written)
-        if self.tokenizer:
+        if self.tokenizer and self.tokenizer.has_bytes:
             _keep_utf8_valid(log_probs, written, self.tokenizer)
         if at_cap is not None and ends is not None:
             log_probs.index_fill_(0, at_cap, -math.inf)

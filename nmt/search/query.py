@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from nmt.config.options import SearchOptions
 from nmt.config.settings import BeamSettings
+from nmt.text.tags import NO_TAGS, Tags
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,11 @@ class Query:
     phrases: tuple[Phrase, ...] = ()
     least_log_probability: float = -math.inf  # a search for phrases gives up below it
     place: tuple[int, ...] = ()  # its place in the input, which seeds sampling with `seed`
-    tags: tuple[int, ...] = ()
+    tags: Tags = NO_TAGS  # the same for all queries of a search
 
     @property
     def tagged_source(self) -> list[int]:
-        return [*self.tags, *self.source]
+        return [*self.tags.source, *self.source]
 
     @property
     def required_tokens(self) -> int:

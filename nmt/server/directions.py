@@ -6,13 +6,14 @@ from itertools import islice
 
 from nmt.config.options import Options
 from nmt.config.settings import Direction
-from nmt.corpus.directions import name_of
+from nmt.corpus.directions import name_of, names_of
 from nmt.corpus.pairs import Languages, Pair
 from nmt.corpus.readers import read_table
 from nmt.engines import Engine
 from nmt.server import Refusal
 from nmt.server.html import LONE_SIGN, translate_html
 from nmt.server.languages import Detection, identity, matching
+from nmt.store.model_config import ANY_LANGUAGE
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.translation.loaded_model import LoadedModel
@@ -21,6 +22,7 @@ from nmt.translation.result import NBest
 from nmt.translation.terms.glossary import Glossary
 
 _COMPARED_TERMS = 200
+_WARMED_DIRECTIONS = 12  # a pretrained model may have thousands
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,33 +51,37 @@ class Directions:
     ) -> None:
         """Each model comes with its name, for messages."""
         self._options = options
-        self._pipelines: dict[Direction, Pipeline] = {}
+        self._models: dict[Direction, tuple[LoadedModel, Direction]] = {}  # with its own codes
+        self._pipelines: dict[Direction, Pipeline] = {}  # opened on first use
         self._engines: list[Engine] = []
         self._searches: dict[tuple[Direction, int, bool], Search] = {}
         spellings: dict[tuple[str, ...], str] = {}
         owners: dict[Direction, str] = {}
         for name, model in models:
             self._engines.append(model.engine)
+            if ANY_LANGUAGE in (model.config.source_lang, model.config.target_lang):
+                raise UserError(f"{name} does not name its languages, so it cannot be served.")
+            codes = (code for direction in model.config.all_directions for code in direction)
+            served = {c: spellings.setdefault(identity(c), c) for c in dict.fromkeys(codes)}
             for direction in model.config.all_directions:
-                source, target = (spellings.setdefault(identity(code), code) for code in direction)
+                source, target = map(served.__getitem__, direction)
                 if (source, target) in owners:
                     raise UserError(
                         f"{owners[source, target]} and {name} both translate {name_of(direction)}. "
                         "Serve one of them, or give each a server on a port of its own."
                     )
                 owners[source, target] = name
-                self._pipelines[source, target] = Pipeline.of(model.towards(*direction))
-        self._glossaries = _read_glossaries(glossaries, list(self._pipelines))
-        self.targets = {
-            code: [target for source, target in self._pipelines if source == code]
-            for code in spellings.values()
-        }
+                self._models[source, target] = model, direction
+        self._glossaries = _read_glossaries(glossaries, list(self._models))
+        self.targets: dict[str, list[str]] = {code: [] for code in spellings.values()}
+        for source, target in self._models:
+            self.targets[source].append(target)
 
     def __str__(self) -> str:
-        return ", ".join(map(name_of, self._pipelines))
+        return names_of(list(self._models))
 
     def __contains__(self, direction: Direction) -> bool:
-        return direction in self._pipelines
+        return direction in self._models
 
     @property
     def is_cpu(self) -> bool:
@@ -84,7 +90,7 @@ class Directions:
 
     def warm_up(self) -> None:
         """Load what the first request would wait for, and refuse what an engine cannot do."""
-        for direction in self._pipelines:
+        for direction in islice(self._models, _WARMED_DIRECTIONS):
             self.search(direction)(["Test 1."])
         self.detection()(["Test"])
 
@@ -98,7 +104,7 @@ class Directions:
         raise Refusal(f"{source} to {target} is not served. The directions are {self}.")
 
     def target(self, code: str) -> str:
-        if served := matching(code, {target for _, target in self._pipelines}):
+        if served := matching(code, {target for _, target in self._models}):
             return served
         raise Refusal(f"Nothing is translated into {code}. The directions are {self}.")
 
@@ -106,7 +112,7 @@ class Directions:
         """Among all languages, or among this target and those that are translated into it."""
         if target is None:
             return Detection(tuple(self.targets))
-        sources = (source for source, other in self._pipelines if other == target)
+        sources = (source for source, other in self._models if other == target)
         return Detection((*sources, target), target)
 
     def search(self, direction: Direction, count: int = 1, is_html: bool = False) -> Search:
@@ -118,6 +124,9 @@ class Directions:
                 given["beam"] = max(given["beam"], count)
             if is_html:
                 given["keep"] = [*self._options.keep, LONE_SIGN]
+            if direction not in self._pipelines:
+                model, its_direction = self._models[direction]
+                self._pipelines[direction] = Pipeline.of(model.towards(*its_direction))
             pipeline = self._pipelines[direction].using(Options.model_validate(given), glossary)
             self._searches[key] = Search(pipeline, is_html)
         return self._searches[key]

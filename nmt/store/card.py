@@ -1,29 +1,39 @@
-"""Keeping the user's paths out of a model's card, which is shared with the model."""
-
-import json
-from pathlib import PureWindowsPath
-from urllib.parse import urlsplit
+"""The parts that every model's card has, whether we trained the model or converted it."""
 
 import regex
+import yaml
 
-from nmt.config.request import keys_that
-from nmt.config.section import Is
-
-
-def file_name(place: str) -> str:
-    """The last part of an absolute path or a URL. A Hub data set's id stays whole."""
-    if regex.match(r"\w\w+://", place):
-        place = urlsplit(place).path or "/"
-    path = PureWindowsPath(place)  # it splits at both kinds of slash
-    return path.name if path.root else place
+from nmt.store.model_config import ANY_LANGUAGE, ModelConfig
+from nmt.system.console import log
+from nmt.system.files import hub_name
+from nmt.text.languages import base_language
+from nmt.text.tokenizer import Tokenizer
 
 
-def shareable_override(key: str, value: object) -> str:
-    """A setting as `key=value`, with file names in place of paths."""
-    if key in keys_that(Is.PATH | Is.PATH_OR_URL):
-        if isinstance(value, list):
-            value = [file_name(str(place)) for place in value]
-        elif isinstance(value, str):
-            value = file_name(value)
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"{key}={text}"
+def header_lines(config: ModelConfig, tokenizer: Tokenizer) -> list[str]:
+    """The YAML header that the Hugging Face Hub reads."""
+    codes = dict.fromkeys(base_language(code) for side in config.languages for code in side)
+    fields: dict[str, object] = {"language": [code for code in codes if code != ANY_LANGUAGE]}
+    if imported := tokenizer.imported:
+        fields["license"] = imported.licence
+        fields["base_model"] = (hub_name(imported.name) or "").removeprefix("hf://").split("@")[0]
+    fields |= {"pipeline_tag": "translation", "tags": ["translation"]}
+    stated = {key: value for key, value in fields.items() if value}
+    return ["---", *yaml.safe_dump(stated, sort_keys=False).splitlines(), "---", ""]
+
+
+def origin_lines(tokenizer: Tokenizer) -> list[str]:
+    """The pretrained model that this one descends from, if any, in a code block."""
+    if not (imported := tokenizer.imported):
+        return []
+    lines = [f"based on {imported.name}", f"licence: {imported.licence or 'not stated'}"]
+    return [f"    {' '.join(line.split())}" for line in lines]
+
+
+def notice_of_licence(tokenizer: Tokenizer) -> None:
+    imported = tokenizer.imported
+    if imported and regex.search(r"(?i)\bnc\b|non-?commercial", imported.licence or ""):
+        log.warning(
+            f"{imported.name.split('@')[0]} has the licence {imported.licence}, which forbids "
+            "commercial use. That also holds for a model that is made from it."
+        )

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from nmt.config.request import FORMAT_VERSION, Values, flatten, keys_that, with_recipe_only_off
 from nmt.config.section import Is
-from nmt.store.card import file_name, shareable_override
+from nmt.store.paths import file_name, shareable_override
 from nmt.store.typed_json import Content
 from nmt.system.files import check_format_version, write_bytes
 from nmt.text.hashed_lexicon import HashedLexicon

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from pydantic import Field
@@ -14,7 +15,6 @@ from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settin
 from nmt.store import migrations
 from nmt.store.typed_json import read_stored
 from nmt.system.checksums import seal, verify, write_checked
-from nmt.system.errors import UserError
 from nmt.system.files import as_json, atomically
 
 FORMAT_VERSION = 2
@@ -27,8 +27,10 @@ CARD = "README.md"  # optional, and the user's to edit
 # In an export, config.json is CTranslate2's own.
 EXPORT_CONFIG = "nmt.json"
 EXPORT_WEIGHTS = "model.bin"
-_MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER)
-_EXPORT_FILES = (EXPORT_CONFIG, EXPORT_WEIGHTS, CONFIG, "shared_vocabulary.json", TOKENIZER)
+MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER)
+EXPORT_FILES = (EXPORT_CONFIG, EXPORT_WEIGHTS, CONFIG, "shared_vocabulary.json", TOKENIZER)
+ANY_LANGUAGE = "und"  # for a pretrained model that does not name its language
+_LISTS = ("directions", "sources", "targets")
 
 
 class ModelConfig(Section):
@@ -36,6 +38,9 @@ class ModelConfig(Section):
     source_lang: str  # empty on a side with several languages
     target_lang: str
     directions: list[Direction] = Field(default_factory=list)  # of a multilingual model
+    # A pretrained model may have too many directions to list: each source with every other target.
+    sources: list[str] = Field(default_factory=list)
+    targets: list[str] = Field(default_factory=list)
     architecture: AnyArchitecture
     preprocessing: Preprocessing  # besides `normalise`, which all text passes
     search: SearchSettings
@@ -58,7 +63,26 @@ class ModelConfig(Section):
 
     @property
     def all_directions(self) -> list[Direction]:
-        return self.directions or [(self.source_lang, self.target_lang)]
+        every = [(a, b) for a, b in product(self.sources, self.targets) if a != b]
+        return self.directions or every or [(self.source_lang, self.target_lang)]
+
+    @property
+    def languages(self) -> tuple[list[str], list[str]]:
+        """Those that it reads, and those that it writes."""
+        if self.sources:
+            return self.sources, self.targets
+        sources, targets = zip(*self.all_directions, strict=True)
+        return list(dict.fromkeys(sources)), list(dict.fromkeys(targets))
+
+    def translates(self, direction: Direction) -> bool:
+        """Whether its languages, which the model has, go together."""
+        if self.sources:
+            return direction[0] != direction[1]
+        return direction in self.directions or not self.directions
+
+    def towards(self, direction: Direction) -> "ModelConfig":
+        languages = dict(zip(("source_lang", "target_lang"), direction, strict=True))
+        return self.model_copy(update=languages | {key: [] for key in _LISTS})
 
     @property
     def architecture_values(self) -> Values:
@@ -79,26 +103,12 @@ class ModelConfig(Section):
         return read_stored(path, cls, FORMAT_VERSION, migrations.model_config)
 
     def write(self, path: Path) -> None:
-        unused = set() if self.directions else {"directions"}
+        unused = {key for key in _LISTS if not getattr(self, key)}
         write_checked(path, as_json(self.model_dump(mode="json", exclude=unused)))
 
 
 def is_export(folder: Path) -> bool:
     return (folder / EXPORT_CONFIG).exists() or (folder / EXPORT_WEIGHTS).exists()
-
-
-def find_model_folder(path: Path) -> Path:
-    """The model directory or export at this path, or in the run there. It must be complete."""
-    if not path.is_dir():
-        raise UserError(f"there is no model directory or run directory at {path}.")
-    folder = path / "model" if (path / "model").is_dir() else path
-    needed = _EXPORT_FILES if is_export(folder) else _MODEL_FILES
-    missing = [name for name in needed if not (folder / name).is_file()]
-    if folder == path and CONFIG in missing and (path / "config.yaml").exists():
-        raise UserError(f"the run in {path} has no model yet. Its first validation writes one.")
-    if missing:
-        raise UserError(f"the model directory {folder} is incomplete: no {', '.join(missing)}.")
-    return folder
 
 
 def read_verified(folder: Path) -> ModelConfig:
@@ -113,6 +123,6 @@ def copy_model(folder: Path, destination: Path) -> None:
     with atomically(destination) as partial:
         partial.mkdir()
         optional = [name for name in (CALIBRATION, PROBES) if (folder / name).exists()]
-        for name in [*_MODEL_FILES, *optional]:
+        for name in [*MODEL_FILES, *optional]:
             shutil.copyfile(folder / name, partial / name)
         seal(partial)

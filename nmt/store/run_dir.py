@@ -15,7 +15,8 @@ from nmt.config.settings import Direction, Settings
 from nmt.corpus.overlap import SeenText
 from nmt.corpus.pairs import DROPPED_FILE, Pair
 from nmt.store import migrations
-from nmt.store.model_config import CARD, copy_model, find_model_folder
+from nmt.store.finding import find_model_folder
+from nmt.store.model_config import CARD, copy_model
 from nmt.store.results import Results
 from nmt.store.seen_text import write_seen
 from nmt.store.typed_json import Stored, read_stored

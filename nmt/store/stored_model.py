@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.store.calibration import Calibration, read_calibration
+from nmt.store.finding import find_model_folder
 from nmt.store.model_config import (
     TOKENIZER,
     WEIGHTS,
     ModelConfig,
-    find_model_folder,
     is_export,
     read_verified,
 )

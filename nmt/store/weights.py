@@ -1,6 +1,5 @@
-"""Between a model directory and torch: loading the network, and saving its weights."""
+"""From a model directory to a network on torch."""
 
-from collections import Counter
 from pathlib import Path
 
 import safetensors.torch
@@ -10,15 +9,11 @@ from nmt.data.batch import Batch, Packed
 from nmt.models import build_model
 from nmt.models.agreement import check_attention
 from nmt.models.base import TranslationModel
-from nmt.store.model_config import CONFIG, PROBES, TOKENIZER, WEIGHTS, ModelConfig
+from nmt.store.model_config import CONFIG, TOKENIZER, WEIGHTS
 from nmt.store.probes import Probes, probe_pairs
+from nmt.store.saving import Weights
 from nmt.store.stored_model import StoredModel
-from nmt.system.checksums import remove_checked, write_checked
 from nmt.system.errors import UserError
-from nmt.system.files import atomically
-from nmt.text.tokenizer import Tokenizer
-
-Weights = dict[str, torch.Tensor]
 
 
 def load_network(stored: StoredModel) -> TranslationModel:
@@ -45,34 +40,6 @@ def score_probes(model: TranslationModel, vocab_size: int) -> Probes:
     batch = Batch(*map(Packed.from_sentences, zip(*probe_pairs(vocab_size), strict=True)))
     log_probs = model.logits(batch).log_softmax(dim=-1).gather(1, batch.target.ids[:, None])
     return Probes.of(log_probs.tolist())
-
-
-def save_model(folder: Path, config: ModelConfig, tokenizer: Tokenizer, weights: Weights) -> None:
-    """Write a new folder atomically, or if it exists, each file in it."""
-
-    def write(place: Path) -> None:
-        write_weights(place / WEIGHTS, weights)
-        write_checked(place / TOKENIZER, tokenizer.model)
-        config.write(place / CONFIG)
-
-    if (folder / PROBES).exists():  # they belong to the earlier weights
-        remove_checked(folder / PROBES)
-    if (folder / CONFIG).exists():
-        write(folder)
-        return
-    with atomically(folder) as partial:
-        partial.mkdir()
-        write(partial)
-
-
-def write_weights(path: Path, weights: Weights) -> None:
-    """Safetensors refuses tensors that share memory, as a plug-in's tied weights do."""
-    storages = Counter(weight.untyped_storage().data_ptr() for weight in weights.values())
-    apart = {
-        name: weight.to("cpu", copy=storages[weight.untyped_storage().data_ptr()] > 1).contiguous()
-        for name, weight in weights.items()
-    }
-    write_checked(path, safetensors.torch.save(apart))
 
 
 def read_weights(path: Path) -> Weights:

@@ -93,6 +93,16 @@ def user_path(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
+def hub_name(place: str | Path) -> str | None:
+    """hf://OWNER/NAME, if that is what the user typed. A `Path` keeps only one of its slashes."""
+    first, *rest = Path(place).parts or [""]
+    return f"hf://{'/'.join(rest)}" if first == "hf:" else None
+
+
+def as_typed(path: Path) -> str:
+    return hub_name(path) or str(path)
+
+
 def real_path(path: str | Path) -> Path:
     """Follow symbolic links. `Path.resolve` would raise a RuntimeError at a loop of them."""
     return Path(os.path.realpath(path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from statistics import fmean
 from typing import Any
 
 from nmt.text.languages import base_language
@@ -28,6 +29,12 @@ def is_identifiable(language: str) -> bool:
 def doubt(text: str, language: str) -> float:
     """By how many nats another language fits the text better. It is 0 if none does."""
     return doubt_of_all(text, [identifier_name(language)])
+
+
+def fit(text: str, language: str) -> float:
+    """By how many nats the language fits the text better than the mean of all languages."""
+    scores = dict(_identifier().rank(text))
+    return scores[identifier_name(language)] - fmean(scores.values())
 
 
 def likeliest_language(text: str) -> str:

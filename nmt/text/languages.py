@@ -80,6 +80,10 @@ def closest_language(code: str, known: Collection[str]) -> str | None:
     closest = closest_languages(code, by_meaning)
     if len(closest) > 1:
         closest = [other for other in closest if likely_script(other) == likely_script(code)]
+    for spelling in (re.split("[-_]", code.lower())[0], base_language(code)):  # `prs` or `fa`
+        closest = [other for other in closest if other.split("-")[0] == spelling] or closest
+    if not closest and code.lower() == "no":
+        return closest_language("nb", known)
     return by_meaning[closest[0]] if len(closest) == 1 else None
 
 
@@ -136,6 +140,11 @@ def names_a_language(text: str) -> bool:
     if _CODE.fullmatch(text) and text.lower() != "id":
         return len(base_language(text)) == 2 and localedata.exists(base_language(text))
     return any(len(code) == 2 and name == text for code, name in Locale("en").languages.items())
+
+
+def is_one_language(code: str) -> bool:
+    """Whether the code is a known language's, and not a group's, such as `gmw` or `mul`."""
+    return base_language(code) in get_global("likely_subtags") and base_language(code) != "und"
 
 
 def likely_script(code: str) -> str:

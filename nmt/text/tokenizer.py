@@ -1,4 +1,7 @@
-"""Text to ids and back: one SentencePiece BPE for all languages, which loses no character."""
+"""Text to ids and back: one SentencePiece BPE for all languages, which loses no character.
+
+A pretrained model's tokenizer has the same special ids, but it may lack characters.
+"""
 
 import io
 import unicodedata
@@ -7,20 +10,22 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations, groupby
 from pathlib import Path
-from typing import Any
 
 import regex
 import sentencepiece
 
 from nmt.system.errors import UserError
 from nmt.system.workers import usable_cores
-from nmt.text.languages import is_word_character, matching_language
+from nmt.text.languages import is_word_character
+from nmt.text.sentencepiece_model import Imported, parsed, read_imported, serialised
 from nmt.text.spans import without_addresses
 
 PAD, UNK, BOS, EOS = range(4)
+SPECIAL_IDS = {"pad": PAD, "unk": UNK, "bos": BOS, "eos": EOS}
 RESERVED_PIECES = 4 + 256  # those four, and one for each byte
 
 SYNTHETIC_TAG = "<synthetic>"  # starts a source that back-translation wrote
+UNKNOWN = "\uf8fe"  # a private character, as which a pretrained tokenizer decodes UNK
 
 _LEARNT_CHARACTERS = 1000  # per sentence, because the trainer skips those over 4,192 bytes
 _LEAST_PIECE_COUNT = 5  # a name in two pairs occurs four times
@@ -49,17 +54,26 @@ def target_tag(language: str) -> str:
     return f"<2{language}>"
 
 
-def _parsed(model: bytes) -> Any:
-    from sentencepiece import sentencepiece_model_pb2
-
-    return sentencepiece_model_pb2.ModelProto.FromString(model)  # type: ignore[attr-defined]
-
-
 class Tokenizer:
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._pieces = sentencepiece.SentencePieceProcessor()
         self._pieces.load_from_serialized_proto(model)
+        self.imported: Imported | None = read_imported(model)
+        self.has_bytes: bool = self._pieces.is_byte(self._byte_id(0))
+
+    @cached_property
+    def for_sources(self) -> "Tokenizer":
+        """Marian splits sources by a model of their own, which has the same ids."""
+        return Tokenizer(model) if self.imported and (model := self.imported.source_model) else self
+
+    def reversed(self) -> "Tokenizer":
+        """For a model that translates the other way."""
+        if not self.imported or self.for_sources is self:
+            return self
+        for_targets = serialised(parsed(self.model), None)
+        imported = self.imported.model_copy(update={"source_model": for_targets})
+        return Tokenizer(serialised(parsed(self.for_sources.model), imported))
 
     def __reduce__(self) -> tuple[type["Tokenizer"], tuple[bytes]]:
         return Tokenizer, (self.model,)
@@ -68,14 +82,14 @@ class Tokenizer:
     def load(cls, path: Path) -> "Tokenizer":
         try:
             return cls(path.read_bytes())
-        except RuntimeError:
+        except (RuntimeError, ValueError):
             raise UserError(f"{path} is damaged: it is not a SentencePiece model.") from None
 
     @classmethod
     def adopt(cls, path: Path) -> "Tokenizer":
         """A user's model, with our special pieces and the bytes first. It splits text as before."""
         try:
-            proto = _parsed(cls(path.read_bytes()).model)
+            proto = parsed(cls(path.read_bytes()).model)
         except (OSError, RuntimeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "not a SentencePiece model"
             raise UserError(f"tokenizer.path: cannot use {path}: {cause}.") from None
@@ -112,7 +126,7 @@ class Tokenizer:
         """With these pieces at the end. No text is ever split into a tag, or decoded from one."""
         if not tags:
             return self
-        proto = _parsed(self.model)
+        proto = parsed(self.model)
         for tag in tags:
             if (known := self._pieces.piece_to_id(tag)) == UNK:
                 proto.pieces.add(piece=tag, type=proto.SentencePiece.CONTROL)
@@ -124,19 +138,10 @@ class Tokenizer:
         token = self._pieces.piece_to_id(tag)
         return token if self._pieces.is_control(token) else None
 
-    def target_tag_id(self, language: str) -> int | None:
-        """The tag for this language, however a fine-tuning run spells its code."""
-        return self._target_tags.get(matching_language(language, self._target_tags) or "")
-
-    @cached_property
-    def _target_tags(self) -> dict[str, int]:
-        tags = {self._pieces.id_to_piece(token): token for token in self.banned_ids}
-        return {tag[2:-1]: token for tag, token in tags.items() if tag == target_tag(tag[2:-1])}
-
     def merge_scores(self) -> dict[str, float]:
         """The pieces that BPE may form. Of two possible merges, it makes the higher first."""
-        proto = _parsed(self.model)
-        if proto.trainer_spec.model_type != proto.trainer_spec.BPE:
+        proto = parsed(self.model)
+        if proto.trainer_spec.model_type != proto.trainer_spec.BPE or self.for_sources is not self:
             return {}
         return {piece.piece: piece.score for piece in proto.pieces if piece.type == piece.NORMAL}
 
@@ -189,7 +194,7 @@ class Tokenizer:
         for text, count in zip(self.pieces_of(uses), uses.values(), strict=True):
             for start, end in combinations(range(len(text) + 1), 2):
                 counts[text[start:end]] += count
-        proto = _parsed(self.model)
+        proto = parsed(self.model)
         for token, piece in reversed(list(enumerate(proto.pieces))):
             is_merged = piece.type == piece.NORMAL and len(piece.piece.lstrip(_WORD_START)) > 1
             if is_merged and counts[piece.piece] < _LEAST_PIECE_COUNT:
@@ -198,13 +203,12 @@ class Tokenizer:
 
     def without_paths(self) -> "Tokenizer":
         """Without the notes that SentencePiece keeps on the files and the machine that made it."""
-        proto = _parsed(self.model)
+        proto = parsed(self.model)
         for message in (proto, proto.trainer_spec, proto.normalizer_spec, proto.denormalizer_spec):
             for field, _ in message.ListFields():
                 if field.name in _PRIVATE_FIELDS:
                     message.ClearField(field.name)
-        proto.DiscardUnknownFields()
-        return Tokenizer(proto.SerializeToString())
+        return Tokenizer(serialised(proto, self.imported))
 
     def __len__(self) -> int:
         return self._pieces.vocab_size()
@@ -212,15 +216,22 @@ class Tokenizer:
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """The ids of each text, without BOS or EOS."""
         escaped = [_escaped(text) for text in texts]
+        if not self.has_bytes:  # Marian's vocabulary may have what its SentencePiece model lacks
+            return list(map(self.ids_of, map(self._pieces.encode_as_pieces, escaped)))
         if len(escaped) <= 2:  # for a list, SentencePiece starts a thread
             return [self._pieces.encode(text) for text in escaped]
         return self._pieces.encode(escaped, num_threads=1)
+
+    def lacks(self, text: str) -> bool:
+        """Whether the text has a character without a piece, or one that normalising changes."""
+        (ids,) = self.encode([text])
+        return not all(map(self.is_learnt, ids)) or self.decode(ids) != normalise(text)
 
     def encode_unspaced(self, text: str) -> list[int]:
         """The ids of text that follows other text with no space between them."""
         # SentencePiece starts every text with a space. A leading NUL takes it, and is cut off.
         prefix, ids = self._pieces.encode(["\0", "\0" + _escaped(text)], num_threads=1)
-        return ids[len(prefix) :]
+        return ids[len(prefix) :] or ids[-1:] * bool(text)  # one UNK may stand for both
 
     def decode(self, ids: Sequence[int]) -> str:
         # Byte pieces can spell a line break, which `normalise` turns into a space.
@@ -244,6 +255,10 @@ class Tokenizer:
             return token >= self._byte_id(0x80) or is_word_character(self.decode([token]))
         return is_word_character(self._pieces.id_to_piece(token)[0])
 
+    def is_learnt(self, token: int) -> bool:
+        """False for UNK, for a byte, and for a piece that only Marian's other side has."""
+        return not (token == UNK or self.is_byte(token) or self._pieces.is_unused(token))
+
     def is_byte(self, token: int) -> bool:
         return self._pieces.is_byte(token)
 
@@ -254,7 +269,7 @@ class Tokenizer:
     @cached_property
     def high_bytes(self) -> range:
         """The pieces for the bytes beyond ASCII. The first 64 of them continue a character."""
-        return range(self._byte_id(0x80), self._byte_id(0xFF) + 1)
+        return range(self._byte_id(0x80), self._byte_id(0xFF) + 1) if self.has_bytes else range(0)
 
     def next_bytes(self, ids: Sequence[int]) -> range:
         """The pieces that may follow, if these end inside a character's bytes. Otherwise empty."""
@@ -287,9 +302,11 @@ class Tokenizer:
     @cached_property
     def banned_ids(self) -> list[int]:
         """The pieces that search must never write, because no encoded text holds them."""
+        tags = filter(self._pieces.is_control, range(EOS + 1, len(self)))
+        if not self.has_bytes:  # the model writes UNK for the characters that it lacks
+            return [PAD, BOS, *tags]
         blank_bytes = [byte for byte in range(128) if not normalise(chr(byte))]
         never_in_utf8 = [0xC0, 0xC1, *range(0xF5, 0x100)]
-        tags = filter(self._pieces.is_control, range(RESERVED_PIECES, len(self)))
         return [PAD, UNK, BOS, *tags, *map(self._byte_id, blank_bytes + never_in_utf8)]
 
     def _byte_id(self, byte: int) -> int:

@@ -19,7 +19,7 @@ from torch import Tensor
 from nmt.config.settings import TrainSettings
 from nmt.store import migrations
 from nmt.store.run_dir import RunDir
-from nmt.store.weights import Weights
+from nmt.store.saving import Weights
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.system.files import check_format_version, write_bytes

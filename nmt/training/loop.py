@@ -20,7 +20,7 @@ from nmt.device import Runtime
 from nmt.models.base import TranslationModel
 from nmt.store.model_config import ModelConfig
 from nmt.store.run_dir import RunDir
-from nmt.store.weights import save_model
+from nmt.store.saving import save_model
 from nmt.system.console import log
 from nmt.system.errors import Stopped
 from nmt.system.progress_bar import Bar, progress_bar

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from torch import nn
 
-from nmt.store.weights import Weights, read_weights, write_weights
+from nmt.store.saving import Weights, write_weights
+from nmt.store.weights import read_weights
 from nmt.system.checksums import remove_checked, verify
 from nmt.system.errors import UserError
 

@@ -99,9 +99,9 @@ class Validator:
 
     def _chunk(self, pipeline: Pipeline, indices: list[int]) -> Chunk:
         model = pipeline.model
-        sources = map(model.tagged, model.encode_sources(self.pairs[n][0] for n in indices))
+        sources = model.encode_sources(self.pairs[index][0] for index in indices)
         targets = model.encode_targets(self.pairs[index][1] for index in indices)
-        sides = zip(sources, targets, strict=True)
+        sides = map(model.tags.added_to, zip(sources, targets, strict=True))
         fitting = [pair for pair in sides if max(map(len, pair)) <= MAX_SEGMENT_TOKENS]
         pairs = EncodedPairs(Side.of([a for a, _ in fitting]), Side.of([b for _, b in fitting]))
         batches = micro_batches(pairs, np.arange(len(pairs)), self.batch_tokens)

@@ -16,6 +16,7 @@ from nmt.models.recording import Head
 from nmt.search.query import Query
 from nmt.system.errors import UserError
 from nmt.text.tokenizer import BOS, EOS, Tokenizer, normalise
+from nmt.text.unknown import spell_unknown
 from nmt.translation.loaded_model import LoadedModel, check_length
 
 _LIKELIEST = 5
@@ -63,14 +64,14 @@ def inspect(model: LoadedModel, text: str, forced_target: str | None) -> Inspect
     ids = _encoded_pair(model, text, forced_target)
     engine = model.engine.engine if isinstance(model.engine, TaggedEngine) else model.engine
     assert isinstance(engine, TorchEngine)
-    source_ids = model.tagged(ids[0])
-    target_ids = ids[1]
+    source_ids, target_ids = model.tags.added_to(ids)
+    found = spell_unknown(model.decode(ids[1]), text, model.tokenizer, model.config.target_lang)
     tokenizer = model.tokenizer
     (probs, heads) = engine.attention((source_ids, target_ids))
     written = [*target_ids, EOS]
     return Inspection(
         source_text=normalise(text),
-        target_text=model.decode(target_ids) if forced_target is None else normalise(forced_target),
+        target_text=found.text if forced_target is None else normalise(forced_target),
         is_forced=forced_target is not None,
         source=_token_labels([*source_ids, EOS], tokenizer),
         decoder_input=_token_labels([BOS, *target_ids], tokenizer),

@@ -7,16 +7,17 @@ from itertools import islice
 
 from nmt.config.options import Options, SearchLimits
 from nmt.config.settings import MAX_SEGMENT_TOKENS
-from nmt.corpus.directions import name_of
+from nmt.corpus.directions import name_of, names_of
 from nmt.engines import Engine, TaggedEngine
 from nmt.search.query import Hypothesis
 from nmt.store.calibration import Calibration
-from nmt.store.model_config import ModelConfig
+from nmt.store.model_config import ANY_LANGUAGE, ModelConfig
 from nmt.system.errors import UserError
 from nmt.system.progress_bar import Bar, progress_bar
 from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.languages import closest_language
 from nmt.text.moses import postprocess, preprocess
+from nmt.text.tags import NO_TAGS, Tags, tags_for
 from nmt.text.tokenizer import Tokenizer, normalise
 
 _SOURCES_COUNTED = 4096  # a bar estimates the tokens of any more from their characters
@@ -42,30 +43,27 @@ class LoadedModel:
 
     def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
         """The model for one direction. A side with only one language need not be named."""
-        direction = source, target = (
+        direction = (
             self.language("source", source_lang, needed=True) or "",
             self.language("target", target_lang, needed=True) or "",
         )
-        if direction not in (known := self.config.all_directions):
+        if not self.config.translates(direction):
             raise UserError(
                 f"this model was not trained on {name_of(direction)}. Its directions are "
-                f"{', '.join(map(name_of, known))}."
+                f"{names_of(self.config.all_directions)}."
             )
-        languages = {"source_lang": source, "target_lang": target, "directions": []}
-        tag = self.tokenizer.target_tag_id(target)
+        tags = tags_for(self.tokenizer, direction)
         checks = self.calibration
         return replace(
             self,
-            config=self.config.model_copy(update=languages),
-            engine=self.engine if tag is None else TaggedEngine(self.engine, tag),
+            config=self.config.towards(direction),
+            engine=TaggedEngine(self.engine, tags) if any(tags) else self.engine,
             calibration=checks and checks.directions.get(name_of(direction), checks),
         )
 
     def language(self, side: str, code: str | None, *, needed: bool = False) -> str | None:
         """The model's own code for the language that was asked for, or for the side's only one."""
-        known = list(
-            dict.fromkeys(direction[side == "target"] for direction in self.config.all_directions)
-        )
+        known = self.config.languages[side == "target"]
         options = f"--{side}-lang, or in Python {side}_lang="
         if code is None:
             if needed and len(known) > 1:
@@ -74,7 +72,7 @@ class LoadedModel:
                     f"Name one with {options}"
                 )
             return known[0] if len(known) == 1 else None
-        if fitting := closest_language(str(code), known):
+        if fitting := str(code) if known == [ANY_LANGUAGE] else closest_language(str(code), known):
             return fitting
         raise UserError(
             f"{code} is not a {side} language of this model. It has: {', '.join(known)}."
@@ -83,18 +81,25 @@ class LoadedModel:
     def with_defaults(self, options: Options) -> Options:
         return options.over(self.config.search, self.search_limits)
 
-    def tagged(self, source: list[int]) -> list[int]:
-        """A source as the network reads it."""
-        return [self.engine.tag, *source] if isinstance(self.engine, TaggedEngine) else source
+    @property
+    def tags(self) -> Tags:
+        """What the network reads before each source and each target."""
+        return self.engine.tags if isinstance(self.engine, TaggedEngine) else NO_TAGS
 
     def encode_sources(self, texts: Iterable[str]) -> list[list[int]]:
-        return self.tokenizer.encode(self.preprocess(t, self.config.source_lang) for t in texts)
+        language = self.config.source_lang
+        return self.tokenizer.for_sources.encode(self.preprocess(text, language) for text in texts)
+
+    def lacks(self, text: str) -> bool:
+        """Whether the model cannot both read and write this text in pieces that it has learnt."""
+        text = self.preprocess(text, self.config.source_lang)
+        return any(side.lacks(text) for side in {self.tokenizer, self.tokenizer.for_sources})
 
     def progress_bar(self, label: str, sources: Iterable[str]) -> AbstractContextManager[Bar]:
         """A bar that the engine fills as it translates these sources."""
         rest = iter(sources)
         sample = list(islice(rest, _SOURCES_COUNTED))
-        tokens = sum(len(ids) + 1 for ids in self.tokenizer.encode(sample))
+        tokens = sum(len(ids) + 1 for ids in self.tokenizer.for_sources.encode(sample))
         share = _characters(rest) / max(1, _characters(sample))
         return progress_bar(label, tokens * (1 + share), "source tokens")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from nmt.config.architectures import OVERFLOW
 from nmt.config.options import LoadOptions
 from nmt.config.settings import EngineName
 from nmt.engines import Engine
@@ -12,10 +13,13 @@ from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.conversion import Disagreement, converted, why_unsupported
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2, is_installed
 from nmt.engines.openmp import runtimes_clash, warn_if_both_are_loaded
+from nmt.store.card import notice_of_licence
+from nmt.store.model_config import ANY_LANGUAGE
 from nmt.store.stored_model import StoredModel
 from nmt.system.cache import Cache, cache_root
 from nmt.system.console import log
 from nmt.system.errors import UserError
+from nmt.system.files import as_typed
 from nmt.text.languages import base_language
 from nmt.translation.loaded_model import LoadedModel
 
@@ -24,9 +28,22 @@ def load_models(paths: Sequence[Path], options: LoadOptions, tunes: bool = False
     """With `tunes`, torch may change settings of the whole process, which suits only a command."""
     may_be_export = len(paths) == 1 and options.engine != "torch"
     members = [StoredModel.read(path, may_be_export=may_be_export) for path in paths]
-    if not members[0].calibration:
+    for member in members:
+        notice_of_licence(member.tokenizer)
+    first = members[0]
+    if first.config.target_lang == ANY_LANGUAGE:
+        log.warning(
+            f"{as_typed(paths[0])} does not say which language it writes, so it cannot be asked "
+            "for one. If it was never trained to translate, fine-tune it first."
+        )
+    if first.tokenizer.imported and not first.calibration:
         log.info(
-            f"{members[0].folder} has no checks.json, so the checks of unknown words, length and "
+            "The checks of unknown words, length and confidence are off, since a pretrained model "
+            "comes without a corpus. Fine-tuning turns the last two on."
+        )
+    elif not first.calibration:
+        log.info(
+            f"{first.folder} has no checks.json, so the checks of unknown words, length and "
             "confidence are off. A run writes that file when it finishes."
         )
     return open_models(members, options, tunes=tunes)
@@ -42,6 +59,8 @@ def open_models(
     first = members[0]
     name = engine_for(members, options)
     check_ensemble(members)
+    if options.precision == "fp16" and first.config.architecture.overflows_fp16:
+        raise UserError(OVERFLOW)
     engine: Engine
     if first.is_export:
         engine = CTranslate2Engine(first.folder, first.tokenizer, options.device, options.precision)
@@ -122,6 +141,8 @@ def _torch_engine(members: Sequence[StoredModel], options: LoadOptions, tunes: b
     if tunes:
         tune_process()
     runtime = Runtime.for_translating(options.device, options.precision)
+    for member in members:
+        runtime = runtime.within_range(member.config.architecture, options.precision)
     has_plugins = any(member.config.has_plugins for member in members)
     return TorchEngine(list(map(load_network, members)), members[0].tokenizer, runtime, has_plugins)
 

@@ -19,7 +19,8 @@ from sacrebleu import corpus_bleu, corpus_chrf
 from nmt import Translation, Translator
 from nmt.corpus.finding import find_corpus
 from nmt.corpus.pairs import Languages
-from nmt.store.model_config import CONFIG, ModelConfig, find_model_folder
+from nmt.store.finding import find_model_folder
+from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.system.files import write_lines
 from nmt.translation.checks.number_check import NumberCheck
 from scripts.bench import harness

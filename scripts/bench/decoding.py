@@ -18,8 +18,9 @@ from nmt.config.settings import SearchSettings
 from nmt.engines.conversion import write_export
 from nmt.models import build_model
 from nmt.store.model_config import ModelConfig
+from nmt.store.saving import save_model
 from nmt.store.stored_model import StoredModel
-from nmt.store.weights import load_network, save_model
+from nmt.store.weights import load_network
 from nmt.system.files import remove, write_lines
 from nmt.system.workers import usable_cores
 from nmt.text.metrics import Scorer

@@ -14,7 +14,7 @@ from nmt.config.settings import Settings
 from nmt.data.batching import DataLoader, Position, Shard
 from nmt.device import Runtime, tune_process
 from nmt.models import build_model
-from nmt.models.transformer import sinusoids
+from nmt.models.positions import sinusoids
 from nmt.text.tokenizer import PAD
 from nmt.training.distributed import ProcessGroup
 from nmt.training.memory import estimate_tokens

@@ -11,7 +11,8 @@ import torch
 
 from nmt.cli import translate as translate_command
 from nmt.engines.torch_engine import TorchEngine
-from nmt.store.weights import read_weights, write_weights
+from nmt.store.saving import write_weights
+from nmt.store.weights import read_weights
 from nmt.system.progress_bar import Bar
 from tests.helpers import command_line, demo_lines, run_process
 

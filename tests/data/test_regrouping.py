@@ -11,7 +11,7 @@ import pytest
 from nmt.data import batching, regrouping
 from nmt.data.batching import DataLoader, Position
 from nmt.data.id_store import EncodedPairs, Side
-from nmt.data.transforms import ByCorpus, Tags
+from nmt.data.transforms import ByCorpus, Tagging
 from tests.helpers import CPU
 
 SENTENCES = [[10 + n] * (8 + n % 13) for n in range(2000)]
@@ -76,12 +76,12 @@ def test_any_position_continues_the_same_stream_on_every_rank(loader):
 def test_no_update_is_empty_where_a_pair_outweighs_the_rest(loader):
     sentences = [[10], [11], [12] * 90, [13], [14]]
     pairs = EncodedPairs(Side.of(sentences), Side.of(sentences))
-    updates = updates_of(replace(loader, pairs=pairs, batch_tokens=2, transform=Tags([4])), 5)
+    updates = updates_of(replace(loader, pairs=pairs, batch_tokens=2, transform=Tagging([4])), 5)
     assert sorted(ids[1] for ids, _ in sources(updates)) == [10, 11, 12, 13, 14]
 
 
 def test_a_worker_process_knows_each_pairs_corpus_and_ends_with_the_loader():
-    by_corpus = ByCorpus([500, 1500], [[Tags([4])], [Tags([5])]])
+    by_corpus = ByCorpus([500, 1500], [[Tagging([4])], [Tagging([5])]])
     loader = DataLoader(PAIRS, 4000, 10_000, 1, CPU, transform=by_corpus, regroups=True)
     for batch, _ in updates_of(loader, 12):
         tags, first_words = (batch.source.ids[batch.source.positions == n] for n in (0, 1))

@@ -1,7 +1,7 @@
 import numpy as np
 
 from nmt.data.id_store import EncodedPairs, Side
-from nmt.data.transforms import BpeDropout, ByCorpus, Tags
+from nmt.data.transforms import BpeDropout, ByCorpus, Tagging
 from tests.helpers import demo_lines
 
 LINES = [*demo_lines("train.de", 100), "龘 ▁ <s>"]
@@ -25,7 +25,7 @@ def test_bpe_dropout_keeps_the_text_and_splits_more_the_higher_its_rate(tokenize
 
 def test_each_corpus_gets_its_own_tags():
     side = Side.of([[10], [11, 12], [13]])
-    tagging = ByCorpus([1, 0, 2], [[], [Tags([5])], [Tags([6, 7])]])
+    tagging = ByCorpus([1, 0, 2], [[], [Tagging([5])], [Tagging([6, 7])]])
     tagged = tagging(EncodedPairs(side, side), np.array([2, 0, 1]), "")
     assert tagged.sentences(np.arange(3)) == [
         ([10], [10]),

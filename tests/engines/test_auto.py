@@ -12,8 +12,9 @@ from nmt.config.options import LoadOptions
 from nmt.engines import ctranslate2_spec
 from nmt.engines.auto_engine import AutoEngine
 from nmt.engines.torch_engine import TorchEngine
+from nmt.store.saving import save_model
 from nmt.store.stored_model import StoredModel
-from nmt.store.weights import load_network, save_model
+from nmt.store.weights import load_network
 from nmt.translation import loading
 from tests.helpers import ROOT, demo_lines
 

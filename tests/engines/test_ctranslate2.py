@@ -14,8 +14,9 @@ from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import SearchSettings
 from nmt.search.query import Query, length_cap
 from nmt.store.model_config import ModelConfig
+from nmt.store.saving import save_model
 from nmt.store.stored_model import StoredModel
-from nmt.store.weights import load_network, save_model
+from nmt.store.weights import load_network
 from nmt.translation.loading import load_models
 from tests.helpers import RECIPES_MODEL, demo_lines, forced_score, random_sentences, tiny_model
 

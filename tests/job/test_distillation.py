@@ -11,8 +11,9 @@ from nmt.job.initial_weights import start_from
 from nmt.job.stages import synthetic
 from nmt.store.model_config import ModelConfig
 from nmt.store.run_dir import RunDir
+from nmt.store.saving import save_model
 from nmt.store.stored_model import StoredModel
-from nmt.store.weights import load_network, save_model
+from nmt.store.weights import load_network
 from nmt.training.update import Updater
 from tests.helpers import assert_same_run, demo_lines, interrupt, tiny_model, write_sides
 

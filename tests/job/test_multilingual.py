@@ -172,11 +172,7 @@ def test_fine_tuning_finds_the_tag_under_another_code_and_names_the_lost_directi
     assert "not translate de-en." in nmt("train", *settings, "train.max_steps=1", "run_dir=run").out
     tuned = Translator.load("run")
     parent = Translator.load(multilingual, target_lang="qaa")
-    assert (
-        tuned._towards(None, None).model.tagged([])
-        == parent._towards(None, None).model.tagged([])
-        != []
-    )
+    assert tuned._towards(None, None).model.tags == parent._towards(None, None).model.tags != []
 
 
 def test_a_parent_without_the_tags_is_refused_before_the_run_starts(nmt, trained, tmp_path):

@@ -1,6 +1,6 @@
 import torch
 
-from nmt.models.transformer import rotate, rotations
+from nmt.models.positions import rotate, rotations
 
 
 def test_rotary_scores_depend_on_the_distance_alone():

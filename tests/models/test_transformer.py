@@ -80,7 +80,7 @@ def test_a_forward_pass_runs_through_few_files(variant):
         sys.setprofile(None)
     ours = {file.name for file in files if file.is_relative_to(ROOT / "nmt")}
     the_paper = {"transformer.py", "attention.py", "scores.py", "feed_forward.py"}
-    assert ours == the_paper | {"batch.py", "cpu.py"}
+    assert ours - {"positions.py"} == the_paper | {"batch.py", "cpu.py"}
 
 
 def test_the_input_is_the_scaled_embedding_plus_the_papers_sinusoids():

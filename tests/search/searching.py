@@ -16,6 +16,7 @@ class Digits:
     banned_ids = (PAD, UNK, BOS)
     space_id = SPACE
     decode = tuple
+    has_bytes = True
     high_bytes = range(1000, 1128)
 
     def __init__(self, size):

@@ -9,7 +9,7 @@ from nmt.job.compose import compose_request
 from nmt.job.fine_tuning import inherit_from_parent
 from nmt.job.teachers import inherit_from_teachers
 from nmt.store import migrations
-from nmt.store.card import file_name
+from nmt.store.paths import file_name
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ class Average(Stage):
 
 def _average(job: Job, steps: list[int]) -> None:
     from nmt.device import Runtime
-    from nmt.store.weights import load_network, save_model
+    from nmt.store.saving import save_model
+    from nmt.store.weights import load_network
     from nmt.training.distributed import ProcessGroup
     from nmt.training.snapshots import Snapshots, describe_average
     from nmt.training.validation import Validator

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nmt.config.settings import Settings
-from nmt.corpus.directions import name_of
+from nmt.corpus.directions import name_of, names_of
 from nmt.corpus.overlap import SeenText
 from nmt.job.fine_tuning import shared_directions
 from nmt.job.lineage import inherited_by, seen_by
@@ -87,8 +87,6 @@ def _cost_of_fine_tuning(run: RunDir, parent: ParentScores) -> Iterator[str]:
     if (run.parent / CONFIG).exists():
         old, new = (ModelConfig.read(folder / CONFIG) for folder in (run.parent, run.model))
         kept = shared_directions(old, new.all_directions).values()
-        if lost := ", ".join(
-            name_of(direction) for direction in old.all_directions if direction not in kept
-        ):
+        if lost := names_of([one for one in old.all_directions if one not in kept]):
             yield f"Unlike its parent, this model does not translate {lost}."
             yield "To keep a direction, train on its text too."

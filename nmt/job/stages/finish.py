@@ -28,7 +28,7 @@ class Finish(Stage):
         text = TrainingText(
             [(direction.settings, direction.train.corpus_sizes) for direction in directions],
             method.description if method else "",
-            len(job.prepared.tokenizer),
+            job.prepared.tokenizer,
         )
         run.write_card(model_card(run, job.settings, text, results))
         run.write_results(results)

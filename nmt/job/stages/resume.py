@@ -2,6 +2,7 @@
 
 from nmt.config.request import extends_budget, resumed_settings
 from nmt.job.lineage import stored_inheritance
+from nmt.job.pinning import with_stored_commits
 from nmt.job.plugin_settings import check_parts, plugin_checksums
 from nmt.job.stage import Job, Stage
 from nmt.system.checksums import write_checked
@@ -18,6 +19,7 @@ class Resume(Stage):
             write_checked(run.config, run.config.read_bytes())
         origin = run.read_origin()
         stored = run.read_settings()
+        job.request = with_stored_commits(job.request, stored)
         job.settings = resumed_settings(stored, origin.named, job.request, str(run.path))
         check_parts(job.settings)
         job.is_resumed = True

@@ -14,6 +14,7 @@ from nmt.text.literals import LiteralToken
 from nmt.text.numbers import conventions_of
 from nmt.text.segments import Segment, cleaned
 from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans, paired_tags
+from nmt.text.unknown import is_unknown
 from nmt.translation.checks.known_words import KnownWords
 from nmt.translation.markup.masking import best_copied_numbers
 
@@ -35,6 +36,8 @@ _SIGNS = regex.compile(
     rf"(?P<number>{_DIGITS}(?:\s(?=[\p{{Sc}}°‰]))?)?(?P<sign>{_SIGN}++)"
     rf"(?:(?P<number>{_DIGITS})|(?<=°)[CF]\b)?"
 )
+_WITH_AN_INDEX = regex.compile(r"\b(?:[^\W_]{1,3}+(?P<sign>[²³¹⁰-⁹₀-₉]++))++\p{Lu}?")  # m², H₂O
+_WORD_OR_SIGNS = regex.compile(r"(?P<word>[\p{L}\p{N}]\w*)|\X")
 
 
 class Protection:
@@ -61,6 +64,8 @@ class Protection:
                 segment = replace(segment, spans=tuple(protected))
             if options.protect and not line.isascii():
                 segment = segment.protecting(list(self._unknown_signs(segment)))
+            if options.protect and not self.model.tokenizer.has_bytes:
+                segment = segment.protecting(list(self._unknown_text(segment)))
             for pattern in keep:
                 segment = segment.protecting(
                     [Span(*m.span(), m[0]) for m in pattern.finditer(line)]
@@ -160,16 +165,30 @@ class Protection:
 
     def _unknown_signs(self, line: Segment) -> Iterator[Span]:
         """A model makes up words for a sign that its vocabulary lacks."""
-        tokenizer = self.model.tokenizer
         config = self.model.config
+        for match in _WITH_AN_INDEX.finditer(line.blanked()):
+            if self.model.lacks(match["sign"]):
+                yield Span(*match.span(), match[0], "text")
         for match in _SIGNS.finditer(line.blanked()):
-            if any(map(tokenizer.is_byte, self.model.encode_sources([match["sign"]])[0])):
+            if self.model.lacks(match["sign"]):
                 ours, theirs = map(conventions_of, (config.source_lang, config.target_lang))
                 text = match[0]
                 for number in map(str.strip, match.captures("number")):
                     text = text.replace(number, ours.localised(number, theirs))
                 is_word = match["number"] or _AS_A_WORD.match(line.text, match.start())
                 yield Span(*match.span(), text, "text" if is_word else "mark")
+
+    def _unknown_text(self, line: Segment) -> Iterator[Span]:
+        """Names, other scripts and signs that a pretrained model reads as UNK, and might drop."""
+        tokenizer = self.model.tokenizer.for_sources
+        text = line.blanked(" ", " ")
+        # A word of the model's own language may start with a capital that it lacks, such as Ä.
+        unknown = {one for one in set(text) if is_unknown(one.lower(), tokenizer)}
+        for match in _WORD_OR_SIGNS.finditer(text) if unknown else ():
+            word = match[0]
+            is_foreign = all(one in unknown for one in word if one.isalpha())
+            if not unknown.isdisjoint(word) and (is_foreign or word != word.lower()):
+                yield Span(*match.span(), word, "text")
 
     def _is_copied(self, span: str) -> bool | None:
         return self.model.lexicon.copies(span) if self.model.lexicon else None

@@ -17,9 +17,10 @@ from nmt.config.settings import MAX_SEGMENT_TOKENS
 from nmt.corpus.pairs import Pair
 from nmt.search.query import Hypothesis, Phrase, Query
 from nmt.text.languages import is_word_character, is_written_without_spaces
+from nmt.text.unknown import spell_unknown
 from nmt.translation.alignment import Evidence, SentencePair, best_cut, best_run, word_evidence
 from nmt.translation.loaded_model import LoadedModel
-from nmt.translation.result import Flag, Translation, flagged, translation_of
+from nmt.translation.result import Flag, Translation, flagged, listed, translation_of
 from nmt.translation.terms.glossary import Term, capitalised, lacking, occurrences, with_their_case
 
 # Costs and evidence are log-probabilities, in nats.
@@ -87,11 +88,16 @@ def _decoded(model: LoadedModel, sources: list[Source], by_source: list[list[Hyp
 
 
 def _checked(model: LoadedModel, source: Source, text: str, scored: Hypothesis) -> Translation:
-    if not source.terms:
-        return translation_of(text, scored)
-    if model.config.preprocessing != "none":
+    known = " ".join([source.text, *(term.translation for term in source.terms)])
+    text, guessed = spell_unknown(text, known, model.tokenizer, model.config.target_lang)
+    if source.terms and model.config.preprocessing != "none":
         text = with_their_case(text, source.terms)
-    return translation_of(text, scored, tuple(lacking(text, source.terms)))
+    missing = tuple(lacking(text, source.terms)) if source.terms else ()
+    translation = translation_of(text, scored, missing)
+    if not guessed:
+        return translation
+    reason = f"The model lacks a character of {listed(guessed)}. Check the spelling."
+    return flagged(translation, [Flag("unsure", reason)])
 
 
 def _ranked(translations: list[Translation]) -> list[Translation]:

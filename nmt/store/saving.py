@@ -1,0 +1,42 @@
+"""Writing a model directory."""
+
+from collections import Counter
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from nmt.store.model_config import CONFIG, PROBES, TOKENIZER, WEIGHTS, ModelConfig
+from nmt.system.checksums import remove_checked, write_checked
+from nmt.system.files import atomically
+from nmt.text.tokenizer import Tokenizer
+
+Weights = dict[str, torch.Tensor]
+
+
+def save_model(folder: Path, config: ModelConfig, tokenizer: Tokenizer, weights: Weights) -> None:
+    """Write a new folder atomically, or if it exists, each file in it."""
+    if (folder / PROBES).exists():  # they belong to the earlier weights
+        remove_checked(folder / PROBES)
+    if (folder / CONFIG).exists():
+        write_model(folder, config, tokenizer, weights)
+        return
+    with atomically(folder) as partial:
+        partial.mkdir()
+        write_model(partial, config, tokenizer, weights)
+
+
+def write_model(folder: Path, config: ModelConfig, tokenizer: Tokenizer, weights: Weights) -> None:
+    write_weights(folder / WEIGHTS, weights)
+    write_checked(folder / TOKENIZER, tokenizer.model)
+    config.write(folder / CONFIG)
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    """Safetensors refuses tensors that share memory, as a plug-in's tied weights do."""
+    storages = Counter(weight.untyped_storage().data_ptr() for weight in weights.values())
+    apart = {
+        name: weight.to("cpu", copy=storages[weight.untyped_storage().data_ptr()] > 1).contiguous()
+        for name, weight in weights.items()
+    }
+    write_checked(path, safetensors.torch.save(apart))
