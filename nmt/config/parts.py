@@ -173,6 +173,7 @@ OPTIMISERS = Parts(
     "optim.args",
     {
         "adam": "nmt.training.optimisers:adam",
+        "relative_adam": "nmt.training.optimisers:RelativeAdam",
         "muon": "nmt.training.optimisers:muon_with_adam",
     },
     positional=("parameters",),

@@ -216,7 +216,11 @@ class OptimSettings(Section):
 
 class TrainSettings(Section):
     init_from: Annotated[Text | None, Is.VERBATIM, Is.PATH] = None
-    """A model or run to [fine-tune](fine-tuning.md)."""
+    """A run, a model or a [pretrained model](pretrained.md) to [fine-tune](fine-tuning.md)."""
+    freeze: Annotated[Paths, Is.LIST] = Field(default_factory=list)
+    """Patterns for the parameters that are [not trained](fine-tuning.md#training-a-part)."""
+    lora_rank: Annotated[int, Field(ge=1, le=1024)] | None = None
+    """Train low-rank updates of the linear layers. They are merged into the saved model."""
     teacher: Annotated[Paths, Is.LIST | Is.PATH] = Field(default_factory=list)
     """A model or run to [distil](distillation.md), or a list of them for an ensemble."""
     max_steps: Annotated[Count | None, Is.BUDGET] = None
@@ -261,6 +265,8 @@ class TrainSettings(Section):
     """[Compile](training.md#compiling) the layers. `auto` does so if the run is long enough."""
     valid_every: Annotated[Count, Is.CHANGEABLE] = 1000
     """Steps between validations. The last step is always validated."""
+    valid_pairs: Count | None = None
+    """Validate and calibrate on at most this many evenly spread pairs of a direction."""
     patience: Annotated[Count | None, Is.CHANGEABLE] = 5
     """The run stops early after this many validations in a row without a gain."""
     save_every: Annotated[Count, Is.CHANGEABLE] = 1000
@@ -294,6 +300,8 @@ class TrainSettings(Section):
             raise ValueError(
                 "train.sampled_softmax works only with the cross-entropy; set it to null"
             )
+        if self.lora_rank and not self.init_from:
+            raise ValueError("train.lora_rank changes a trained model; name one in train.init_from")
         if self.objective and self.consistency:
             raise ValueError(
                 "train.consistency and train.objective each name an objective; give one"

@@ -123,6 +123,8 @@ def plan_reverse(settings: Settings, prepared: Prepared, run_dir: Path) -> Setti
         "train.max_steps": train.max_steps and max(1, train.max_steps // 2),
         "train.max_epochs": train.max_epochs and train.max_epochs / 2,
         "train.init_from": None,
+        "train.freeze": [],
+        "train.lora_rank": None,
         "train.augment": False,
         "train.average_last": 0,
     }

@@ -33,6 +33,7 @@ class Facts:
     speed_factor: float = 1.0  # the measured speed over the nominal one
     gpus: int = 1
     time_share: float = 1.0  # what other stages leave of a time budget
+    is_pretrained: bool = False  # whether the run's parent is, or descends from, an imported model
 
     def with_synthetic(self, lines: int) -> "Facts":
         """The corpus with this many back-translated lines."""

@@ -76,8 +76,17 @@ def inherit_from_parent(request: Request) -> tuple[Request, Tokenizer | None]:
             "Its weights and its tokenizer may suit that badly."
         )
     search = flatten(parent.search.model_dump(include={"beam", "length_penalty"}), "search.")
-    values = search | given | kept | {"tokenizer.vocab_size": len(tokenizer)}
-    return Request(check(values), request.named), tokenizer
+    return Request(check(search | given | kept), request.named), tokenizer
+
+
+def parent_to_extend(settings: Settings) -> ModelConfig | None:
+    """The parent, unless a teacher or `tokenizer.vocab_size` keeps its vocabulary as it is."""
+    if not settings.train.init_from or settings.train.teacher:
+        return None
+    folder = _parent_folder(settings)
+    if settings.tokenizer.vocab_size == len(Tokenizer.load(folder / TOKENIZER)):
+        return None
+    return ModelConfig.read(folder / CONFIG)
 
 
 def parents_test_set(settings: Settings) -> ParentTest | None:

@@ -21,6 +21,7 @@ from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.training.distributed import ProcessGroup, is_lost_contact
+from nmt.training.freezing import choose_trained
 from nmt.training.launch import count_gpus, count_processes, launch
 from nmt.training.logging import MetricsLog
 from nmt.training.loop import Trainer
@@ -157,7 +158,8 @@ def _initial_model(job: TrainingJob, group: ProcessGroup, counts: torch.Tensor) 
     model = build_model(job.settings.model, vocab_size)
     start_at_frequencies(model, counts)
     if job.initial_weights and group.rank == 0 and not any(job.run.checkpoints.glob("*.pt")):
-        start_from(model, job.settings.model, job.initial_weights)
+        start_from(model, job.settings.model, job.initial_weights, job.mix.tokenizer)
+    choose_trained(model, job.settings.train)
     check_attention(model, vocab_size)
     return model
 

@@ -1,5 +1,6 @@
-"""Starting a model from its corpus, or from another model that has the same tokenizer."""
+"""Starting a model from its corpus, or from another model whose vocabulary it has or extends."""
 
+import unicodedata
 from pathlib import Path
 
 import regex
@@ -12,6 +13,7 @@ from nmt.models.transformer import Transformer
 from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network
 from nmt.system.console import log
+from nmt.text.tokenizer import UNK, Tokenizer
 
 _DEPTHS = {"encoder_layers", "decoder_layers"}
 
@@ -23,7 +25,7 @@ def start_at_frequencies(model: TranslationModel, counts: torch.Tensor) -> None:
         model.output_bias.copy_(counts.log() - counts.log().mean())
 
 
-def start_from(model: nn.Module, shape: Architecture, folder: Path) -> None:
+def start_from(model: nn.Module, shape: Architecture, folder: Path, tokenizer: Tokenizer) -> None:
     """Copy the weights. A shallower stack takes evenly spread layers, from the first on."""
     other = StoredModel.read(folder)
     ours = shape.without_regularisers()
@@ -44,9 +46,43 @@ def start_from(model: nn.Module, shape: Architecture, folder: Path) -> None:
         return f"{match[1]}.{round(place) if differences else match[2]}."
 
     weights = load_network(other).state_dict()
+    if len(tokenizer) > len(other.tokenizer):
+        spellings = _spellings(tokenizer, other.tokenizer)
+        for name, weight in model.state_dict().items():
+            if name in weights and weight.ndim and len(weight) != len(weights[name]):
+                weights[name] = _with_rows(weights[name], spellings)
     model.load_state_dict(
         {
             name: weights[regex.sub(r"^(encoder|decoder)\.(\d+)\.", their_layer, name)]
             for name in model.state_dict()
         }
     )
+
+
+def _spellings(tokenizer: Tokenizer, old: Tokenizer) -> list[list[int]]:
+    """For each new piece, the old ones that spell it. A new tag has none."""
+    spellings = []
+    for token in range(len(old), len(tokenizer)):
+        side = old if tokenizer.is_learnt(token) else old.for_sources
+        text = tokenizer.decode([token])
+        plain = "".join(
+            c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c)
+        )
+        ids = side.encode([text])[0] if tokenizer.starts_word(token) else side.encode_unspaced(text)
+        if UNK in ids and plain != text:  # î is also like i
+            ids += side.encode_unspaced(plain)
+        spellings.append(ids if text else [])
+    return spellings
+
+
+def _with_rows(table: torch.Tensor, spellings: list[list[int]]) -> torch.Tensor:
+    """Each new row is the mean of its spelling's rows.
+
+    The mean row stands beside each UNK, or all new characters would be as likely as UNK is.
+    """
+    mean = table.mean(dim=0, keepdim=True)
+    rows = [
+        torch.cat([table[ids], *[mean] * (ids.count(UNK) or not ids)]).mean(dim=0)
+        for ids in spellings
+    ]
+    return torch.cat([table, torch.stack(rows)])

@@ -13,6 +13,7 @@ from nmt.job.stages.compare_with_teacher import CompareWithTeacher
 from nmt.job.stages.finish import Finish
 from nmt.job.stages.fit import Fit
 from nmt.job.stages.inherit import Inherit
+from nmt.job.stages.keep_parent import KeepParent
 from nmt.job.stages.plan import Plan
 from nmt.job.stages.prepare import Prepare
 from nmt.job.stages.resume import Resume
@@ -33,6 +34,7 @@ STAGES: list[Stage] = [
     Synthetic(),
     Fit(),
     Average(),
+    KeepParent(),
     Calibrate(),
     Test(),
     CompareWithParent(),

@@ -58,6 +58,7 @@ def facts_of(settings: Settings, prepared: Prepared | None, share: float = 1.0) 
         flops=runtime.nominal_flops,
         on_cpu=runtime.is_cpu,
         time_share=share,
+        is_pretrained=bool(settings.train.init_from and prepared and prepared.tokenizer.imported),
     )
     if prepared and settings.data.monolingual:
         facts = facts.with_synthetic(sum(len(d.monolingual) for d in prepared.directions))

@@ -25,6 +25,8 @@ from nmt.corpus.report import TokenCounts, report_corpus
 from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.job.vocabulary import vocab_size
+from nmt.job.vocabulary_growth import grown
+from nmt.store.model_config import ModelConfig
 from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
@@ -171,9 +173,15 @@ def awaits_download(settings: DataSettings) -> bool:
 
 
 def prepare_corpus(
-    files: CorpusFiles, settings: Settings, tokenizer: Tokenizer | None = None
+    files: CorpusFiles,
+    settings: Settings,
+    tokenizer: Tokenizer | None = None,
+    parent: ModelConfig | None = None,
 ) -> Prepared:
-    """Clean the text, make a tokenizer unless one is given, and encode the text."""
+    """Clean the text, make a tokenizer unless one is given, and encode the text.
+
+    The tokenizer of a `parent` is extended for the text.
+    """
     cache = files.cache
     texts = clean_corpus(files)
     is_learnt = not (tokenizer or settings.tokenizer.path)
@@ -181,6 +189,13 @@ def prepare_corpus(
     if is_learnt and not limit:
         limit = vocab_size(settings, [text.summary for text in texts])
     tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
+    if parent:
+        tokenizer = _extended(tokenizer, parent, files, texts)
+        if 0 < limit < len(tokenizer):
+            raise UserError(
+                f"tokenizer.vocab_size is {limit}, but this corpus extends the parent's vocabulary "
+                f"to {len(tokenizer)} pieces. Leave it out, or set it to the parent's size."
+            )
     _check_tokenizer(tokenizer, files, settings)
     shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
@@ -284,6 +299,16 @@ def _new_tokenizer(
     return tokenizer
 
 
+def _extended(
+    tokenizer: Tokenizer, parent: ModelConfig, files: CorpusFiles, texts: list[TextStore]
+) -> Tokenizer:
+    directions = [Languages.of(direction.settings).both for direction in files.directions]
+    larger = grown(tokenizer, parent, dict(zip(directions, texts, strict=True)))
+    if added := len(larger) - len(tokenizer):
+        log.info(f"The parent's vocabulary gets {added:,} more pieces for this corpus.")
+    return larger
+
+
 def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Settings) -> None:
     """The user's own tokenizer, or a parent's, may lack what the run needs."""
     if settings.tokenizer.dropout and not tokenizer.merge_scores():
@@ -292,7 +317,11 @@ def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Setting
     sources, targets = zip(
         *(direction.settings.directions[0] for direction in files.directions), strict=True
     )
-    sides = {"Leave out train.init_from, or fine-tune on one target.": set(targets)}
+    sides = {
+        "Leave out tokenizer.vocab_size and train.teacher, or fine-tune on one target.": set(
+            targets
+        )
+    }
     if settings.data.monolingual:
         sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
     for remedy, languages in sides.items():

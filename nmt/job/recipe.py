@@ -13,6 +13,10 @@ from nmt.config.settings import Settings
 from nmt.job.budget import SAMPLED_LOGITS, Budget, Facts
 
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
+PRETRAINED_LR = 3e-3  # as a share of each weight's size
+PRETRAINED_LR_OF_OTHERS = 1e-4  # for an optimiser whose steps do not follow that size
+_SHARE_IN_A_VALIDATION = 0.04  # of the pairs that a pretrained model trains on
+_FEWEST_VALIDATION_PAIRS = 100
 # Settings that shape the corpus, and so cannot wait for its size.
 BEFORE_PREPARING = {
     "data.drop_misaligned": True,
@@ -90,6 +94,7 @@ def complete(request: Request, facts: Facts) -> Recipe:
         **(MULTILINGUAL if request.settings.data.is_multilingual else {}),
         "train.valid_every": _validation_interval(budget.steps, budget.batch_tokens, facts),
         **_search(given, facts),
+        **(_for_a_pretrained_model(given, budget) if facts.is_pretrained else {}),
     }
     chosen = {key: value for key, value in chosen.items() if key not in given}
     if not any(request.settings.train.budget):
@@ -117,7 +122,7 @@ def budget_of(request: Request, facts: Facts) -> Budget:
 def _softmax(settings: Settings, facts: Facts) -> Values:
     """A GPU's batch holds much of the vocabulary anyway, and sampling would make it wait."""
     pays = facts.on_cpu and facts.vocab_size > 2 * SAMPLED_LOGITS and settings.train.has_plain_loss
-    return {"train.sampled_softmax": SAMPLES} if pays else {}
+    return {"train.sampled_softmax": SAMPLES * (2 if facts.is_pretrained else 1)} if pays else {}
 
 
 def _regrouping(given: Values, facts: Facts, steps: int) -> Values:
@@ -169,6 +174,22 @@ def _optimiser(given: Values, size: Size, steps: int) -> Values:
         lr = min(lr, papers_peak)
         chosen["optim.warmup_steps"] = warmup
     return chosen | {"optim.lr": float(f"{lr * factor:.4g}")}
+
+
+def _for_a_pretrained_model(given: Values, budget: Budget) -> Values:
+    """Such a model is large for its budget, so a whole validation set would take too long."""
+    facts = budget.facts
+    pairs = budget.epochs * facts.pairs * _SHARE_IN_A_VALIDATION
+    pairs = max(round(pairs), _FEWEST_VALIDATION_PAIRS)
+    facts = replace(facts, valid_pairs=min(pairs, facts.valid_pairs))
+    chosen: Values = {
+        "optim.weight_decay": 0.0,
+        "train.valid_pairs": pairs,
+        "train.valid_every": _validation_interval(budget.steps, budget.batch_tokens, facts),
+    }
+    if given.get("optim.name", "relative_adam") != "relative_adam":
+        return chosen | {"optim.lr": PRETRAINED_LR_OF_OTHERS}
+    return chosen | {"optim.name": "relative_adam", "optim.lr": PRETRAINED_LR}
 
 
 def _search(given: Values, facts: Facts) -> Values:

@@ -13,6 +13,7 @@ from nmt.corpus.overlap import SeenText
 from nmt.data.id_store import EncodedPairs
 from nmt.job.mixing import Mix
 from nmt.job.preparation import Prepared
+from nmt.store.model_config import ModelConfig
 from nmt.store.results import Results
 from nmt.store.run_dir import RunDir, StoredPlan
 from nmt.text.tokenizer import Tokenizer
@@ -39,6 +40,8 @@ class Job:
     # Resume or Inherit
     tokenizer: Tokenizer | None = None  # None if one is to be learnt
     inherited: SeenText = field(default_factory=SeenText)  # seen by a parent or a teacher
+    # Inherit
+    extended: ModelConfig | None = None  # the parent, if its vocabulary may grow
     # Prepare
     fingerprints: dict[str, str] = field(default_factory=dict)
     prepared: Prepared = field(init=False)

@@ -22,6 +22,10 @@ _FEW_EPOCHS = 20
 _CHARACTERS_PER_MERGE = 600
 
 
+def merges_for(characters: int) -> float:
+    return min(13 * characters**0.4, _MOST_MERGES)
+
+
 def vocab_size(settings: Settings, texts: Sequence[TextSummary]) -> int:
     from nmt.device import Runtime
 
@@ -35,7 +39,7 @@ def vocab_size_for(
     """A piece for each character. Merges grow with the text, as far as the model's width allows."""
     characters = sum(text.characters for text in texts)
     alphabet = max(text.alphabet for text in texts)
-    merges = min(13 * characters**0.4, _MOST_MERGES)
+    merges = merges_for(characters)
     pairs = max(1, sum(sum(text.corpus_sizes) for text in texts))
     tokens = max(pairs, characters // (2 * _CHARACTERS_IN_A_TOKEN))
     size = round(alphabet + merges)

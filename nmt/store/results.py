@@ -8,6 +8,8 @@ from nmt.config.parts import is_plugin
 from nmt.config.settings import Metric, Scoring
 from nmt.store.scores import ModelScores, Overlap, Search
 
+PARENTS_WEIGHTS = "the parent's, which no step has beaten"
+
 
 class ValidMetrics(BaseModel):
     bleu: float

@@ -1,9 +1,14 @@
 """The pieces that tell a model which languages to translate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from nmt.text.languages import closest_language, matching_language
+from babel import Locale
+
+from nmt.text.extension import with_control_pieces
+from nmt.text.languages import base_language, closest_language, matching_language, subtags_of
+from nmt.text.sentencepiece_model import Imported
 from nmt.text.tokenizer import Tokenizer, target_tag
 
 Entry = TypeVar("Entry")
@@ -36,6 +41,42 @@ def tags_for(tokenizer: Tokenizer, direction: tuple[str, str]) -> Tags:
         return Tags(ids(imported.language_tags, source), ids(imported.language_tags, target))
     prefix = ids(entry_for(source, imported.prefixes), target)
     return Tags(prefix + ids(imported.language_tags, target))
+
+
+def with_tags_for(tokenizer: Tokenizer, directions: Sequence[tuple[str, str]]) -> Tokenizer:
+    """With tags for the new languages, if the model has tags or the run has several targets."""
+    imported = tokenizer.imported
+    if imported and imported.prefixes:
+        return _with_prefixes(tokenizer, imported, directions)
+    tagged = imported.language_tags if imported else own_tags(tokenizer)
+    targets = dict.fromkeys(target for _, target in directions)
+    if not tagged and len(targets) == 1:
+        return tokenizer
+    languages = chain(*directions) if imported and imported.tags_both_sides else targets
+    find = closest_language if imported else matching_language
+    new = {code: target_tag(code) for code in languages if not find(code, tagged)}
+    tokenizer = with_control_pieces(tokenizer, new.values())
+    if not imported:
+        return tokenizer
+    tags = tagged | {code: [piece] for code, piece in new.items()}
+    return tokenizer.describing(imported.model_copy(update={"language_tags": tags}))
+
+
+def _with_prefixes(
+    tokenizer: Tokenizer, imported: Imported, directions: Sequence[tuple[str, str]]
+) -> Tokenizer:
+    """T5 is asked in English."""
+    prefixes = {source: dict(by_target) for source, by_target in imported.prefixes.items()}
+    for source, target in directions:
+        by_target = prefixes.setdefault(closest_language(source, prefixes) or source, {})
+        if not closest_language(target, by_target):
+            (ids,) = tokenizer.encode([f"translate {_name(source)} to {_name(target)}:"])
+            by_target[target] = tokenizer.pieces_of(ids)
+    return tokenizer.describing(imported.model_copy(update={"prefixes": prefixes}))
+
+
+def _name(code: str) -> str:
+    return " ".join([Locale("en").languages.get(base_language(code), code), *subtags_of(code)])
 
 
 def own_tags(tokenizer: Tokenizer) -> dict[str, list[str]]:

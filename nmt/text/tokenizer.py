@@ -67,6 +67,13 @@ class Tokenizer:
         """Marian splits sources by a model of their own, which has the same ids."""
         return Tokenizer(model) if self.imported and (model := self.imported.source_model) else self
 
+    def describing(self, imported: Imported) -> "Tokenizer":
+        return (
+            self
+            if imported == self.imported
+            else Tokenizer(serialised(parsed(self.model), imported))
+        )
+
     def reversed(self) -> "Tokenizer":
         """For a model that translates the other way."""
         if not self.imported or self.for_sources is self:
@@ -226,6 +233,10 @@ class Tokenizer:
         """Whether the text has a character without a piece, or one that normalising changes."""
         (ids,) = self.encode([text])
         return not all(map(self.is_learnt, ids)) or self.decode(ids) != normalise(text)
+
+    def normalised(self, text: str) -> str:
+        """The text after a pretrained tokenizer's own rules, which may write ² as 2."""
+        return self._pieces.normalize(text)
 
     def encode_unspaced(self, text: str) -> list[int]:
         """The ids of text that follows other text with no space between them."""

@@ -24,6 +24,7 @@ from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
 from nmt.system.files import check_format_version, write_bytes
 from nmt.training.distributed import ProcessGroup
+from nmt.training.freezing import merged
 from nmt.training.progress import Phase, Progress, Spent
 from nmt.training.snapshots import Snapshots
 from nmt.training.update import Updater
@@ -112,7 +113,7 @@ class Checkpointer:
         step = progress.step
         settings = self.settings
         if progress.best and progress.best.step == step:
-            self.save_model(weights)
+            self.save_model(merged(weights))
         if self._snapshot_is_due(step):
             self._write_snapshot(step, weights)
         if settings.average_last:  # only at a checkpoint, since the run may resume from it
@@ -124,7 +125,7 @@ class Checkpointer:
 
     def _write_snapshot(self, step: int, weights: Weights) -> None:
         _check_finite(weights, step)
-        Snapshots(self.run.snapshots).take(step, weights)
+        Snapshots(self.run.snapshots).take(step, merged(weights))
 
 
 def _check_finite(weights: Weights, step: int) -> None:

@@ -207,7 +207,8 @@ class Trainer:
         validation, translations = self.validator.score(progress.step, results)
         if not was_last:
             progress.validation_seconds = progress.seconds - started
-        is_best = progress.note_validation(validation, self.settings.train.select_by)
+        is_pretrained = self.tokenizer.imported is not None
+        is_best = progress.note_validation(validation, self.settings.train.select_by, is_pretrained)
         self.metrics.write_samples(progress.step, self.validator.pairs, translations)
         self.metrics.write_alignment(progress.step, self.validator.example_attention())
         when = f"at step {progress.step:,}, epoch {progress.position.epoch + 1}"

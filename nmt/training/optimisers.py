@@ -1,5 +1,6 @@
 """The optimisers, and stepping and storing whichever one the settings name."""
 
+import math
 from typing import Any
 
 import torch
@@ -9,12 +10,14 @@ from torch.optim import Optimizer
 from nmt.config.parts import OPTIMISERS, is_plugin
 from nmt.config.settings import OptimSettings
 from nmt.device import Runtime
+from nmt.training.freezing import LoraLinear
 from nmt.training.muon import Muon
 
 Groups = list[dict[str, Any]]  # torch's parameter groups: the matrices, and then the vectors
 
 # Beside Muon, Adam needs a higher learning rate, or the embeddings lag behind the layers.
 _ADAM_LR_BESIDE_MUON = 2.0
+_LEAST_SIZE = 0.01  # so that a weight can leave zero
 
 
 def adam(
@@ -24,6 +27,37 @@ def adam(
     return torch.optim.AdamW(
         parameters, lr, settings.betas, settings.eps, weight_decay, fused=is_fused
     )
+
+
+class RelativeAdam(torch.optim.AdamW):
+    """Adam, with each step in proportion to the size of its weights, as in Adafactor.
+
+    So one learning rate suits pretrained models whose weights differ widely in size.
+    """
+
+    def __init__(
+        self,
+        parameters: Groups,
+        lr: float,
+        weight_decay: float,
+        settings: OptimSettings,
+        model: nn.Module,
+        runtime: Runtime,
+    ) -> None:
+        self._from_zero = {m.lora_b for m in model.modules() if isinstance(m, LoraLinear)}
+        apart = [group | {"params": [weight]} for group in parameters for weight in group["params"]]
+        is_fused = runtime.is_cpu or runtime.is_cuda
+        super().__init__(apart, lr, settings.betas, settings.eps, weight_decay, fused=is_fused)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        """`Optimisers` sets each group's learning rate anew before each step."""
+        weights = [group["params"][0] for group in self.param_groups]
+        norms = torch.stack(torch._foreach_norm(weights)).tolist()
+        for group, weight, norm in zip(self.param_groups, weights, norms, strict=True):
+            size = max(norm / math.sqrt(weight.numel()), _LEAST_SIZE)
+            group["lr"] *= 1.0 if weight in self._from_zero else size  # LoRA has its own scale
+        super().step()
 
 
 def muon_with_adam(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from nmt.config.parts import SCHEDULES
 from nmt.config.settings import Metric, OptimSettings, TrainSettings
 from nmt.data.batching import Position
-from nmt.store.results import ParentScores, Results, ValidMetrics, ValidScores
+from nmt.store.results import PARENTS_WEIGHTS, ParentScores, Results, ValidMetrics, ValidScores
 from nmt.system.errors import UserError
 from nmt.text.metrics import METRIC_NAMES
 from nmt.training.schedules import DECAY_SHARE
@@ -133,7 +133,9 @@ class Progress(BaseModel):
             return False
         return 60 * self.phase.max_minutes - self.committed_seconds < 10 * self.validation_seconds
 
-    def note_validation(self, validation: Validation, metric: Metric = "bleu") -> bool:
+    def note_validation(
+        self, validation: Validation, metric: Metric = "bleu", parent_may_stay: bool = False
+    ) -> bool:
         """Record a validation. Returns whether it is the best so far.
 
         A new lowest perplexity also resets early stopping, because BLEU can stay flat at first.
@@ -141,6 +143,7 @@ class Progress(BaseModel):
         self.validated_step = validation.step
         if validation.step == 0:
             self.parent = validation
+            self.best = validation if parent_may_stay else None
             return False
         best = self.best
         lowest = self.lowest_perplexity
@@ -166,6 +169,7 @@ class Progress(BaseModel):
 
     def results(self, processes: int, metric: Metric) -> Results:
         assert self.best is not None
+        weights = f"best validation {METRIC_NAMES.get(metric, metric)}, step {self.best.step}"
         return Results(
             steps=self.step,
             epochs=round(self.position.epochs, 4),
@@ -175,7 +179,7 @@ class Progress(BaseModel):
             train_seconds=round(self.train_seconds, 2),
             processes=processes,
             resumed_from=self.resumed_from,
-            weights=f"best validation {METRIC_NAMES.get(metric, metric)}, step {self.best.step}",
+            weights=weights if self.best.step else PARENTS_WEIGHTS,
             valid=self.best.scores,
             parent=ParentScores(valid=self.parent.scores) if self.parent else None,
         )

@@ -13,6 +13,7 @@ from nmt.data.regrouping import longer_side
 from nmt.device import Runtime, tune_process
 from nmt.models import build_model
 from nmt.training.distributed import ProcessGroup
+from nmt.training.freezing import choose_trained
 from nmt.training.memory import estimate_tokens
 from nmt.training.objectives import build_objective
 from nmt.training.update import Updater
@@ -28,7 +29,9 @@ def tokens_per_second(
     tune_process()
     counts = torch.from_numpy(pairs.target.token_counts(vocab_size))
     pairs = pairs.take(np.arange(0, len(pairs), len(pairs) // _SAMPLE_PAIRS + 1))
-    model = build_model(settings.model, vocab_size).to(runtime.device)
+    model = build_model(settings.model, vocab_size)
+    choose_trained(model, settings.train)
+    model.to(runtime.device)
     objective = build_objective(settings.train, counts)
     updater = Updater(
         model, objective, settings.optim, runtime, ProcessGroup(), uses_plugins(settings)

@@ -80,9 +80,10 @@ class Validator:
         self.chunks: list[Chunk] = []
         self.scorers: dict[range, Scorer] = {}
         for direction, pairs in by_direction.items():
+            most = settings.valid_pairs or len(pairs)
             if len(by_direction) > 1:
-                most = max(MOST_PAIRS // len(by_direction), _LEAST_PAIRS_OF_A_DIRECTION)
-                pairs = pairs[:: math.ceil(len(pairs) / most)]
+                most = min(most, max(MOST_PAIRS // len(by_direction), _LEAST_PAIRS_OF_A_DIRECTION))
+            pairs = pairs[:: math.ceil(len(pairs) / most)]
             self._add(Pipeline.of(loaded.towards(*direction)).using(_GREEDY), pairs)
 
     def _add(self, pipeline: Pipeline, pairs: Sequence[Pair]) -> None:

@@ -100,7 +100,7 @@ def test_a_shallower_model_takes_the_first_and_last_layers(tokenizer):
     config = ModelConfig(**languages, architecture=teacher.shape, search={})
     theirs = teacher.state_dict()
     save_model(Path("teacher"), config, tokenizer, theirs)
-    start_from(student, student.shape, Path("teacher"))
+    start_from(student, student.shape, Path("teacher"), tokenizer)
     for name, weight in student.state_dict().items():
         assert weight.equal(theirs[name.replace("decoder.1.", "decoder.2.")])
 

@@ -14,6 +14,7 @@ from nmt.job.compose import compose_request
 from nmt.job.mixing import mix_of
 from nmt.job.preparation import find_files, prepare_corpus
 from nmt.training.update import Updater
+from nmt.text.tokenizer import Tokenizer
 from tests.helpers import TINY_RUN, assert_same_last_weights, demo_lines, interrupt, write_sides
 
 GERMAN = demo_lines("train.de", 400)
@@ -175,10 +176,13 @@ def test_fine_tuning_finds_the_tag_under_another_code_and_names_the_lost_directi
     assert tuned._towards(None, None).model.tags == parent._towards(None, None).model.tags != []
 
 
-def test_a_parent_without_the_tags_is_refused_before_the_run_starts(nmt, trained, tmp_path):
+def test_a_parent_gets_tags_unless_its_vocabulary_is_fixed(nmt, trained, tmp_path):
     command = "train", *write_corpora(tmp_path), f"train.init_from={trained}", "run_dir=run"
-    assert "no tags that tell en and qaa apart" in nmt(*command, status=2).err
+    fixed = f"tokenizer.vocab_size={len(Tokenizer.load(trained / 'tokenizer.model'))}"
+    assert "no tags that tell en and qaa apart" in nmt(*command, fixed, status=2).err
     assert not Path("run").exists()
+    nmt(*command, "train.max_steps=1", "train.test=false")
+    assert Tokenizer.load(Path("run/tokenizer.model")).vocabulary()[-2:] == ["<2en>", "<2qaa>"]
 
 
 @pytest.mark.parametrize("preprocessing", ["none", "lowercase-tokenized"])

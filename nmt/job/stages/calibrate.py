@@ -47,6 +47,7 @@ def _calibrate(run: RunDir, settings: Settings, prepared: Prepared) -> None:
     every = {}
     parent = read_calibration(run.parent)
     most = max(_MOST_PAIRS // len(prepared.directions), _MOST_PAIRS // 4)
+    most = min(most, settings.train.valid_pairs or most)
     for direction in prepared.directions:
         name = name_of(direction.languages)
         hashed = HashedLexicon.of(direction.lexicon)

@@ -15,6 +15,7 @@ from nmt.job.teachers import check_directions, read_teachers
 from nmt.store.run_dir import StoredPlan
 from nmt.store.stored_model import StoredModel
 from nmt.system.console import log
+from nmt.text.tokenizer import RESERVED_PIECES
 
 
 class Plan(Stage):
@@ -88,7 +89,9 @@ def _facts(job: Job) -> Facts:
 
 
 def _check(job: Job) -> None:
+    from nmt.models import build_model
     from nmt.store.weights import load_network
+    from nmt.training.freezing import choose_trained
 
     settings = job.settings
     parents = read_teachers(settings)
@@ -97,7 +100,11 @@ def _check(job: Job) -> None:
     if settings.train.init_from:
         parents.append(StoredModel.read(Path(settings.train.init_from)))
     for parent in parents:  # a damaged one is refused before the run copies it
-        load_network(parent)
+        model = load_network(parent)
+    if settings.train.init_from:
+        choose_trained(model, settings.train)
+    elif settings.train.freeze:
+        choose_trained(build_model(settings.model, RESERVED_PIECES), settings.train)
     if settings.search.engine == "ctranslate2":  # or only the test would say so
         check_expressible(settings.model)
 

@@ -28,7 +28,7 @@ class Prepare(Stage):
             if job.is_finished:
                 log.info(f"The run in {job.run.path} is finished. A larger budget continues it.")
                 return
-            job.prepared = prepare_corpus(files, job.settings, job.tokenizer)
+            job.prepared = prepare_corpus(files, job.settings, job.tokenizer, job.extended)
             if job.is_dry_run:  # its cache entries are temporary, and the plan reads them
                 job.cleanup.push(scratch.pop_all())
 
