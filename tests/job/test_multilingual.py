@@ -13,8 +13,8 @@ from nmt.corpus.cleaning import group_of
 from nmt.job.compose import compose_request
 from nmt.job.mixing import mix_of
 from nmt.job.preparation import find_files, prepare_corpus
-from nmt.training.update import Updater
 from nmt.text.tokenizer import Tokenizer
+from nmt.training.update import Updater
 from tests.helpers import TINY_RUN, assert_same_last_weights, demo_lines, interrupt, write_sides
 
 GERMAN = demo_lines("train.de", 400)

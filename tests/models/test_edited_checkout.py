@@ -46,7 +46,7 @@ EDITS = {
     ),
     "a layer": (
         "models/feed_forward.py",
-        "silu(self.gate(x))",
+        "self.activation(self.gate(x))",
         "self.gate(x).tanh()",
         "CTranslate2",
     ),

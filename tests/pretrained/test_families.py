@@ -183,3 +183,13 @@ def test_the_real_opus_mt_tokenizer_gives_transformers_ids(tmp_path):
         theirs = real.batch([line], [line])
         assert their_ids(model, *model.encode_sources([line])) == theirs["input_ids"][0].tolist()
         assert their_ids(model, *model.encode_targets([line])) == theirs["labels"][0].tolist()
+
+
+def test_a_vocabulary_may_lack_a_padding_token_and_start_with_another(oracle, copy_of):
+    folder = copy_of("madlad")
+    for path in (folder / "spiece.model", folder / "tokenizer_config.json"):
+        path.unlink()
+    path = folder / "tokenizer.json"
+    path.write_text(path.read_text().replace('"<pad>"', '"<s>"'))
+    expected = oracle("madlad").log_probs(*PAIRS[0])
+    assert log_probs(opened(folder), *PAIRS[0]) == pytest.approx(expected, abs=1e-3)

@@ -40,7 +40,7 @@ def fine_tune(nmt, tmp_path):
 @pytest.mark.parametrize("name", ["marian", "nllb", "t5"])
 def test_the_vocabulary_grows_to_cover_the_corpus(fine_tune, oracle, name, tmp_path):
     ending = " {0} … <b>ñ²</b>"
-    fine_tune(oracle(name).folder, change=lambda line: line + ending)
+    fine_tune(oracle(name).folder, "train.select_by=perplexity", change=lambda line: line + ending)
     old, new = (
         StoredModel.read(path).tokenizer for path in (oracle(name).folder, tmp_path / "run")
     )

@@ -30,7 +30,7 @@ class Reordered:
         cls, source: Vocabulary, target: Vocabulary, rows: int, start: int, name: str
     ) -> "Reordered":
         """`rows` is the size of the output layer, and the decoder first reads the id `start`."""
-        if lacking := {"<pad>", "<unk>", "</s>"} - (source.ids.keys() & target.ids.keys()):
+        if lacking := {"<unk>", "</s>"} - (source.ids.keys() & target.ids.keys()):
             raise UserError(f"the vocabulary of {name} has no {min(lacking)}.")
         by_id = {token: piece for piece, token in target.ids.items()}
         theirs = [by_id.get(token, f"<unused {token}>") for token in range(rows)]
