@@ -1,5 +1,6 @@
 """The served directions, each with its pipeline and its glossary."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -62,7 +63,7 @@ class Directions:
             if ANY_LANGUAGE in (model.config.source_lang, model.config.target_lang):
                 raise UserError(f"{name} does not name its languages, so it cannot be served.")
             codes = (code for direction in model.config.all_directions for code in direction)
-            served = {c: spellings.setdefault(identity(c), c) for c in dict.fromkeys(codes)}
+            served = _served_codes(codes, spellings)
             for direction in model.config.all_directions:
                 source, target = map(served.__getitem__, direction)
                 if (source, target) in owners:
@@ -130,6 +131,16 @@ class Directions:
             pipeline = self._pipelines[direction].using(Options.model_validate(given), glossary)
             self._searches[key] = Search(pipeline, is_html)
         return self._searches[key]
+
+
+def _served_codes(codes: Iterable[str], spellings: dict[tuple[str, ...], str]) -> dict[str, str]:
+    """A language keeps an earlier model's code. NLLB's `fa` and `prs` still stay apart."""
+    identities = {code: identity(code) for code in dict.fromkeys(codes)}
+    uses = Counter(identities.values())
+    return {
+        code: spellings.setdefault(key if uses[key] == 1 else (code,), code)
+        for code, key in identities.items()
+    }
 
 
 def _read_glossaries(

@@ -6,6 +6,7 @@ import torch
 from nmt import Translator
 from nmt.config.options import LoadOptions, Options
 from nmt.search.query import Query
+from nmt.server.directions import Directions
 from nmt.text.tokenizer import EOS
 from nmt.translation.loading import load_models
 from tests.helpers import ROOT, demo_lines
@@ -193,3 +194,10 @@ def test_a_vocabulary_may_lack_a_padding_token_and_start_with_another(oracle, co
     path.write_text(path.read_text().replace('"<pad>"', '"<s>"'))
     expected = oracle("madlad").log_probs(*PAIRS[0])
     assert log_probs(opened(folder), *PAIRS[0]) == pytest.approx(expected, abs=1e-3)
+
+
+def test_all_of_nllbs_directions_can_be_served(oracle):
+    model = load_models([oracle("nllb").folder], LoadOptions(engine="torch"))
+    served = Directions([("nllb", model)], Options())
+    assert served.find("prs", "fa") == ("prs", "fa")
+    assert served.search(served.find("de", "zh"))(["Er lacht."])[0][0].text
