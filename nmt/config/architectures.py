@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from nmt.config.parts import ATTENTION_SCORES, FEED_FORWARDS, MODELS, Arguments, is_plugin
 from nmt.config.section import Count, Fraction, Is, Positive, Section
+from nmt.system.errors import UserError
 
 # Far above any model that fits a machine, and low enough that torch can count its weights.
 Extent = Annotated[Count, Field(le=1_000_000)]
@@ -16,7 +17,6 @@ Positions = Literal[
     "sinusoidal", "rotary", "sinusoidal+rotary", "learned", "none", "relative", "marian", "fairseq"
 ]
 REGULARISERS = {"dropout", "attention_dropout"}  # these leave a model's weights as they are
-OVERFLOW = "a model of T5's kind overflows in fp16. Use the precision bf16 or fp32."
 
 
 class Size(NamedTuple):
@@ -58,6 +58,12 @@ class Architecture(Section, ABC):
     @property
     def overflows_fp16(self) -> bool:
         return False
+
+    def check_precision(self, precision: str) -> None:
+        if precision == "fp16" and self.overflows_fp16:
+            raise UserError(
+                "a model of T5's kind overflows in fp16. Use the precision bf16 or fp32."
+            )
 
     def without_regularisers(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=REGULARISERS)

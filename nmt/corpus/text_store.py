@@ -77,11 +77,11 @@ class TextStore:
     def evaluation_pairs(self, split: str) -> list[Pair]:
         return [(source, target) for source, target in read_json(self.folder / f"{split}.json")]
 
-    def sample_sentences(self, characters: float) -> Iterator[str]:
-        """About so much of both sides, the same each time, to learn the tokenizer from."""
+    def sample_pairs(self, characters: float) -> Iterator[Pair]:
+        """About so much of both sides, the same each time, to learn pieces from."""
         share = characters / self.summary.characters
         draw = random.Random(0).random
-        return (side for pair in self.training_pairs() if draw() < share for side in pair)
+        return (pair for pair in self.training_pairs() if draw() < share)
 
 
 def kept_sizes(sizes: Sequence[int], is_kept: Mask) -> list[int]:

@@ -14,12 +14,11 @@ from typing import Any, Literal, TypeVar
 import torch
 from torch import Tensor
 
-from nmt.config.architectures import OVERFLOW, Architecture
+from nmt.config.architectures import Architecture
 from nmt.config.settings import Precision
 from nmt.device.choice import claim_gpu as claim_gpu
 from nmt.device.choice import find_device as find_device
 from nmt.device.process_state import CUDA_ATTENTION, MPS_GRAPHS, PLAIN_ATTENTION
-from nmt.system.errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,11 +65,9 @@ class Runtime:
 
     def within_range(self, shape: Architecture, precision: str) -> "Runtime":
         """With fp32 in place of a default of fp16 that the model would overflow."""
-        if self.dtype != torch.float16 or not shape.overflows_fp16:
-            return self
-        if precision != "auto":
-            raise UserError(OVERFLOW)
-        return replace(self, dtype=torch.float32)
+        shape.check_precision(precision)
+        overflows = self.dtype == torch.float16 and shape.overflows_fp16
+        return replace(self, dtype=torch.float32) if overflows else self
 
     def __str__(self) -> str:
         if self.is_cuda:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from nmt.config.architectures import OVERFLOW, Architecture, TransformerSettings
+from nmt.config.architectures import Architecture, TransformerSettings
 from nmt.config.parts import is_plugin
 from nmt.engines.conversion_cache import in_cache
 from nmt.engines.ctranslate2_engine import CTranslate2Engine, import_ctranslate2
@@ -89,8 +89,7 @@ def converted(stored: StoredModel, cache: Cache) -> Iterator[Path]:
 def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
     """Write the folder atomically. With the precision `auto`, the weights stay in fp32."""
     check_expressible(stored.config.architecture)
-    if precision == "fp16" and stored.config.architecture.overflows_fp16:
-        raise UserError(OVERFLOW)
+    stored.config.architecture.check_precision(precision)
     with atomically(folder) as unfinished:
         unfinished.mkdir()
         _convert_and_check(stored, unfinished)

@@ -25,7 +25,7 @@ from nmt.corpus.report import TokenCounts, report_corpus
 from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.job.vocabulary import vocab_size
-from nmt.job.vocabulary_growth import grown
+from nmt.job.vocabulary_growth import extended
 from nmt.store.model_config import ModelConfig
 from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
@@ -190,12 +190,8 @@ def prepare_corpus(
         limit = vocab_size(settings, [text.summary for text in texts])
     tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
     if parent:
-        tokenizer = _extended(tokenizer, parent, files, texts)
-        if 0 < limit < len(tokenizer):
-            raise UserError(
-                f"tokenizer.vocab_size is {limit}, but this corpus extends the parent's vocabulary "
-                f"to {len(tokenizer)} pieces. Leave it out, or set it to the parent's size."
-            )
+        languages = (Languages.of(direction.settings).both for direction in files.directions)
+        tokenizer = extended(tokenizer, parent, dict(zip(languages, texts, strict=True)), limit)
     _check_tokenizer(tokenizer, files, settings)
     shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
     log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
@@ -278,7 +274,9 @@ def _new_tokenizer(
     def build(folder: Path) -> None:
         log.info("Learning the tokenizer.")
         characters = min(max(_SAMPLE_PER_PIECE * limit, _LEAST_SAMPLE), _MOST_SAMPLE) / len(texts)
-        sentences = chain.from_iterable(text.sample_sentences(characters) for text in texts)
+        sentences = (
+            side for text in texts for pair in text.sample_pairs(characters) for side in pair
+        )
         with progress_bar("Learning the tokenizer"):
             learnt = Tokenizer.learn(sentences, limit - len(tags))
         (folder / "tokenizer.model").write_bytes(learnt.model)
@@ -299,16 +297,6 @@ def _new_tokenizer(
     return tokenizer
 
 
-def _extended(
-    tokenizer: Tokenizer, parent: ModelConfig, files: CorpusFiles, texts: list[TextStore]
-) -> Tokenizer:
-    directions = [Languages.of(direction.settings).both for direction in files.directions]
-    larger = grown(tokenizer, parent, dict(zip(directions, texts, strict=True)))
-    if added := len(larger) - len(tokenizer):
-        log.info(f"The parent's vocabulary gets {added:,} more pieces for this corpus.")
-    return larger
-
-
 def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Settings) -> None:
     """The user's own tokenizer, or a parent's, may lack what the run needs."""
     if settings.tokenizer.dropout and not tokenizer.merge_scores():
@@ -317,17 +305,13 @@ def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Setting
     sources, targets = zip(
         *(direction.settings.directions[0] for direction in files.directions), strict=True
     )
-    sides = {
-        "Leave out tokenizer.vocab_size and train.teacher, or fine-tune on one target.": set(
-            targets
-        )
-    }
+    for_targets = "Leave out tokenizer.vocab_size and train.teacher, or fine-tune on one target."
+    sides = {for_targets: set(targets)}
     if settings.data.monolingual:
         sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
     for remedy, languages in sides.items():
-        if len(languages) > max(
-            1, len({tags_for(tokenizer, ("", code)) for code in languages} - {NO_TAGS})
-        ):
+        tags = {tags_for(tokenizer, ("", code)) for code in languages} - {NO_TAGS}
+        if len(languages) > max(1, len(tags)):
             raise UserError(
                 f"the parent model has no tags that tell {' and '.join(sorted(languages))} apart. "
                 + remedy

@@ -1,6 +1,5 @@
 """What a fine-tuning run adds to its parent's vocabulary: characters, pieces and tags."""
 
-import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +7,8 @@ from nmt.config.settings import Direction
 from nmt.corpus.text_store import TextStore
 from nmt.job.vocabulary import merges_for
 from nmt.store.model_config import ANY_LANGUAGE, ModelConfig
+from nmt.system.console import log
+from nmt.system.errors import UserError
 from nmt.text.extension import with_characters, with_merges
 from nmt.text.languages import matching_language
 from nmt.text.tags import with_tags_for
@@ -17,7 +18,22 @@ _SAMPLE_CHARACTERS = 10_000_000
 _LEAST_USES = 5  # of a character that bytes can spell
 
 
-def grown(
+def extended(
+    tokenizer: Tokenizer, parent: ModelConfig, texts: Mapping[Direction, TextStore], limit: int
+) -> Tokenizer:
+    """`limit` is `tokenizer.vocab_size`, or 0 without one."""
+    larger = _grown(tokenizer, parent, texts)
+    if added := len(larger) - len(tokenizer):
+        log.info(f"The parent's vocabulary gets {added:,} more pieces for this corpus.")
+    if 0 < limit < len(larger):
+        raise UserError(
+            f"tokenizer.vocab_size is {limit}, but this corpus extends the parent's vocabulary "
+            f"to {len(larger)} pieces. Leave it out, or set it to the parent's size."
+        )
+    return larger
+
+
+def _grown(
     tokenizer: Tokenizer, parent: ModelConfig, texts: Mapping[Direction, TextStore]
 ) -> Tokenizer:
     """A model of our own spells any character in bytes, so it grows only for a new language."""
@@ -38,9 +54,7 @@ def grown(
         new: list[list[str]] = [[], []]
         old: list[list[str]] = [[], []]
         for direction, text in texts.items():
-            share = _SAMPLE_CHARACTERS / len(texts) / text.summary.characters
-            draw = random.Random(0).random
-            for pair in (pair for pair in text.training_pairs() if draw() < share):
+            for pair in text.sample_pairs(_SAMPLE_CHARACTERS / len(texts)):
                 for side, sentence in enumerate(pair):
                     (new if is_new[direction][side] else old)[side].append(sentence)
         characters = sum(len(sentence) for side in new for sentence in side)

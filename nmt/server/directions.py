@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from nmt.config.options import Options
 from nmt.config.settings import Direction
@@ -62,9 +62,9 @@ class Directions:
             self._engines.append(model.engine)
             if ANY_LANGUAGE in (model.config.source_lang, model.config.target_lang):
                 raise UserError(f"{name} does not name its languages, so it cannot be served.")
-            codes = (code for direction in model.config.all_directions for code in direction)
-            served = _served_codes(codes, spellings)
-            for direction in model.config.all_directions:
+            directions = model.config.all_directions
+            served = _served_codes(chain.from_iterable(directions), spellings)
+            for direction in directions:
                 source, target = map(served.__getitem__, direction)
                 if (source, target) in owners:
                     raise UserError(

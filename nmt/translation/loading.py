@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from nmt.config.architectures import OVERFLOW
 from nmt.config.options import LoadOptions
 from nmt.config.settings import EngineName
 from nmt.engines import Engine
@@ -59,8 +58,7 @@ def open_models(
     first = members[0]
     name = engine_for(members, options)
     check_ensemble(members)
-    if options.precision == "fp16" and first.config.architecture.overflows_fp16:
-        raise UserError(OVERFLOW)
+    first.config.architecture.check_precision(options.precision)
     engine: Engine
     if first.is_export:
         engine = CTranslate2Engine(first.folder, first.tokenizer, options.device, options.precision)
