@@ -13,19 +13,20 @@ pieces = sentencepiece.SentencePieceProcessor(f"{job['model']}/tokenizer.model")
 lines = Path(job["text"]).read_text(encoding="utf-8").splitlines()
 
 
-def translate(translator: ctranslate2.Translator, batch: int, texts: list[str]) -> int:
-    count = 0
+def translate(translator: ctranslate2.Translator, batch: int, texts: list[str]) -> list[str]:
+    translations = []
     for start in range(0, len(texts), job["at_once"]):
         sources = pieces.encode(texts[start : start + job["at_once"]], out_type=str, num_threads=1)
         cap = int(max(map(len, sources)) * job["max_length_ratio"]) + job["max_extra_tokens"]
         results = translator.translate_batch(
-            sources,
+            [[*job.get("before", ()), *source, *job.get("after", ())] for source in sources],
             beam_size=job["beam"],
             max_batch_size=batch,
             max_decoding_length=cap + 1,
         )
-        count += len([pieces.decode(each.hypotheses[0]) for each in results])
-    return count
+        known = ([piece for piece in each.hypotheses[0] if piece != "<unk>"] for each in results)
+        translations += map(pieces.decode, known)
+    return translations
 
 
 def opened(threads: int) -> ctranslate2.Translator:
@@ -45,10 +46,13 @@ def trial_seconds(setting: tuple[int, int]) -> float:
 
 
 os.environ.setdefault("CT2_USE_EXPERIMENTAL_PACKED_GEMM", "1")
-thread_counts = [n for n in (1, 2, 4, 8, 16, 32) if n <= job["cores"]]
-batches = (16, 32, 64, 128) if job["at_once"] > 1 else (1,)
-threads, batch = min(((n, size) for n in thread_counts for size in batches), key=trial_seconds)
+thread_counts = job.get("threads", [n for n in (1, 2, 4, 8, 16, 32) if n <= job["cores"]])
+batches = job.get("batches", (16, 32, 64, 128)) if job["at_once"] > 1 else (1,)
+settings = [(n, size) for n in thread_counts for size in batches]
+threads, batch = min(settings, key=trial_seconds) if settings[1:] else settings[0]
 best = opened(threads)
 for turn in turns():
-    turn.amount = translate(best, batch, lines)
+    turn.amount = len(translations := translate(best, batch, lines))
+    if "output" in job:
+        Path(job["output"]).write_text("\n".join([*translations, ""]), encoding="utf-8")
     turn.note = f"{best.num_translators} worker(s) of {threads} thread(s), batches of {batch}"

@@ -160,6 +160,7 @@ def _start(name: str, worker: Worker, stack: ExitStack) -> Callable[[], Turn]:
     def reply() -> str:
         if line := replies.readline():
             return line
+        process.wait()  # its traceback comes after it has closed the pipe
         log.seek(0)
         raise SystemExit(f"{log.read()}\nThe worker for {name} failed.")
 

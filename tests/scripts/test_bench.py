@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from nmt.config.architectures import TransformerSettings
+from nmt.system.files import write_lines
 from scripts.bench import counting, glossary, harness, placeholders, quality, readers, training
 from scripts.bench.__main__ import main, parse
 from scripts.bench.harness import Turn
@@ -234,6 +235,28 @@ def test_the_command_is_compared_with_ctranslate2(bench, trained):
     assert len(re.findall(f"CTranslate2, fp32{RATIO_AND_MEMORY}", printed)) == 2
     assert "torch imported: True" in printed
     assert re.search(r"greedy, int8 +\d", printed)
+
+
+@pytest.mark.slow
+def test_a_pretrained_model_is_compared_with_both_peers(bench, tmp_path):
+    from tests.pretrained.tiny_models import SOURCES, TARGETS, t5
+
+    (folder := tmp_path / "t5").mkdir()
+    for part in t5(folder, num_layers=1, num_decoder_layers=1):
+        part.save_pretrained(folder)
+    for language, lines in (("de", SOURCES), ("en", TARGETS)):
+        write_lines(tmp_path / f"few.{language}", lines[:8])
+        write_lines(tmp_path / f"train.{language}", lines)
+    files = tmp_path / "few.de", tmp_path / "few.en"
+    printed = bench(
+        "pretrained", folder, *files, "--source-lang=de", "--target-lang=en", "--rounds=1"
+    )
+    assert re.search(f"transformers' generate{RATIO_AND_MEMORY}", printed)
+    assert len(re.findall(r"BLEU \d", printed)) == 2
+    settings = f"train.init_from={folder}", f"data.train={tmp_path / 'train'}"
+    printed = bench("fine_tuning", *settings, "--rounds=1", "--updates=1")
+    assert re.search(f"plain transformers loop{RATIO_AND_MEMORY}", printed)
+    assert len(set(re.findall(r"(\d+) tokens a turn", printed))) == 1
 
 
 @pytest.mark.slow

@@ -19,9 +19,13 @@ def is_pretrained(path: Path) -> bool:
     return isinstance(config, dict) and "model_type" in config
 
 
+def repository_at(path: Path) -> Repository:
+    return HubModel(name) if (name := hub_name(path)) else Folder(path)
+
+
 def import_model(path: Path) -> Path:
     """Only a first use needs torch, or the network."""
-    repository = HubModel(name) if (name := hub_name(path)) else Folder(path)
+    repository = repository_at(path)
     root = cache_root(None)
     inputs = [_VERSION, repository.fingerprint]
     return Cache(root, root).folder("pretrained", inputs, partial(_convert, repository))
