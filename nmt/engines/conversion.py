@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -86,20 +86,30 @@ def converted(stored: StoredModel, cache: Cache) -> Iterator[Path]:
         yield folder
 
 
-def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
-    """Write the folder atomically. With the precision `auto`, the weights stay in fp32."""
+def write_checked_weights(
+    stored: StoredModel, folder: Path, precision: str, never: Sequence[int] = ()
+) -> None:
+    """Write CTranslate2's own files. `never` are tokens that get no probability.
+
+    With the precision `auto`, the weights stay in fp32.
+    """
     check_expressible(stored.config.architecture)
     stored.config.architecture.check_precision(precision)
+    _convert_and_check(stored, folder)
+    if not (folder / EXPORT_WEIGHTS).exists():
+        raise Disagreement
+    if stored.probes and (today := Probes.read(folder)):
+        stored.probes.warn_unless_equal(today, stored.folder)
+    if never or precision not in ("auto", "fp32"):
+        apart_from_ctranslate2(partial(_convert, stored, folder, precision, never))
+    remove_checked(folder / PROBES)
+
+
+def write_export(stored: StoredModel, folder: Path, precision: str) -> None:
+    """Write the folder atomically."""
     with atomically(folder) as unfinished:
         unfinished.mkdir()
-        _convert_and_check(stored, unfinished)
-        if not (unfinished / EXPORT_WEIGHTS).exists():
-            raise Disagreement
-        if stored.probes and (today := Probes.read(unfinished)):
-            stored.probes.warn_unless_equal(today, stored.folder)
-        if precision not in ("auto", "fp32"):
-            apart_from_ctranslate2(partial(_convert, stored, unfinished, precision))
-        remove_checked(unfinished / PROBES)
+        write_checked_weights(stored, unfinished, precision)
         write_bytes(unfinished / TOKENIZER, stored.tokenizer.without_paths().model)
         stored.config.write(unfinished / EXPORT_CONFIG)
         if stored.calibration:
@@ -124,7 +134,7 @@ def _convert_and_check(stored: StoredModel, folder: Path) -> None:
             (folder / EXPORT_WEIGHTS).unlink()
 
 
-def _convert(stored: StoredModel, folder: Path, precision: str) -> None:
+def _convert(stored: StoredModel, folder: Path, precision: str, never: Sequence[int] = ()) -> None:
     from nmt.engines.ctranslate2_spec import write_converted
 
-    write_converted(stored, folder, precision)
+    write_converted(stored, folder, precision, never)

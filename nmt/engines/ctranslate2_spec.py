@@ -1,6 +1,7 @@
 """Copying a Transformer's weights into CTranslate2's format."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network, score_probes
 from nmt.text.tokenizer import SPECIAL_IDS
 
+_NEVER = -1e4  # a logit that fp16 can hold
 # CTranslate2's name for each feed-forward layer's activation, and whether it is gated
 _ACTIVATIONS = {
     "relu": ("RELU", False),
@@ -31,7 +33,9 @@ _ACTIVATIONS = {
 }
 
 
-def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
+def write_converted(
+    stored: StoredModel, folder: Path, precision: str, never: Sequence[int] = ()
+) -> None:
     """Write CTranslate2's own files, and the plain model's probes, into a folder that exists."""
     model = load_network(replace(stored, probes=None))
     assert isinstance(model, Transformer)
@@ -40,6 +44,9 @@ def write_converted(stored: StoredModel, folder: Path, precision: str) -> None:
     try:
         spec = _spec_of(model, longest)
         vocabulary = stored.tokenizer.vocabulary()
+        if never:
+            bias = torch.zeros(len(vocabulary)) if model.output_bias is None else model.output_bias
+            spec.decoder.projection.bias = _copy(bias).index_fill_(0, torch.tensor(never), _NEVER)
         spec.register_source_vocabulary(vocabulary)
         spec.register_target_vocabulary(vocabulary)
         spec.config.decoder_start_token = vocabulary[SPECIAL_IDS[model.shape.decoder_start]]

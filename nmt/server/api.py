@@ -15,9 +15,10 @@ from nmt.server.batching import Batcher, Item
 from nmt.server.directions import Directions, Search
 from nmt.server.files import Results, in_parts, report
 from nmt.server.hosts import client_url
-from nmt.server.languages import Guess, english_name
+from nmt.server.languages import Guess
 from nmt.server.logs import collected_warnings
 from nmt.system.errors import UserError
+from nmt.text.languages import english_name
 from nmt.translation.documents import DocumentJob
 from nmt.translation.result import NBest, Translation, joined
 

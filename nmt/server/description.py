@@ -3,8 +3,8 @@
 from nmt import __version__
 from nmt.server import fields
 from nmt.server.directions import Directions
-from nmt.server.languages import english_name
 from nmt.server.uploads import ENDINGS
+from nmt.text.languages import english_name
 
 _TYPING_PAUSE_MILLISECONDS = 250
 _FIELDS = {

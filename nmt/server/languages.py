@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import regex
-from babel import Locale
 
 from nmt.text.identification import doubt, is_identifiable
-from nmt.text.languages import base_language, closest_language, locale_of
+from nmt.text.languages import base_language, closest_language
 from nmt.text.spans import blanked, find_spans
 
 _LETTER = regex.compile(r"\p{L}")
@@ -27,12 +26,6 @@ def matching(code: str, known: Collection[str]) -> str | None:
     """In LibreTranslate's protocol, a bare `zh` means the simplified script."""
     is_simplified = code.casefold() == "zh" and code not in known
     return closest_language("zh-Hans" if is_simplified else code, known)
-
-
-def english_name(code: str) -> str:
-    if len(identity(code)) > 1 and locale_of(code).language == base_language(code):
-        return locale_of(code).get_display_name("en") or code
-    return str(Locale("en").languages.get(base_language(code), code))
 
 
 class Guess(NamedTuple):

@@ -13,11 +13,10 @@ from nmt.documents.document import Document, plain
 from nmt.documents.source import MAX_BYTES, Source
 from nmt.server import Refusal
 from nmt.server.fields import Fields, Upload
-from nmt.server.languages import english_name
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.text.identification import doubt, is_identifiable
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, english_name
 from nmt.text.spans import blanked, find_spans
 from nmt.translation.documents import check_languages
 

@@ -12,10 +12,13 @@ from nmt.config.parts import plugin_parts
 from nmt.config.request import Values, flatten
 from nmt.config.section import Section
 from nmt.config.settings import Direction, Preprocessing, SearchSettings, Settings
+from nmt.corpus.directions import name_of, names_of
 from nmt.store import migrations
 from nmt.store.typed_json import read_stored
 from nmt.system.checksums import seal, verify, write_checked
+from nmt.system.errors import UserError
 from nmt.system.files import as_json, atomically
+from nmt.text.languages import closest_language
 
 FORMAT_VERSION = 2
 CONFIG = "config.json"
@@ -30,6 +33,7 @@ EXPORT_WEIGHTS = "model.bin"
 MODEL_FILES = (CONFIG, WEIGHTS, TOKENIZER)
 EXPORT_FILES = (EXPORT_CONFIG, EXPORT_WEIGHTS, CONFIG, "shared_vocabulary.json", TOKENIZER)
 ANY_LANGUAGE = "und"  # for a pretrained model that does not name its language
+_MOST_LISTED = 30
 _LISTS = ("directions", "sources", "targets")
 
 
@@ -80,6 +84,34 @@ class ModelConfig(Section):
             return direction[0] != direction[1]
         return direction in self.directions or not self.directions
 
+    def direction(self, source_lang: str | None, target_lang: str | None) -> Direction:
+        """The direction that was asked for. A side with only one language need not be named."""
+        direction = (
+            self.language("source", source_lang, needed=True) or "",
+            self.language("target", target_lang, needed=True) or "",
+        )
+        if not self.translates(direction):
+            raise UserError(
+                f"this model was not trained on {name_of(direction)}. Its directions are "
+                f"{names_of(self.all_directions)}."
+            )
+        return direction
+
+    def language(self, side: str, code: str | None, *, needed: bool = False) -> str | None:
+        """The model's own code for the language that was asked for, or for the side's only one."""
+        known = self.languages[side == "target"]
+        options = f"--{side}-lang, or in Python {side}_lang="
+        if code is None:
+            if needed and len(known) > 1:
+                raise UserError(
+                    f"this model has several {side} languages: {_listed(known)}. "
+                    f"Name one with {options}"
+                )
+            return known[0] if len(known) == 1 else None
+        if fitting := str(code) if known == [ANY_LANGUAGE] else closest_language(str(code), known):
+            return fitting
+        raise UserError(f"{code} is not a {side} language of this model. It has: {_listed(known)}.")
+
     def towards(self, direction: Direction) -> "ModelConfig":
         languages = dict(zip(("source_lang", "target_lang"), direction, strict=True))
         return self.model_copy(update=languages | {key: [] for key in _LISTS})
@@ -105,6 +137,11 @@ class ModelConfig(Section):
     def write(self, path: Path) -> None:
         unused = {key for key in _LISTS if not getattr(self, key)}
         write_checked(path, as_json(self.model_dump(mode="json", exclude=unused)))
+
+
+def _listed(languages: list[str]) -> str:
+    rest = len(languages) - _MOST_LISTED
+    return ", ".join(languages[:_MOST_LISTED]) + f" and {rest} more" * (rest > 0)
 
 
 def is_export(folder: Path) -> bool:

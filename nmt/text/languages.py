@@ -238,3 +238,17 @@ def units_of(text: str) -> list[regex.Match[str]]:
 @lru_cache(10_000)
 def is_word_character(character: str) -> bool:
     return regex.match(WORD_CHARACTER, character) is not None
+
+
+def english_name(code: str) -> str:
+    if regex.search("[-_]", code) and locale_of(code).language == base_language(code):
+        return locale_of(code).get_display_name("en") or code
+    return str(Locale("en").languages.get(base_language(code), code))
+
+
+def argos_code(code: str) -> str:
+    """Argos has two codes of its own, and otherwise the bare language."""
+    language = base_language(code)
+    locale = locale_of(code)
+    names = {f"{language}-{locale.script}", f"{language}-{locale.territory}"}
+    return next((theirs for theirs, usual in _ARGOS_CODES.items() if usual in names), language)

@@ -7,15 +7,14 @@ from itertools import islice
 
 from nmt.config.options import Options, SearchLimits
 from nmt.config.settings import MAX_SEGMENT_TOKENS
-from nmt.corpus.directions import name_of, names_of
+from nmt.corpus.directions import name_of
 from nmt.engines import Engine, TaggedEngine
 from nmt.search.query import Hypothesis
 from nmt.store.calibration import Calibration
-from nmt.store.model_config import ANY_LANGUAGE, ModelConfig
+from nmt.store.model_config import ModelConfig
 from nmt.system.errors import UserError
 from nmt.system.progress_bar import Bar, progress_bar
 from nmt.text.hashed_lexicon import HashedLexicon
-from nmt.text.languages import closest_language
 from nmt.text.moses import postprocess, preprocess
 from nmt.text.tags import NO_TAGS, Tags, tags_for
 from nmt.text.tokenizer import Tokenizer, normalise
@@ -42,16 +41,8 @@ class LoadedModel:
         return self.calibration.search_limits if self.calibration else None
 
     def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
-        """The model for one direction. A side with only one language need not be named."""
-        direction = (
-            self.language("source", source_lang, needed=True) or "",
-            self.language("target", target_lang, needed=True) or "",
-        )
-        if not self.config.translates(direction):
-            raise UserError(
-                f"this model was not trained on {name_of(direction)}. Its directions are "
-                f"{names_of(self.config.all_directions)}."
-            )
+        """The model for one direction."""
+        direction = self.config.direction(source_lang, target_lang)
         tags = tags_for(self.tokenizer, direction)
         checks = self.calibration
         return replace(
@@ -59,23 +50,6 @@ class LoadedModel:
             config=self.config.towards(direction),
             engine=TaggedEngine(self.engine, tags) if any(tags) else self.engine,
             calibration=checks and checks.directions.get(name_of(direction), checks),
-        )
-
-    def language(self, side: str, code: str | None, *, needed: bool = False) -> str | None:
-        """The model's own code for the language that was asked for, or for the side's only one."""
-        known = self.config.languages[side == "target"]
-        options = f"--{side}-lang, or in Python {side}_lang="
-        if code is None:
-            if needed and len(known) > 1:
-                raise UserError(
-                    f"this model has several {side} languages: {', '.join(known)}. "
-                    f"Name one with {options}"
-                )
-            return known[0] if len(known) == 1 else None
-        if fitting := str(code) if known == [ANY_LANGUAGE] else closest_language(str(code), known):
-            return fitting
-        raise UserError(
-            f"{code} is not a {side} language of this model. It has: {', '.join(known)}."
         )
 
     def with_defaults(self, options: Options) -> Options:

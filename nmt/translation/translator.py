@@ -40,8 +40,8 @@ class Translator:
             raise UserError("open a model with Translator.load(path).")
         self._model = _model
         self._pipelines: dict[tuple[str | None, str | None], Pipeline] = {}
-        self._source_lang = _model.language("source", _source_lang)
-        self._target_lang = _model.language("target", _target_lang)
+        self._source_lang = _model.config.language("source", _source_lang)
+        self._target_lang = _model.config.language("target", _target_lang)
 
     @classmethod
     def load(
@@ -198,8 +198,8 @@ class Translator:
 
     def _towards(self, source_lang: str | None, target_lang: str | None) -> Pipeline:
         """The pipeline for these languages, or else for those that `load` named."""
-        source = self._model.language("source", source_lang or self._source_lang)
-        target = self._model.language("target", target_lang or self._target_lang)
+        source = self._model.config.language("source", source_lang or self._source_lang)
+        target = self._model.config.language("target", target_lang or self._target_lang)
         if (source, target) not in self._pipelines:
             self._pipelines[source, target] = Pipeline.of(self._model.towards(source, target))
         return self._pipelines[source, target]

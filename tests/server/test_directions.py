@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from nmt.server import Refusal
-from nmt.server.languages import Detection, english_name, matching
+from nmt.server.languages import Detection, matching
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, english_name
 from tests.server.serving import directions_of, model
 
 
