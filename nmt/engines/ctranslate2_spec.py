@@ -40,13 +40,14 @@ def write_converted(
     model = load_network(replace(stored, probes=None))
     assert isinstance(model, Transformer)
     score_probes(model, len(stored.tokenizer)).write(folder)
+    # CTranslate2 quantises in place, so the model is of no use afterwards.
     longest = max(MAX_SEGMENT_TOKENS, length_cap(MAX_SEGMENT_TOKENS, stored.config.search)) + 1
     try:
         spec = _spec_of(model, longest)
         vocabulary = stored.tokenizer.vocabulary()
         if never:
             bias = torch.zeros(len(vocabulary)) if model.output_bias is None else model.output_bias
-            spec.decoder.projection.bias = _copy(bias).index_fill_(0, torch.tensor(never), _NEVER)
+            spec.decoder.projection.bias = bias.detach().index_fill(0, torch.tensor(never), _NEVER)
         spec.register_source_vocabulary(vocabulary)
         spec.register_target_vocabulary(vocabulary)
         spec.config.decoder_start_token = vocabulary[SPECIAL_IDS[model.shape.decoder_start]]
@@ -82,18 +83,18 @@ def _spec_of(model: Transformer, longest: int) -> Any:
     shape = model.shape
     encoder = _empty_stack(specs.TransformerEncoderSpec, shape.encoder_layers, shape)
     decoder = _empty_stack(specs.TransformerDecoderSpec, shape.decoder_layers, shape)
-    copies = {table: _copy(table.weight) for table in model.embeddings}
+    copies = {table: table.weight.detach() for table in model.embeddings}
     encoder.embeddings[0].weight = copies[model.embeddings.source]
     decoder.embeddings.weight = copies[model.embeddings.target]
     decoder.projection.weight = copies[model.embeddings.output]
     if model.output_bias is not None:
-        decoder.projection.bias = _copy(model.output_bias)
+        decoder.projection.bias = model.output_bias.detach()
     for stack, layers, final_norm in (
         (encoder, model.encoder, model.encoder_norm),
         (decoder, model.decoder, model.decoder_norm),
     ):
         if shape.positions not in ("rotary", "relative"):
-            stack.position_encodings.encodings = _copy(_position_table(model, longest))
+            stack.position_encodings.encodings = _position_table(model, longest).detach()
         if shape.norm == "pre":
             _copy_norm(stack.layer_norm, final_norm)
         for layer_spec, layer in zip(stack.layer, layers, strict=True):
@@ -121,7 +122,7 @@ def _copy_layer(spec: Any, layer: Any) -> None:
     _copy_linears(spec.self_attention.linear, [attention.query_key_value, attention.output])
     spec.self_attention.queries_scale = attention.attend.score.scale
     if isinstance(attention.attend, RelativeAttention):
-        spec.self_attention.relative_attention_bias = _copy(attention.attend.position_bias)
+        spec.self_attention.relative_attention_bias = attention.attend.position_bias.detach()
         spec.self_attention.relative_attention_max_distance = np.int32(attention.attend.longest)
     if isinstance(layer, DecoderLayer):
         cross = layer.cross_attention
@@ -138,17 +139,12 @@ def _copy_layer(spec: Any, layer: Any) -> None:
 
 def _copy_linears(specs: list[Any], linears: list[nn.Linear]) -> None:
     for spec, linear in zip(specs, linears, strict=True):
-        spec.weight = _copy(linear.weight)
+        spec.weight = linear.weight.detach()
         if linear.bias is not None:
-            spec.bias = _copy(linear.bias)
+            spec.bias = linear.bias.detach()
 
 
 def _copy_norm(spec: Any, norm: Any) -> None:
-    spec.gamma = _copy(norm.weight)
+    spec.gamma = norm.weight.detach()
     if isinstance(norm, nn.LayerNorm):
-        spec.beta = _copy(norm.bias)
-
-
-def _copy(tensor: Tensor) -> Tensor:
-    """Copy a tensor, because CTranslate2 quantises in place."""
-    return tensor.detach().clone()
+        spec.beta = norm.bias.detach()

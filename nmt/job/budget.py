@@ -34,6 +34,7 @@ class Facts:
     gpus: int = 1
     time_share: float = 1.0  # what other stages leave of a time budget
     is_pretrained: bool = False  # whether the run's parent is, or descends from, an imported model
+    fits_in_memory: bool = True  # whether there is room to train all of that parent's parameters
 
     def with_synthetic(self, lines: int) -> "Facts":
         """The corpus with this many back-translated lines."""

@@ -4,14 +4,15 @@ import unicodedata
 from pathlib import Path
 
 import regex
+import safetensors.torch
 import torch
 from torch import nn
 
 from nmt.config.architectures import Architecture
 from nmt.models.base import TranslationModel
 from nmt.models.transformer import Transformer
-from nmt.store.stored_model import StoredModel
-from nmt.store.weights import load_network
+from nmt.store.finding import find_model_folder
+from nmt.store.model_config import TOKENIZER, WEIGHTS, read_verified
 from nmt.system.console import log
 from nmt.text.tokenizer import UNK, Tokenizer
 
@@ -27,9 +28,10 @@ def start_at_frequencies(model: TranslationModel, counts: torch.Tensor) -> None:
 
 def start_from(model: nn.Module, shape: Architecture, folder: Path, tokenizer: Tokenizer) -> None:
     """Copy the weights. A shallower stack takes evenly spread layers, from the first on."""
-    other = StoredModel.read(folder)
+    folder = find_model_folder(folder)
+    old = Tokenizer.load(folder / TOKENIZER)
     ours = shape.without_regularisers()
-    theirs = other.config.architecture.without_regularisers()
+    theirs = read_verified(folder).architecture.without_regularisers()
     differences = {key for key in ours | theirs if ours.get(key) != theirs.get(key)}
     is_shallower = shape.name == "transformer" and all(
         key in _DEPTHS and ours[key] < theirs[key] for key in differences
@@ -45,18 +47,14 @@ def start_from(model: nn.Module, shape: Architecture, folder: Path, tokenizer: T
         place = int(match[2]) * (theirs[side] - 1) / max(ours[side] - 1, 1)
         return f"{match[1]}.{round(place) if differences else match[2]}."
 
-    weights = load_network(other).state_dict()
-    if len(tokenizer) > len(other.tokenizer):
-        spellings = _spellings(tokenizer, other.tokenizer)
-        for name, weight in model.state_dict().items():
-            if name in weights and weight.ndim and len(weight) != len(weights[name]):
-                weights[name] = _with_rows(weights[name], spellings)
-    model.load_state_dict(
-        {
-            name: weights[regex.sub(r"^(encoder|decoder)\.(\d+)\.", their_layer, name)]
-            for name in model.state_dict()
-        }
-    )
+    weights = safetensors.torch.load_file(folder / WEIGHTS)  # mapped, so it takes no memory
+    spellings = _spellings(tokenizer, old)
+    for name, weight in model.state_dict().items():
+        first = weights[regex.sub(r"^(encoder|decoder)\.(\d+)\.", their_layer, name)]
+        if weight.shape == first.shape:
+            weight.copy_(first)
+        else:
+            torch.cat([first, _new_rows(first, spellings)], out=weight)
 
 
 def _spellings(tokenizer: Tokenizer, old: Tokenizer) -> list[list[int]]:
@@ -75,14 +73,18 @@ def _spellings(tokenizer: Tokenizer, old: Tokenizer) -> list[list[int]]:
     return spellings
 
 
-def _with_rows(table: torch.Tensor, spellings: list[list[int]]) -> torch.Tensor:
+def _new_rows(table: torch.Tensor, spellings: list[list[int]]) -> torch.Tensor:
     """Each new row is the mean of its spelling's rows.
 
     The mean row stands beside each UNK, or all new characters would be as likely as UNK is.
+    A tag starts at a random place near the mean, so that tags differ even if they are frozen.
     """
     mean = table.mean(dim=0, keepdim=True)
+    spread = table.std(dim=0) / 2
     rows = [
-        torch.cat([table[ids], *[mean] * (ids.count(UNK) or not ids)]).mean(dim=0)
+        torch.cat([table[ids], *[mean] * ids.count(UNK)]).mean(dim=0)
+        if ids
+        else mean[0] + spread * torch.randn_like(mean[0])
         for ids in spellings
     ]
-    return torch.cat([table, torch.stack(rows)])
+    return torch.stack(rows)

@@ -16,6 +16,8 @@ from nmt.job.preparation import Prepared
 from nmt.models import build_model
 from nmt.system.errors import RunError
 from nmt.system.progress_bar import progress_bar
+from nmt.training import memory
+from nmt.training.freezing import choose_trained
 from nmt.training.launch import count_processes
 from nmt.training.speed import tokens_per_second
 from nmt.training.validation import MOST_PAIRS
@@ -36,6 +38,15 @@ _speed_factors: dict[Hashable, float] = {}
 def count_parameters(settings: Settings, vocab_size: int) -> int:
     with torch.device("cpu" if uses_plugins(settings) else "meta"):
         return build_model(settings.model, vocab_size).count_parameters()
+
+
+def missing_bytes(settings: Settings, vocab_size: int) -> int:
+    """About how much more memory the device would need to train with these settings."""
+    with torch.device("cpu" if uses_plugins(settings) else "meta"):
+        model = build_model(settings.model, vocab_size)
+        choose_trained(model, settings.train)
+    runtime = Runtime.for_training(settings.device, settings.precision)
+    return memory.missing_bytes(settings.model, model, vocab_size, runtime)
 
 
 def _valid_pairs(prepared: Prepared) -> int:
@@ -60,6 +71,8 @@ def facts_of(settings: Settings, prepared: Prepared | None, share: float = 1.0) 
         time_share=share,
         is_pretrained=bool(settings.train.init_from and prepared and prepared.tokenizer.imported),
     )
+    if facts.is_pretrained:
+        facts = replace(facts, fits_in_memory=missing_bytes(settings, facts.vocab_size) <= 0)
     if prepared and settings.data.monolingual:
         facts = facts.with_synthetic(sum(len(d.monolingual) for d in prepared.directions))
     is_given = "batch_tokens" in settings.train.model_fields_set
@@ -97,6 +110,7 @@ def _shape_of(settings: Settings, facts: Facts) -> Hashable:
         settings.model.name,
         settings.model.size,
         bool(settings.train.consistency),
+        (settings.train.lora_rank, *settings.train.freeze),
     )
 
 

@@ -1,4 +1,4 @@
-"""Preparing a corpus: cleaning its text, learning a tokenizer and encoding."""
+"""Preparing a corpus: cleaning its text, and encoding it."""
 
 import math
 import shutil
@@ -24,25 +24,16 @@ from nmt.corpus.preparation import write_text_store
 from nmt.corpus.report import TokenCounts, report_corpus
 from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
 from nmt.data.id_store import EncodedPairs, write_id_store
-from nmt.job.vocabulary import vocab_size
-from nmt.job.vocabulary_growth import extended
+from nmt.job.tokenizers import tokenizer_for
 from nmt.store.model_config import ModelConfig
 from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
-from nmt.system.progress_bar import progress_bar
 from nmt.text.lexicon import Lexicon
-from nmt.text.tags import NO_TAGS, tags_for
-from nmt.text.tokenizer import SYNTHETIC_TAG, Tokenizer, normalise, target_tag
+from nmt.text.tokenizer import Tokenizer, normalise
 
-# Raise these when the same input gives another tokenizer, or other ids.
-_TOKENIZER_VERSION = 3
-_IDS_VERSION = 2
-# The characters from which the tokenizer is learnt
-_SAMPLE_PER_PIECE = 3200
-_LEAST_SAMPLE = 30_000_000
-_MOST_SAMPLE = 100_000_000
+_IDS_VERSION = 2  # raise it when the same input gives other ids
 _LEXICON_PAIRS = 1_000_000
 _MONOLINGUAL_LINES_PER_PAIR = 20
 _MOST_MONOLINGUAL_LINES = 2_000_000  # in each direction
@@ -184,18 +175,9 @@ def prepare_corpus(
     """
     cache = files.cache
     texts = clean_corpus(files)
-    is_learnt = not (tokenizer or settings.tokenizer.path)
-    limit = settings.tokenizer.vocab_size or 0
-    if is_learnt and not limit:
-        limit = vocab_size(settings, [text.summary for text in texts])
-    tokenizer = tokenizer or _new_tokenizer(cache, texts, limit, settings)
-    if parent:
-        languages = (Languages.of(direction.settings).both for direction in files.directions)
-        tokenizer = extended(tokenizer, parent, dict(zip(languages, texts, strict=True)), limit)
-    _check_tokenizer(tokenizer, files, settings)
-    shrunk = f", shrunk from {limit:,} to fit the corpus" * (is_learnt and len(tokenizer) < limit)
-    log.info(f"Vocabulary: {len(tokenizer):,} pieces{shrunk}.")
-
+    languages = (Languages.of(direction.settings).both for direction in files.directions)
+    by_direction = dict(zip(languages, texts, strict=True))
+    tokenizer, limit = tokenizer_for(by_direction, settings, cache, tokenizer, parent)
     directions = []
     for direction_files, text in zip(files.directions, texts, strict=True):
         ids_folder = _encode(cache, text, tokenizer, settings.data.max_tokens)
@@ -215,7 +197,6 @@ def prepare_corpus(
             )
     if settings.data.monolingual:
         directions = list(_with_monolingual(directions, files))
-    limit = limit if limit and not settings.tokenizer.path else len(tokenizer)
     return Prepared(directions, tokenizer, limit, files.inherited)
 
 
@@ -259,63 +240,6 @@ def _clean(
     if not inherited.is_empty:
         inputs.append({"inherited": inherited.fingerprint})
     return TextStore(files.cache.folder("text", inputs, build))
-
-
-def _new_tokenizer(
-    cache: Cache, texts: list[TextStore], limit: int, settings: Settings
-) -> Tokenizer:
-    data = settings.data
-    path = settings.tokenizer.path
-    languages = data.targets if len(data.targets) > 1 else []
-    if data.monolingual and len(data.sources) > 1:  # the reverse model writes those
-        languages = list(dict.fromkeys(languages + data.sources))
-    tags = [*map(target_tag, languages), *[SYNTHETIC_TAG] * bool(data.monolingual)]
-
-    def build(folder: Path) -> None:
-        log.info("Learning the tokenizer.")
-        characters = min(max(_SAMPLE_PER_PIECE * limit, _LEAST_SAMPLE), _MOST_SAMPLE) / len(texts)
-        sentences = (
-            side for text in texts for pair in text.sample_pairs(characters) for side in pair
-        )
-        with progress_bar("Learning the tokenizer"):
-            learnt = Tokenizer.learn(sentences, limit - len(tags))
-        (folder / "tokenizer.model").write_bytes(learnt.model)
-
-    if not path:
-        folder = cache.folder(
-            "tokenizer",
-            [*(t.folder.name for t in texts), limit - len(tags), _TOKENIZER_VERSION],
-            build,
-        )
-        return Tokenizer.load(folder / "tokenizer.model").with_tags(tags)
-    tokenizer = Tokenizer.adopt(Path(path)).with_tags(tags)
-    if (most := settings.tokenizer.vocab_size) and most < len(tokenizer):
-        raise UserError(
-            f"tokenizer.vocab_size is {most}, but {path} needs {len(tokenizer)} pieces. "
-            "Set tokenizer.vocab_size=null."
-        )
-    return tokenizer
-
-
-def _check_tokenizer(tokenizer: Tokenizer, files: CorpusFiles, settings: Settings) -> None:
-    """The user's own tokenizer, or a parent's, may lack what the run needs."""
-    if settings.tokenizer.dropout and not tokenizer.merge_scores():
-        owner = settings.tokenizer.path or "the parent's tokenizer"
-        raise UserError(f"tokenizer.dropout needs a BPE model, and {owner} is of another kind.")
-    sources, targets = zip(
-        *(direction.settings.directions[0] for direction in files.directions), strict=True
-    )
-    for_targets = "Leave out tokenizer.vocab_size and train.teacher, or fine-tune on one target."
-    sides = {for_targets: set(targets)}
-    if settings.data.monolingual:
-        sides["Back-translation needs them. Leave out data.monolingual."] = set(sources)
-    for remedy, languages in sides.items():
-        tags = {tags_for(tokenizer, ("", code)) for code in languages} - {NO_TAGS}
-        if len(languages) > max(1, len(tags)):
-            raise UserError(
-                f"the parent model has no tags that tell {' and '.join(sorted(languages))} apart. "
-                + remedy
-            )
 
 
 def _encode(cache: Cache, text: TextStore, tokenizer: Tokenizer, max_tokens: int) -> Path:

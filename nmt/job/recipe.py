@@ -15,6 +15,8 @@ from nmt.job.budget import SAMPLED_LOGITS, Budget, Facts
 FINE_TUNING_LR_FACTOR = 0.5  # times the learning rate for a new model
 PRETRAINED_LR = 3e-3  # as a share of each weight's size
 PRETRAINED_LR_OF_OTHERS = 1e-4  # for an optimiser whose steps do not follow that size
+LORA_RANK = 16
+_EPOCHS_WITHOUT_DROPOUT = 2  # a pretrained model is large for its corpus, and soon memorises it
 _SHARE_IN_A_VALIDATION = 0.04  # of the pairs that a pretrained model trains on
 _FEWEST_VALIDATION_PAIRS = 100
 # Settings that shape the corpus, and so cannot wait for its size.
@@ -187,6 +189,10 @@ def _for_a_pretrained_model(given: Values, budget: Budget) -> Values:
         "train.valid_pairs": pairs,
         "train.valid_every": _validation_interval(budget.steps, budget.batch_tokens, facts),
     }
+    if budget.epochs > _EPOCHS_WITHOUT_DROPOUT:
+        chosen["model.dropout"] = max(budget.given["model.dropout"], 0.1)
+    if not (facts.fits_in_memory or "train.freeze" in given):
+        chosen["train.lora_rank"] = LORA_RANK
     if given.get("optim.name", "relative_adam") != "relative_adam":
         return chosen | {"optim.lr": PRETRAINED_LR_OF_OTHERS}
     return chosen | {"optim.name": "relative_adam", "optim.lr": PRETRAINED_LR}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from nmt.config.settings import Direction
+from nmt.config.settings import Direction, Settings
 from nmt.corpus.text_store import TextStore
 from nmt.job.vocabulary import merges_for
 from nmt.store.model_config import ANY_LANGUAGE, ModelConfig
@@ -19,18 +19,31 @@ _LEAST_USES = 5  # of a character that bytes can spell
 
 
 def extended(
-    tokenizer: Tokenizer, parent: ModelConfig, texts: Mapping[Direction, TextStore], limit: int
+    tokenizer: Tokenizer,
+    parent: ModelConfig,
+    texts: Mapping[Direction, TextStore],
+    settings: Settings,
 ) -> Tokenizer:
-    """`limit` is `tokenizer.vocab_size`, or 0 without one."""
-    larger = _grown(tokenizer, parent, texts)
+    """A frozen embedding could not learn new pieces, so it gets only tags."""
+    grown = tokenizer if _freezes_an_embedding(settings) else _grown(tokenizer, parent, texts)
+    larger = with_tags_for(grown, list(texts))
     if added := len(larger) - len(tokenizer):
         log.info(f"The parent's vocabulary gets {added:,} more pieces for this corpus.")
-    if 0 < limit < len(larger):
+    if (limit := settings.tokenizer.vocab_size) and limit < len(larger):
         raise UserError(
             f"tokenizer.vocab_size is {limit}, but this corpus extends the parent's vocabulary "
             f"to {len(larger)} pieces. Leave it out, or set it to the parent's size."
         )
     return larger
+
+
+def _freezes_an_embedding(settings: Settings) -> bool:
+    if not (patterns := settings.train.freeze):
+        return False
+    from nmt.training.freezing import has_pattern
+
+    names = getattr(settings.model, "embedding_names", ["embedding"])
+    return any(has_pattern(f"{name}.weight", pattern) for name in names for pattern in patterns)
 
 
 def _grown(
@@ -59,7 +72,7 @@ def _grown(
                     (new if is_new[direction][side] else old)[side].append(sentence)
         characters = sum(len(sentence) for side in new for sentence in side)
         tokenizer = with_merges(tokenizer, new, old, round(merges_for(characters) / 2))
-    return with_tags_for(tokenizer, list(texts))
+    return tokenizer
 
 
 def _known_languages(tokenizer: Tokenizer, parent: ModelConfig) -> Sequence[list[str]]:

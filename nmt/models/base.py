@@ -69,5 +69,5 @@ class TranslationModel(nn.Module, ABC):
         """
         return []
 
-    def count_parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
+    def count_parameters(self, *, trained: bool = False) -> int:
+        return sum(each.numel() for each in self.parameters() if each.requires_grad or not trained)

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 from nmt.store.model_config import CONFIG, PROBES, TOKENIZER, WEIGHTS, ModelConfig
-from nmt.system.checksums import remove_checked, write_checked
+from nmt.system.checksums import remove_checked, write_checked, writing_checked
 from nmt.system.files import atomically
 from nmt.text.tokenizer import Tokenizer
 
@@ -39,4 +39,11 @@ def write_weights(path: Path, weights: Weights) -> None:
         name: weight.to("cpu", copy=storages[weight.untyped_storage().data_ptr()] > 1).contiguous()
         for name, weight in weights.items()
     }
-    write_checked(path, safetensors.torch.save(apart))
+    with writing_checked(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors makes a file that only its owner can read
+        try:
+            safetensors.torch.save_file(apart, partial)
+        except safetensors.SafetensorError as error:  # such as a full disk
+            raise OSError(None, str(error)) from None
+        partial.chmod(mode)

@@ -1,13 +1,14 @@
 """`checksums.json`: the SHA-256 of a folder's files. A folder without it opens unchecked."""
 
 import hashlib
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from nmt.system.errors import UserError
-from nmt.system.files import read_json, write_bytes, write_json
+from nmt.system.files import atomically, read_json, write_json
 
 CHECKSUMS = "checksums.json"
 # A file has two checksums only while it is being replaced.
@@ -39,13 +40,20 @@ def seal(folder: Path) -> None:
 
 
 def write_checked(path: Path, content: bytes) -> None:
-    """Write a file and its checksum. The folder is valid at every moment, so also after a kill."""
+    with writing_checked(path) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def writing_checked(path: Path) -> Iterator[Path]:
+    """Like `atomically`, with a checksum. The folder is valid at every moment, even if killed."""
     listing = path.with_name(CHECKSUMS)
-    checksum = hashlib.sha256(content).hexdigest()
     listed = _read(path.parent)
-    if checksum not in listed.get(path.name, [checksum]):
-        write_json(listing, listed | {path.name: [*listed[path.name], checksum]})
-    write_bytes(path, content)
+    with atomically(path) as partial:
+        yield partial
+        checksum = checksum_of(partial)
+        if checksum not in listed.get(path.name, [checksum]):
+            write_json(listing, listed | {path.name: [*listed[path.name], checksum]})
     write_json(listing, dict(sorted((listed | {path.name: [checksum]}).items())))
 
 

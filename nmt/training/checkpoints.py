@@ -3,8 +3,6 @@
 A checkpoint has its checksum in its file name, so one atomic rename stores both.
 """
 
-import hashlib
-import io
 import pickle
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,9 +18,12 @@ from nmt.config.settings import TrainSettings
 from nmt.store import migrations
 from nmt.store.run_dir import RunDir
 from nmt.store.saving import Weights
+from nmt.store.weights import are_finite
+from nmt.system.checksums import checksum_of
 from nmt.system.console import log
 from nmt.system.errors import RunError, UserError
-from nmt.system.files import check_format_version, write_bytes
+from nmt.system.files import PARTIAL_PREFIX, atomically, check_format_version
+from nmt.system.memory import available_bytes
 from nmt.training.distributed import ProcessGroup
 from nmt.training.freezing import merged
 from nmt.training.progress import Phase, Progress, Spent
@@ -31,6 +32,7 @@ from nmt.training.update import Updater
 
 FORMAT_VERSION = 2
 _KEPT = 2
+_SHARE_FOR_A_COPY = 0.1  # of the free memory
 
 
 @dataclass
@@ -45,24 +47,27 @@ class Checkpointer:
     _writing: Future[None] | None = None
 
     def save(self, progress: Progress) -> None:
-        """Copy the state, and write it in a thread while training goes on."""
         if self.group.rank == 0:
-            self.finish_writing()
-            state = _on_host(self.updater.state_dict())
-            self._start_writing(partial(self._write, progress.model_copy(deep=True), state))
+            write = partial(self._write, progress.model_copy(deep=True))
+            self._start_writing(write, self.updater.state_dict())
 
     def take_snapshot(self, step: int) -> None:
         """Write the weights alone, if a snapshot is due. `save` takes one too."""
         if self.group.rank == 0 and self._snapshot_is_due(step):
-            self.finish_writing()
-            weights = _on_host(self.updater.model.state_dict())
-            self._start_writing(partial(self._write_snapshot, step, weights))
+            self._start_writing(
+                partial(self._write_snapshot, step), self.updater.model.state_dict()
+            )
 
-    def _start_writing(self, write: Callable[[], None]) -> None:
+    def _start_writing(self, write: Callable[[Any], None], state: dict[str, Any]) -> None:
+        """Write a copy in a thread while training goes on, or without room for one, write now."""
+        self.finish_writing()
+        if _bytes_in(state) > _SHARE_FOR_A_COPY * available_bytes():
+            write(state)
+            return
         # The thread must exit after its write. While its OpenMP workers exist, there are more
         # workers than cores, and training runs at half its speed.
         writer = ThreadPoolExecutor(1, "writer")
-        self._writing = writer.submit(write)
+        self._writing = writer.submit(write, _on_host(state))
         writer.shutdown(wait=False)
 
     def finish_writing(self) -> None:
@@ -129,11 +134,17 @@ class Checkpointer:
 
 
 def _check_finite(weights: Weights, step: int) -> None:
-    if not all(weight.isfinite().all() for weight in weights.values()):
+    if not are_finite(weights.values()):
         raise RunError(
             f"at step {step:,} some weights are no longer numbers, so they are not saved. "
             "Start a new run with a lower optim.lr."
         )
+
+
+def _bytes_in(state: Any) -> int:
+    if isinstance(state, dict | list | tuple):
+        return sum(map(_bytes_in, state.values() if isinstance(state, dict) else state))
+    return state.nbytes if isinstance(state, Tensor) else 0
 
 
 def _on_host(state: Any) -> Any:
@@ -145,12 +156,14 @@ def _on_host(state: Any) -> Any:
 
 
 def save_checkpoint(folder: Path, step: int, state: dict[str, Any]) -> None:
-    buffer = io.BytesIO()
-    torch.save({"format_version": FORMAT_VERSION, **state}, buffer)
-    content = buffer.getbuffer()
-    path = folder / f"step-{step:09d}-{_checksum(content)}.pt"
     folder.mkdir(exist_ok=True)
-    write_bytes(path, content)
+    unnamed = folder / f"{PARTIAL_PREFIX}checkpoint"
+    with atomically(unnamed) as partial, partial.open("wb") as file:
+        try:
+            torch.save({"format_version": FORMAT_VERSION, **state}, file)
+        except RuntimeError as error:  # torch hides a full disk's error behind one of its own
+            raise error.__context__ or error from None
+    path = unnamed.replace(folder / f"step-{step:09d}-{_checksum(unnamed)}.pt")
     earlier = [other for other in _newest_first(folder) if int(other.name.split("-")[1]) < step]
     for outdated in set(_newest_first(folder)) - {path, *earlier[: _KEPT - 1]}:
         outdated.unlink()
@@ -160,12 +173,11 @@ def load_checkpoint(folder: Path) -> dict[str, Any] | None:
     """The newest state that is whole, or None if none was ever saved."""
     paths = _newest_first(folder)
     for skipped, path in enumerate(paths):
-        content = path.read_bytes()
-        if not path.stem.endswith(_checksum(content)):
+        if not path.stem.endswith(_checksum(path)):
             log.warning(f"The checkpoint {path} is damaged, so it is skipped.")
             continue
         try:
-            state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+            state = torch.load(path, map_location="cpu", weights_only=True)
         except pickle.UnpicklingError:
             raise UserError(f"{path} holds more than tensors and data; it is not opened.") from None
         check_format_version(state.get("format_version"), FORMAT_VERSION, path)
@@ -181,5 +193,5 @@ def _newest_first(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"step-{'[0-9]' * 9}-*.pt"), reverse=True)
 
 
-def _checksum(content: bytes | memoryview) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def _checksum(path: Path) -> str:
+    return checksum_of(path)[:16]

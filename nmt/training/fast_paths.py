@@ -82,7 +82,8 @@ def _half_weights(model: nn.Module) -> list[Slot]:
         (module._parameters, name)
         for module in model.modules()
         if isinstance(module, nn.Linear | _Bf16Norm)
-        for name, _ in module.named_parameters(recurse=False)
+        for name, weight in module.named_parameters(recurse=False)
+        if weight.requires_grad  # or the joint cast would ask for its gradient
     ]
 
 

@@ -12,12 +12,16 @@ from nmt.store.saving import Weights
 from nmt.system.errors import UserError
 
 
+def has_pattern(name: str, pattern: str) -> bool:
+    words = regex.escape(pattern).replace(r"\*", ".*")
+    return regex.search(rf"(^|[._]){words}($|[._])", name) is not None
+
+
 def choose_trained(model: nn.Module, settings: TrainSettings) -> None:
     """Freeze what the settings name, and give the other linear layers their low-rank updates."""
     weights = list(model.named_parameters(remove_duplicate=False))
     for pattern in settings.freeze:
-        words = regex.escape(pattern).replace(r"\*", ".*")
-        frozen = [w for name, w in weights if regex.search(rf"(^|[._]){words}($|[._])", name)]
+        frozen = [weight for name, weight in weights if has_pattern(name, pattern)]
         if not frozen:
             parts = dict.fromkeys(name.partition(".")[0] for name, _ in weights)
             raise UserError(

@@ -64,7 +64,7 @@ class Trainer:
         check = SelfCheck(model, self.objective, self.train_pairs, settings.train, group)
         runtime, micro_batch_tokens = check.choose(self.runtime, self._micro_batch_tokens())
         log.info(
-            f"Training {model.count_parameters():,} parameters on {runtime}"
+            f"Training {model.count_parameters(trained=True):,} parameters on {runtime}"
             + (f", in each of {group.world_size} processes." if group.world_size > 1 else ".")
         )
         self.loader = DataLoader(
@@ -221,7 +221,7 @@ class Trainer:
         model = self.model
         runtime = self.runtime
         tokens = settings.train.piece_tokens or memory.estimate_tokens(
-            settings.model, model.count_parameters(), len(self.tokenizer), runtime
+            settings.model, model.count_parameters(trained=True), len(self.tokenizer), runtime
         )
         return memory.within_saved_limit(tokens, self.run, runtime)
 

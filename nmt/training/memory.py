@@ -17,15 +17,16 @@ from nmt.models.base import TranslationModel
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import RunError
+from nmt.system.memory import available_bytes
 from nmt.training.objectives import Objective
 
 Result = TypeVar("Result")
 
-_CPU_TOKENS = 4096
-_MIN_TOKENS = 1024
-_MAX_TOKENS = 32_768  # CUDA's attention takes under 65,536 rows
+# The least and the most in a micro-batch
+_CPU_TOKENS = 512, 4096
+_CUDA_TOKENS = 1024, 32_768  # its attention takes under 65,536 rows
+_SHARE_FOR_TRAINING = 0.9  # of the free memory
 _USABLE_SHARE = 0.75  # the rest is for fragmentation and the backward pass's temporaries
-_BYTES_PER_PARAMETER = 24  # gradient, two moments, DDP's bucket, half-precision copies
 _BYTES_PER_LOGIT = 12
 _LATER_COPIES = 3  # of the weights, not yet allocated: the optimiser's two moments, DDP's bucket
 
@@ -62,15 +63,41 @@ def within_memory(function: Callable[[Batch], Result], batch: Batch, runtime: Ru
     raise OutOfMemory(max(batch.source.is_token.numel(), batch.target.is_token.numel()) // 2)
 
 
-def estimate_tokens(shape: Architecture, parameters: int, vocab_size: int, runtime: Runtime) -> int:
+def estimate_tokens(shape: Architecture, trained: int, vocab_size: int, runtime: Runtime) -> int:
     """The tokens that should fit in a micro-batch. The weights must be on the device already."""
-    free = runtime.free_bytes()
-    if free is None:
-        return _CPU_TOKENS
-    fixed = _BYTES_PER_PARAMETER * parameters + _BYTES_PER_LOGIT * runtime.loss_rows * vocab_size
+    fixed = _bytes_per_parameter(runtime) * trained + _logit_bytes(vocab_size, runtime)
     per_token = shape.activation_bytes_per_token(runtime.dtype.itemsize)
-    fitting = int(_USABLE_SHARE * (free - fixed)) // per_token
-    return min(max(fitting // 512 * 512, _MIN_TOKENS), _MAX_TOKENS)
+    fitting = int(_USABLE_SHARE * (_free_bytes(runtime) - fixed)) // per_token
+    least, most = _token_range(runtime)
+    return min(max(fitting // 512 * 512, least), most)
+
+
+def missing_bytes(
+    shape: Architecture, model: TranslationModel, vocab_size: int, runtime: Runtime
+) -> int:
+    """What the device lacks for the smallest micro-batch. The model is not on it yet."""
+    per_token = shape.activation_bytes_per_token(runtime.dtype.itemsize)
+    needed = _token_range(runtime)[0] * per_token + _logit_bytes(vocab_size, runtime)
+    needed += 4 * model.count_parameters()
+    needed += _bytes_per_parameter(runtime) * model.count_parameters(trained=True)
+    return needed - int(_SHARE_FOR_TRAINING * _free_bytes(runtime))
+
+
+def _free_bytes(runtime: Runtime) -> int:
+    return free if (free := runtime.free_bytes()) is not None else available_bytes()
+
+
+def _token_range(runtime: Runtime) -> tuple[int, int]:
+    return _CUDA_TOKENS if runtime.is_cuda else _CPU_TOKENS
+
+
+def _bytes_per_parameter(runtime: Runtime) -> int:
+    """A gradient, its parts and two moments. A GPU adds DDP's bucket and half-precision copies."""
+    return 24 if runtime.is_cuda else 16
+
+
+def _logit_bytes(vocab_size: int, runtime: Runtime) -> int:
+    return _BYTES_PER_LOGIT * runtime.loss_rows * vocab_size
 
 
 def try_tokens(
@@ -91,7 +118,8 @@ def try_tokens(
 
     lengths = pairs.source.lengths + pairs.target.lengths
     untried = [int(lengths.argmax()), int(lengths.argmin())]
-    reserved = [torch.empty_like(weight) for weight in [*model.parameters()] * _LATER_COPIES]
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    reserved = [torch.empty_like(weight) for weight in trained * _LATER_COPIES]
     try:
         while untried:
             count = max(1, batch_tokens // int(pairs.target.lengths[untried[0]]))

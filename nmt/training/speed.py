@@ -36,7 +36,9 @@ def tokens_per_second(
     updater = Updater(
         model, objective, settings.optim, runtime, ProcessGroup(), uses_plugins(settings)
     )
-    fitting = estimate_tokens(settings.model, model.count_parameters(), vocab_size, runtime)
+    fitting = estimate_tokens(
+        settings.model, model.count_parameters(trained=True), vocab_size, runtime
+    )
     micro_batch_tokens = settings.train.piece_tokens or fitting
     loader = DataLoader(pairs, settings.train.batch_tokens, micro_batch_tokens, 0, runtime)
     updates = sorted(loader.epoch_updates(0), key=lambda rows: longer_side(pairs, rows).max())

@@ -3,6 +3,7 @@ import safetensors.torch
 import torch
 
 from nmt import Translator
+from nmt.store.run_dir import RunDir
 from nmt.store.stored_model import StoredModel
 from nmt.text.tags import tags_for
 from tests.helpers import demo_lines, write_sides
@@ -102,6 +103,31 @@ def test_low_rank_updates_are_merged_into_the_saved_model(fine_tune, oracle, tmp
     assert old.keys() == new.keys()
     name = "decoder.0.feed_forward.expand.weight"
     assert torch.linalg.matrix_rank(new[name] - old[name], atol=1e-5) == 2
+
+
+def test_with_little_memory_the_recipe_takes_lora_and_a_checkpoint_is_not_copied(
+    fine_tune, oracle, tmp_path, monkeypatch
+):
+    folder = oracle("t5").folder
+    assert "LoRA" not in fine_tune(folder, "--dry-run").err
+    for module in ("memory", "checkpoints"):
+        monkeypatch.setattr(f"nmt.training.{module}.available_bytes", lambda: 1000)
+    monkeypatch.delattr("nmt.training.checkpoints._on_host")
+    assert "lora_rank=16" not in fine_tune(folder, "--dry-run", "train.lora_rank=null").out
+    notices = fine_tune(folder).err
+    assert "so LoRA is used" in notices
+    assert "more memory than is free" in notices
+    assert RunDir(tmp_path / "run").read_settings().train.lora_rank == 16
+
+
+def test_a_frozen_embedding_gets_only_tags_and_they_differ(fine_tune, oracle, tmp_path):
+    folder = oracle("marian").folder
+    corpus(tmp_path, target="ru", change=lambda line: line.translate(CYRILLIC))
+    settings = "train.freeze=[embedding]", "data.target_lang=[en,ru]", "train.select_by=perplexity"
+    fine_tune(folder, *settings)
+    old, new = (StoredModel.read(path).tokenizer for path in (folder, tmp_path / "run"))
+    assert new.vocabulary()[len(old) :] == ["<2en>", "<2ru>"]
+    assert not torch.allclose(*weights_of(tmp_path / "run")["embedding.weight"][-2:])
 
 
 @pytest.mark.parametrize("settings", [[], ["train.lora_rank=2"]])

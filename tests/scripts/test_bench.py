@@ -260,6 +260,16 @@ def test_a_pretrained_model_is_compared_with_both_peers(bench, tmp_path):
 
 
 @pytest.mark.slow
+def test_each_command_on_a_large_model_gets_its_peak_memory(bench, tmp_path, monkeypatch):
+    monkeypatch.setenv("NMT_CACHE", "restored afterwards")
+    monkeypatch.setattr("scripts.bench.large_model._PARTS", {"LoRA": ["train.lora_rank=2"]})
+    write_sides(tmp_path / "train", demo_lines("train.de", 200), demo_lines("train.en", 200))
+    corpus = f"data.train={tmp_path / 'train'}", "data.source_lang=de", "data.target_lang=en"
+    printed = bench("large_model", *corpus, "--width=16", "--vocabulary=8100")
+    assert len(re.findall(r"[1-9]\d+ MB +\d+ s", printed)) == 3
+
+
+@pytest.mark.slow
 def test_a_base_update_stays_within_its_operations_and_bytes():
     operations, flop, moved = map(sum, zip(*counting.count([])["phases"].values(), strict=True))
     assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding

@@ -37,6 +37,8 @@ def _plan(job: Job) -> None:
         log.info(f"The corpus is not downloaded, so this assumes {ASSUMED_PAIRS:,} pairs.")
     facts = _facts(job)
     planned = recipe.complete(job.request, facts)
+    if not facts.fits_in_memory:
+        _explain_memory(planned, facts)
     if job.is_prepared:
         _try_plugins(job, _with_arguments(job, planned))
     if job.is_prepared and not job.settings.experiment:
@@ -57,6 +59,20 @@ def _plan(job: Job) -> None:
         log.warning(
             f"optim.warmup_steps={warmup} is longer than the run, which has about "
             f"{planned.budget.steps:,} steps. The learning rate will not reach its peak."
+        )
+
+
+def _explain_memory(planned: recipe.Recipe, facts: Facts) -> None:
+    from nmt.job.planning import missing_bytes
+
+    train = planned.settings.train
+    if "train.lora_rank" in planned.chosen:
+        log.info("There is too little memory to train all weights, so LoRA is used.")
+    if (missing := missing_bytes(planned.settings, facts.vocab_size)) > 0:
+        least = f"train.lora_rank={train.lora_rank or recipe.LORA_RANK} train.freeze=[embedding]"
+        log.warning(
+            f"The run may need {missing / 1e9:.1f} GB more memory than is free. If it is killed, "
+            f"free some, or start a new one with {least}, or from a smaller model."
         )
 
 
@@ -100,10 +116,8 @@ def _check(job: Job) -> None:
     if settings.train.init_from:
         parents.append(StoredModel.read(Path(settings.train.init_from)))
     for parent in parents:  # a damaged one is refused before the run copies it
-        model = load_network(parent)
-    if settings.train.init_from:
-        choose_trained(model, settings.train)
-    elif settings.train.freeze:
+        load_network(parent)
+    if settings.train.freeze:
         choose_trained(build_model(settings.model, RESERVED_PIECES), settings.train)
     if settings.search.engine == "ctranslate2":  # or only the test would say so
         check_expressible(settings.model)

@@ -89,8 +89,11 @@ def _reordered(tables: Tables, order: Reordered) -> Tables:
     if tables.bias is not None or is_added.any():
         theirs = torch.zeros(len(tables.output)) if tables.bias is None else tables.bias
         bias = rows(theirs, order.target_ids) + _NEVER * is_added
-    target, output = (rows(table, order.target_ids) for table in (tables.target, tables.output))
-    return Tables(rows(tables.source, order.source_ids), target, output, bias)
+    target = rows(tables.target, order.target_ids)
+    is_shared = tables.source is tables.target and order.source_ids == order.target_ids
+    source = target if is_shared else rows(tables.source, order.source_ids)
+    output = target if tables.output is tables.target else rows(tables.output, order.target_ids)
+    return Tables(source, target, output, bias)
 
 
 def _tying(tables: Tables) -> bool | str:
@@ -105,7 +108,7 @@ def _weights(
     if tables.bias is not None:
         weights["output_bias"] = tables.bias
     stacks = {
-        ours: [checkpoint.take(name) * family.gain(name, shape) for name in theirs]
+        ours: [(checkpoint.take(name), family.gain(name, shape)) for name in theirs]
         for ours, theirs in family.names(shape).items()
     }
     checkpoint.check_all_are_used()
@@ -114,7 +117,7 @@ def _weights(
     try:
         while stacks:
             name, parts = stacks.popitem()
-            weights[name] = torch.cat(parts)
+            weights[name] = torch.cat([weight * gain for weight, gain in parts])
         # A weight that layers share has a name in each of them.
         first_names = {weight: name for name, weight in model.named_parameters()}
         named = model.named_parameters(remove_duplicate=False)
