@@ -38,7 +38,7 @@ def opened(threads: int) -> ctranslate2.Translator:
 
 def trial_seconds(setting: tuple[int, int]) -> float:
     translator = opened(setting[0])
-    sample = lines[: max(len(lines) // 8, 128)]
+    sample = lines[: job.get("trial_lines", max(len(lines) // 8, 128))]
     translate(translator, setting[1], sample[:8])
     with timed() as trial:
         translate(translator, setting[1], sample)

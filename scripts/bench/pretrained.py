@@ -7,7 +7,7 @@ The race is on evenly spread sentences, and the scores are on all of them.
 """
 
 import shutil
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from nmt.corpus.readers import read_aligned
@@ -33,7 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("reference", metavar="REFERENCE")
     add("--source-lang", default="en")
     add("--target-lang", required=True)
-    add("--sentences", type=int, default=200, help="in a turn of the race; 0 leaves the race out")
+    add("--sentences", type=int, default=500, help="in a turn of the race; 0 leaves the race out")
+    add("--transformers", action=BooleanOptionalAction, default=True, help="let it race too")
+    add("--scores", action=BooleanOptionalAction, default=True, help="translate all sentences")
     add("--keep", type=Path, metavar="DIR", help="keep the translations here")
     harness.add_rounds(parser, 3)
 
@@ -48,6 +50,7 @@ def run(arguments: Namespace) -> None:
     peer = {"model": str(converted), "cores": usable_cores(), "beam": 4, "type": "float32"}
     peer |= stored.config.search.model_dump(include={"max_length_ratio", "max_extra_tokens"})
     peer |= {"before": stored.tokenizer.pieces_of(tags.source), "after": ["</s>"]}
+    peer["threads"] = [1]  # on a file, a worker for each core is fastest
     ours = {"model": str(arguments.model), "options": {"target-lang": arguments.target_lang}}
 
     def workers(lines: list[str], **settings: object) -> dict[str, Worker]:
@@ -63,12 +66,17 @@ def run(arguments: Namespace) -> None:
     if count := arguments.sentences:
         lines = sources[:: max(1, len(sources) // count)][:count]
         print(f"\n{len(lines):,} sentences in a file", flush=True)
-        with harness.started(workers(lines, batches=[8, 16, 32])) as systems:
+        racing = workers(lines, batches=[16, 32, 64], trial_lines=count)
+        if not arguments.transformers:
+            racing.popitem()
+        with harness.started(racing) as systems:
             harness.print_comparison(harness.take_turns(systems, arguments.rounds), "sentences/s")
+    if not arguments.scores:
+        return
     print(f"\nAll {len(sources):,} sentences", flush=True)
     scorer = Scorer([references], arguments.target_lang)
     for name, ending in ((OURS, "out"), (PEER, "peer")):
-        with harness.started({name: workers(sources, threads=[1], batches=[16])[name]}) as systems:
+        with harness.started({name: workers(sources, batches=[32])[name]}) as systems:
             systems[name]()
         found = list(TextFile(arguments.folder / f"text.{ending}"))
         print(
