@@ -8,6 +8,7 @@ import torch
 
 from nmt.store.model_config import CONFIG, PROBES, TOKENIZER, WEIGHTS, ModelConfig
 from nmt.system.checksums import remove_checked, write_checked, writing_checked
+from nmt.system.errors import RunError
 from nmt.system.files import atomically
 from nmt.text.tokenizer import Tokenizer
 
@@ -45,5 +46,5 @@ def write_weights(path: Path, weights: Weights) -> None:
         try:
             safetensors.torch.save_file(apart, partial)
         except safetensors.SafetensorError as error:  # such as a full disk
-            raise OSError(None, str(error)) from None
+            raise RunError(f"cannot write {path}: {error}") from None
         partial.chmod(mode)

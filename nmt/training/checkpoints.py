@@ -157,7 +157,7 @@ def _on_host(state: Any) -> Any:
 
 def save_checkpoint(folder: Path, step: int, state: dict[str, Any]) -> None:
     folder.mkdir(exist_ok=True)
-    unnamed = folder / f"{PARTIAL_PREFIX}checkpoint"
+    unnamed = folder / f"{PARTIAL_PREFIX}step-{step:09d}"  # until its checksum is known
     with atomically(unnamed) as partial, partial.open("wb") as file:
         try:
             torch.save({"format_version": FORMAT_VERSION, **state}, file)

@@ -12,6 +12,7 @@ import torch
 
 from nmt.data.id_store import EncodedPairs, Side
 from nmt.device import Runtime
+from nmt.store.saving import write_weights
 from nmt.system.errors import RunError
 from nmt.training import memory
 from nmt.training.checkpoints import load_checkpoint, save_checkpoint
@@ -186,21 +187,20 @@ def test_weights_that_overflow_are_never_saved(nmt, tiny_run):
     assert not list(Path("run").glob("checkpoints/*")) + list(Path("run").glob("model/*"))
 
 
-def test_a_full_disk_is_named_and_the_last_checkpoint_stays(nmt, tiny_run, monkeypatch):
-    def half_written(path, content):
-        path.write_text("half")
-        raise OSError(28, "No space left on device")
+@posix_only
+def test_a_full_disk_is_named_and_the_last_checkpoint_stays(nmt, tiny_run):
+    import resource
 
     nmt("train", *tiny_run, "train.max_steps=2")
-    with monkeypatch.context() as patch:
-        original = Path.write_bytes
-        patch.setattr(
-            Path,
-            "write_bytes",
-            lambda p, c: (half_written if p.suffix == ".pt" else original)(p, c),
-        )
-        failure = nmt("train", *tiny_run, "train.max_steps=4", status=1).err
-    assert str(Path("de-en/checkpoints/step-000000004")) in failure
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, usual[1]))
+    try:
+        failure = nmt("train", *tiny_run, "train.max_steps=4", status=1).err.splitlines()[-1]
+        with pytest.raises(RunError, match=r"weights.*too large"):
+            write_weights(Path("weights"), {"weight": torch.zeros(200_000)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert all(part in failure for part in ("de-en/checkpoints", "step-000000004", "too large"))
     assert "Resuming from step 2" in nmt("train", *tiny_run, "train.max_steps=4").err
 
 
