@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import os
 import platform
 import threading
@@ -254,3 +255,10 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**30)
         libc.mallopt(mmap_threshold, 2**25)
+
+
+def release_host_memory() -> None:
+    """After a large model has gone. Cycles may still hold it, and glibc keeps what is freed."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from nmt.config.architectures import TransformerSettings
 from nmt.config.settings import MAX_SEGMENT_TOKENS
+from nmt.device import release_host_memory
 from nmt.engines.ctranslate2_engine import NUMBER_TYPES, import_ctranslate2
 from nmt.models.feed_forward import GatedFeedForward
 from nmt.models.positions import SINUSOIDS
@@ -37,6 +38,12 @@ def write_converted(
     stored: StoredModel, folder: Path, precision: str, never: Sequence[int] = ()
 ) -> None:
     """Write CTranslate2's own files, and the plain model's probes, into a folder that exists."""
+    _write(stored, folder, precision, never)
+    if stored.tokenizer.imported:
+        release_host_memory()  # CTranslate2 opens its copy next
+
+
+def _write(stored: StoredModel, folder: Path, precision: str, never: Sequence[int]) -> None:
     model = load_network(replace(stored, probes=None))
     assert isinstance(model, Transformer)
     score_probes(model, len(stored.tokenizer)).write(folder)

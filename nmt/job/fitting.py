@@ -8,7 +8,7 @@ import torch
 
 from nmt.config.settings import Settings
 from nmt.corpus.overlap import SeenText
-from nmt.device import Runtime, claim_gpu, is_out_of_memory, tune_process
+from nmt.device import Runtime, claim_gpu, is_out_of_memory, release_host_memory, tune_process
 from nmt.job.initial_weights import start_at_frequencies, start_from
 from nmt.job.mixing import Mix
 from nmt.job.plugin_settings import plugin_checksums
@@ -94,6 +94,8 @@ def fit(job: TrainingJob, ranks: WaitingRanks | None) -> Results:
         progress = ranks.train(job)
     else:
         progress = _launch(job, processes) if processes > 1 else _train(job, ProcessGroup())
+    if job.mix.tokenizer.imported:
+        release_host_memory()  # the later stages open the model again
     return progress.results(processes, settings.train.select_by)
 
 

@@ -27,6 +27,7 @@ _PARTS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     harness.add_corpus_arguments(parser)
+    parser.add_argument("--only", metavar="TEXT", help="the rows whose name has this")
     parser.add_argument("--width", type=harness.positive, default=1024)
     parser.add_argument("--vocabulary", type=harness.positive, default=256_206)
 
@@ -57,6 +58,8 @@ def run(arguments: Namespace) -> None:
     train += [f"train.init_from={model}", f"run_dir={folder / 'run'}"]
     commands |= {f"training {name}": [*train, *settings] for name, settings in _PARTS.items()}
     for name, command in commands.items():
+        if arguments.only and arguments.only not in name:
+            continue
         remove(folder / "run")
         turn = harness.run_nmt(*command)
         print(f"  {name:36}{turn.peak_megabytes:8,.0f} MB {turn.seconds:6.0f} s", flush=True)
