@@ -39,7 +39,7 @@ $(PEERS)/.installed: scripts/bench/peers.txt constraints.txt
 
 # The peers are a large download, and these benchmarks do not need them.
 WITHOUT_PEERS := checks counting documents engines host placeholders glossary protection layers \
-	fine_tuning large_model misalignment preparing pretrained readers serving
+	fine_tuning large_model mbr misalignment preparing pretrained readers report serving
 NEEDS_NO_PEERS := $(filter $(WITHOUT_PEERS),$(firstword $(ARGS)))
 
 bench: install $(if $(NEEDS_NO_PEERS),,$(PEERS)/.installed)

@@ -3,20 +3,26 @@
 nmt evaluate --hypotheses output.en --reference test.en
 nmt evaluate --hypotheses old.en new.en --reference test.en    # is the difference significant?
 nmt evaluate --model runs/de-en --source test.de --reference test.en
+nmt evaluate --model runs/de-en --test news --test manuals.tmx -o translations
 
-Each --source is scored alone, against the --reference in the same place.
+Each --test is scored alone. So is each --source, against the --reference in the same place.
 --target-lang also picks BLEU's tokenizer. By default that is the one for the model's language.
 """
 
 import argparse
 import codecs
+import io
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+import tempfile
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from nmt.cli import options
 from nmt.system.console import log, visible
 from nmt.system.errors import UserError
 from nmt.system.files import as_typed
+from nmt.system.outputs import opened_output
 
 if TYPE_CHECKING:
     from nmt.config.options import Options
@@ -25,11 +31,11 @@ if TYPE_CHECKING:
 
 Metrics = dict[str, "LineMetric"]
 
-_SHOWN_STRETCHES = 5
-
 
 class _TestSet(NamedTuple):
-    texts: list[list[str]]  # the source, or each system's translations
+    label: dict[str, str]  # its key and its name, for --json
+    name: str  # for its files
+    sources: list[str]
     references: list[list[str]]
 
 
@@ -41,7 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", action="append", metavar="FILE", help="text for --model; one for each test set")
     each_set = "one file for each set of references"
-    add("--reference", action="append", nargs="+", required=True, metavar="FILE", help=each_set)
+    add("--reference", action="append", nargs="+", default=[], metavar="FILE", help=each_set)
+    as_in_training = "a corpus for --model, named as in data.test; may be repeated"
+    add("--test", action="append", default=[], metavar="CORPUS", help=as_in_training)
+    add("-o", "--output", type=Path, metavar="DIR", help="keep the translations of --model here")
     older_bleu = "add BLEU as the Transformer paper counts it, or as papers on IWSLT14 do"
     add("--scoring", choices=["paper", "lowercase-tokenized"], help=older_bleu)
     a_function = "also score by a plug-in's function, as module.name; may be repeated"
@@ -57,7 +66,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     checked = options.checked_options(arguments)
     metrics = {name: LineMetric(name, setting="--metric") for name in arguments.metric}
-    if bool(arguments.models) != bool(arguments.source) and (arguments.models or not metrics):
+    if not arguments.models and (arguments.test or arguments.output):
+        raise UserError("--test and -o need --model. Hypotheses are scored against --reference.")
+    if not (arguments.reference or (arguments.test and not arguments.source)):
+        raise UserError("--reference is missing. With --model, --test may name a corpus instead.")
+    has_source = bool(arguments.source) or not arguments.reference
+    if bool(arguments.models) != has_source and (arguments.models or not metrics):
         raise UserError("--model and --source go together.")
     if arguments.models:
         _evaluate_model(arguments, checked, metrics)
@@ -68,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate_hypotheses(arguments: argparse.Namespace, metrics: Metrics) -> None:
+    from nmt.corpus.scored_files import read_scored, warn_of_shifts
     from nmt.reports.significance import EXPLANATION, estimates
 
     if not codecs.lookup(arguments.encoding).name.startswith("utf-8"):
@@ -76,7 +91,7 @@ def _evaluate_hypotheses(arguments: argparse.Namespace, metrics: Metrics) -> Non
     reference_names = [name for group in arguments.reference for name in group]
     if len(names) > 1 and len(reference_names) > 1:
         log.info(f"Each system is scored against all {len(reference_names)} references.")
-    texts, references = _read(
+    texts, references = read_scored(
         [*names, *(arguments.source or ())], reference_names, arguments.encoding
     )
     systems = texts[: len(names)]
@@ -88,14 +103,14 @@ def _evaluate_hypotheses(arguments: argparse.Namespace, metrics: Metrics) -> Non
     scorer = _scorer(references, arguments.target_lang, arguments.scoring)
     tested = estimates(scorer, systems) if len(systems) > 1 else [()]
     for name, hypotheses, intervals in zip(names, systems, tested, strict=True):
-        _warn_of_shifts(name, hypotheses, references[0])
+        warn_of_shifts(name, hypotheses, references[0])
         scores = scorer.scores(hypotheses, arguments.scoring)
         means = _plugin_scores(metrics, sources, hypotheses, references[0])
         figures = {"system": name, **scores.model_dump(exclude_none=True), **means}
         phrases = []
-        for metric, estimate in zip(scorer.metrics, intervals, strict=False):
+        for metric, estimate in zip(("BLEU", "chrF"), intervals, strict=False):
             figures |= estimate.as_dict(metric.lower())
-            phrases += [f"{metric} {estimate}"] if estimate.margin is not None else []
+            phrases += [f"{metric} {estimate}"]
         if arguments.json:
             print(json.dumps(figures))
         elif len(systems) == 1:
@@ -110,37 +125,87 @@ def _evaluate_hypotheses(arguments: argparse.Namespace, metrics: Metrics) -> Non
 
 def _evaluate_model(arguments: argparse.Namespace, checked: "Options", metrics: Metrics) -> None:
     from nmt.corpus.overlap import SeenText
+    from nmt.corpus.scored_files import warn_of_shifts
     from nmt.job.lineage import seen_by
     from nmt.job.scoring import scoring_for
     from nmt.store.scores import ModelScores, Overlap, Search
 
-    groups = _references_by_source(arguments.source, arguments.reference)
-    test_sets = [_read([source], names, arguments.encoding) for source, names in groups]
+    if arguments.output and arguments.output.exists() and not arguments.output.is_dir():
+        raise UserError(f"-o {arguments.output} should be a folder, with a file for each test set.")
+    names = _names(arguments)
+    test_sets = _sets_in_files(arguments, names)
     pipeline = options.open_pipeline(arguments, checked, checks_target=False)
+    test_sets += _corpora(arguments, names, pipeline.direction)
     if len(arguments.models) > 1:
         log.info(f"The {len(arguments.models)} models are scored together, as one ensemble.")
     seen = SeenText.joined([seen_by(path) for path in arguments.models])
     engine = pipeline.model.engine_name
     search = Search.of(pipeline.task.options, engine, arguments.precision, arguments.glossary or ())
     scoring = arguments.scoring or scoring_for(pipeline.model.config)
-    for name, (sources, references) in zip(arguments.source, test_sets, strict=True):
-        with pipeline.model.progress_bar("Translating", sources[0]):
-            hypotheses = [n_best[0].text for n_best in pipeline.translate(sources[0])]
+    for label, name, sources, references in test_sets:
+        (title,) = label.values()
+        with _kept(arguments, name) as output, pipeline.model.progress_bar("Translating", sources):
+            hypotheses = [n_best[0].text for n_best in pipeline.translate(sources)]
+            output.write("".join(f"{line}\n" for line in hypotheses).encode())
         pipeline.warn_if_unused()
-        means = _plugin_scores(metrics, sources[0], hypotheses, references[0])
-        _warn_of_shifts(name, hypotheses, references[0])
+        means = _plugin_scores(metrics, sources, hypotheses, references[0])
+        warn_of_shifts(title, hypotheses, references[0])
         scorer = _scorer(references, arguments.target_lang or pipeline.direction[1], scoring)
         scores = ModelScores(
             **dict(scorer.scores(hypotheses, scoring)),
             search=search,
-            overlap=Overlap.of([*sources, *references], seen),
+            overlap=Overlap.of([sources, *references], seen),
         )
         if arguments.json:
-            labels = {"system": " + ".join(map(as_typed, arguments.models)), "source": name}
-            print(json.dumps(labels | scores.model_dump(exclude_none=True) | means))
+            labels = {"system": " + ".join(map(as_typed, arguments.models))} | label
+            print(json.dumps(labels | scores.model_dump(exclude_none=True) | means), flush=True)
             continue
         lines = [str(scores), *_as_lines(means), *scores.conditions()]
-        print(visible("\n".join([name, *lines, ""] if len(test_sets) > 1 else lines)))
+        print(visible("\n".join([title, *lines, ""] if len(test_sets) > 1 else lines)), flush=True)
+
+
+def _names(arguments: argparse.Namespace) -> dict[str, str]:
+    from nmt.corpus.test_sets import set_names
+
+    return set_names([*dict.fromkeys(arguments.source or ()), *arguments.test])
+
+
+def _sets_in_files(arguments: argparse.Namespace, names: dict[str, str]) -> list[_TestSet]:
+    from nmt.corpus.scored_files import read_scored
+
+    sets = []
+    for source, files in _references_by_source(arguments.source or [], arguments.reference):
+        (sources,), references = read_scored([source], files, arguments.encoding)
+        sets.append(_TestSet({"source": source}, names[source], sources, references))
+    return sets
+
+
+def _corpora(
+    arguments: argparse.Namespace, names: dict[str, str], direction: tuple[str, str]
+) -> list[_TestSet]:
+    from nmt.corpus.directions import filled
+    from nmt.corpus.finding import find_corpus
+    from nmt.corpus.pairs import Languages
+    from nmt.corpus.test_sets import TestText
+
+    sets = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in arguments.test:
+            place = filled(path, direction), "--test", Languages(*direction)
+            corpus = find_corpus(*place, arguments.encoding, Path(scratch))
+            sources, *references = TestText.read({path: corpus}).columns
+            sets.append(_TestSet({"test": names[path]}, names[path], sources, references))
+    return sets
+
+
+def _kept(arguments: argparse.Namespace, name: str) -> AbstractContextManager[IO[bytes]]:
+    """Where a set's translations go."""
+    if not arguments.output:
+        return io.BytesIO()
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    references = (file for group in arguments.reference for file in group)
+    reads = [*arguments.models, *(arguments.source or ()), *references, *arguments.test]
+    return opened_output(str(arguments.output / f"{name}.hyp"), reads)
 
 
 def _plugin_scores(
@@ -170,56 +235,9 @@ def _references_by_source(
     return list(zip(sources, groups, strict=True))
 
 
-def _read(names: list[str], reference_names: list[str], encoding: str) -> _TestSet:
-    from nmt.corpus.readers import read_aligned
-    from nmt.text.metrics import is_tab_separated, split_references
-
-    contents = read_aligned([*reference_names, *names], encoding)
-    files = contents[: len(reference_names)]
-    texts = contents[len(reference_names) :]
-    if not any(line.strip() for line in files[0]):
-        raise UserError(f"there is nothing to score: {reference_names[0]} is empty.")
-    _warn_of_odd_text(reference_names, files, dict(zip(names, texts, strict=True)))
-    for name, lines in zip(names, texts, strict=True):
-        if is_tab_separated([line.strip() for line in lines]):
-            log.warning(f"Most lines of {name} hold a tab. All its columns count as one text.")
-            return _TestSet(texts, files)
-    references = []
-    for name, lines in zip(reference_names, files, strict=True):
-        references += (columns := split_references(lines))
-        if len(columns) > 1:
-            log.info(f"{name} is read as {len(columns)} references, separated by tabs.")
-    return _TestSet(texts, references)
-
-
 def _scorer(references: list[list[str]], language: str | None, scoring: str | None) -> "Scorer":
     from nmt.text.metrics import Scorer
 
     if scoring and not language:
         raise UserError("--scoring needs --target-lang, since Moses has rules for each language.")
     return Scorer(references, language)
-
-
-def _warn_of_shifts(name: str, hypotheses: list[str], references: list[str]) -> None:
-    from nmt.text.shifts import shifted_stretches
-
-    for first, last in shifted_stretches(hypotheses, references)[:_SHOWN_STRETCHES]:
-        log.warning(
-            f"{name} is out of step with its reference from line {first:,} to {last:,}, which "
-            "makes the score wrong. Look for a lost or an extra line where that stretch starts."
-        )
-
-
-def _warn_of_odd_text(
-    names: list[str], references: list[list[str]], others: dict[str, list[str]]
-) -> None:
-    from nmt.corpus.corpus_warnings import subword_marks
-
-    for name, lines in (dict(zip(names, references, strict=True)) | others).items():
-        for marks in subword_marks(lines):
-            log.warning(f"{name} is {marks}, which makes the score wrong. Join the words first.")
-    if empty := sum(not "".join(lines).strip() for lines in zip(*references, strict=True)):
-        log.warning(
-            f"{empty:,} of {len(references[0]):,} lines have an empty reference. Whatever a system "
-            "writes there lowers its score."
-        )

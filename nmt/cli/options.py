@@ -57,7 +57,8 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
         if field.annotation is bool:
             add(_flag(name), action="store_true", default=None, help=field.description)
         else:  # its value stays text, which `checked_options` converts
-            metavar = "X" if "float" in str(field.annotation) else "N"
+            kind = str(field.annotation)
+            metavar = "X" if "float" in kind else "N" if "int" in kind else "NAME"
             add(_flag(name), metavar=metavar, help=field.description)
 
 

@@ -53,8 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         _name_folders(config, requests)
     planned = []
     if arguments.dry_run:
-        for request in requests:
-            job = pipeline.dry_run(request)
+        for job, request in zip(pipeline.dry_run(requests), requests, strict=True):
             planned.append(job.settings)
             _print(_describe(job), request, requests)
     else:
@@ -63,6 +62,12 @@ def run(arguments: argparse.Namespace) -> None:
             _print(report, request, requests)
     if planned:  # under torchrun, only on rank 0
         name_further_differences(requests, planned)
+    if planned[1:] and not arguments.dry_run:
+        from nmt.reports.records import read_runs
+        from nmt.reports.runs import as_summary
+
+        if summary := as_summary(read_runs([RunDir.of(r.settings).path for r in requests])):
+            print(f"--- # all {len(requests)} runs\n{summary}")
 
 
 def _describe(job: "Job") -> str:

@@ -8,7 +8,6 @@ Every translation is checked. A summary of the flagged lines goes to standard er
 """
 
 import argparse
-import gc
 import json
 import queue
 import threading
@@ -24,6 +23,7 @@ from nmt.documents import FORMATS, check_output_name, format_of
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.files import as_typed
+from nmt.system.garbage import rare_garbage_collection
 from nmt.system.outputs import is_descriptor, is_page_or_plot, opened_output, output_format
 
 if TYPE_CHECKING:
@@ -60,18 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(encoding=None)  # one that is named overrules the file's own, even utf-8
 
 
-@contextmanager
-def _rare_garbage_collection() -> Iterator[None]:
-    """Importing and translating make many objects and few cycles, so most collections find none."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_rare_garbage_collection()
+@rare_garbage_collection()
 def run(arguments: argparse.Namespace) -> int:
     from nmt.system.text_file import TextFile
     from nmt.translation.checks.flagged_lines import FlaggedLines
@@ -93,8 +82,12 @@ def run(arguments: argparse.Namespace) -> int:
             _translate_lines(arguments, checked, file, output, flagged)
         else:
             output.write(_translate_document(arguments, checked, file, format, earlier, flagged))
-    if flagged.count:
-        hint = "" if arguments.review else "\n  --review FILE lists the lines with their reasons."
+    if flagged.needs_attention:
+        hint = (
+            ""
+            if arguments.review or not flagged.count
+            else "\n  --review FILE lists the lines with their reasons."
+        )
         log.warning(flagged.summary() + ("" if "\n" in flagged.summary() else hint))
     elif arguments.review or arguments.strict:
         log.info(flagged.summary())
@@ -135,6 +128,7 @@ def _translate_lines(
 
     show = _as_json if arguments.json else _as_lines
     pipeline = options.open_pipeline(arguments, checked)
+    flagged.warning = pipeline.model.warning_of_quality
     bar = pipeline.model.progress_bar
     # One bar needs a first pass over the file. On macOS, that would use up an open descriptor.
     is_open = arguments.input == "/dev/stdin" or is_descriptor(arguments.input)

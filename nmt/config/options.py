@@ -8,14 +8,14 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from nmt.config import settings
-from nmt.config.section import Count, Positive, Section, describe_problem
+from nmt.config.section import Count, Fraction, Positive, Section, Text, describe_problem
 from nmt.config.settings import MAX_BEAM, BeamSettings, Device, Encoding, EngineName, Seed
 from nmt.system.errors import UserError
 
 Checked = TypeVar("Checked", bound=Section)
 Spelling = Callable[[str], str]  # gives an option's name as the user typed it: top_k, --top-k
 
-_SAMPLING = {"temperature", "top_k", "top_p"}
+_SAMPLING = {"temperature", "top_k", "top_p", "epsilon"}
 
 
 def _check_pattern(pattern: str) -> str:
@@ -57,7 +57,7 @@ class SearchOptions(BeamSettings, SearchLimits):
     n_best: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 1
     batch_size: Count | None = None
     sample: bool = Field(
-        default=False, description="draw each token; --temperature, --top-k and --top-p imply it"
+        default=False, description="draw each token; without --mbr, the next four imply it"
     )
     temperature: Positive = Field(
         default=1.0, description="under 1 favours likely tokens (default: 1)"
@@ -66,7 +66,20 @@ class SearchOptions(BeamSettings, SearchLimits):
     top_p: Annotated[float, Field(gt=0, le=1)] = Field(
         default=1.0, description="draw from the fewest tokens whose probabilities add up to X"
     )
+    epsilon: Fraction = Field(
+        default=0.0, description="draw from the tokens whose probability is at least X"
+    )
     seed: Seed = Field(default=1, description="for sampling (default: 1)")
+    mbr: Annotated[int, Field(ge=2, le=MAX_BEAM)] | None = Field(
+        default=None, description="minimum Bayes risk decoding among N candidates, such as 32"
+    )
+    mbr_metric: Text | None = Field(
+        default=None, description="a plug-in's function to choose by (default: chrF)"
+    )
+
+    @property
+    def shapes_sampling(self) -> bool:
+        return not _SAMPLING.isdisjoint(self.model_fields_set)
 
     @classmethod
     def described(cls) -> dict[str, FieldInfo]:
@@ -111,6 +124,13 @@ def translation_options(given: Mapping[str, Any], spell: Spelling = str) -> Opti
     named = options.model_fields_set
     if options.keep and not options.protect:
         raise UserError(f"{spell('keep')} protects text, but protection is turned off.")
+    if options.mbr_metric and not options.mbr:
+        raise UserError(f"{spell('mbr_metric')} chooses among candidates. Add {spell('mbr')}.")
+    if options.mbr and (options.sample or options.n_best > 1):
+        other = spell("sample" if options.sample else "n_best")
+        raise UserError(f"{spell('mbr')} chooses one translation, so leave out {other}.")
+    if options.mbr:
+        return options
     if shaping := sorted(named & _SAMPLING):
         if "sample" in named and not options.sample:
             raise UserError(f"{spell(shaping[0])} shapes sampling, which is turned off.")

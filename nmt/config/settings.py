@@ -75,7 +75,7 @@ class DataSettings(Section):
     valid: Annotated[Paths, _CORPUS_FILES] = Field(default_factory=list)
     """The pairs on which the best weights are chosen. By default they are held out of training."""
     test: Annotated[Paths, _CORPUS_FILES] = Field(default_factory=list)
-    """The pairs for the final score. By default they are held out of training."""
+    """One or [more](training.md#several-test-sets) sets to score. By default one is held out."""
     train_only: Annotated[Paths, _CORPUS_FILES] = Field(default_factory=list)
     """Those corpora of `data.train` from which nothing is [held out](data.md#held-out-sets)."""
     weights: Annotated[list[Weight] | None, Is.TIED_TO_CORPUS] = None

@@ -11,6 +11,7 @@ from nmt.config.settings import DataSettings, Direction
 from nmt.corpus.finding import Corpus, NoSuchCorpus, find_corpus, find_text
 from nmt.corpus.pairs import Languages, Pair
 from nmt.corpus.readers.headings import UnclearTable
+from nmt.corpus.test_sets import set_names
 from nmt.system.console import log
 from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
@@ -25,6 +26,7 @@ class DirectionFiles:
     settings: DataSettings  # with this direction's languages, and only the paths that it has
     corpora: dict[str, list[Corpus]]  # by split
     monolingual: list[TextFile]
+    test_names: list[str]  # of the corpora of `data.test` that it has
 
 
 def name_of(direction: Direction) -> str:
@@ -48,6 +50,7 @@ def settings_for(data: DataSettings, direction: Direction) -> DataSettings:
 def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
     """The directions that have training text. Each path must serve at least one of them."""
     directions = []
+    names = set_names(data.test)
     failures = defaultdict[tuple[str, str], list[UserError]](list)
     first_pairs: dict[tuple[str, tuple[Pair, ...]], Direction] = {}
     monolingual_targets: dict[str, str] = {}
@@ -90,11 +93,15 @@ def find_directions(data: DataSettings, scratch: Path) -> list[DirectionFiles]:
                 except (NoSuchCorpus, UnclearTable) as error:
                     failures[key, name].append(error)
         kept = {"train": [data.train[place] for place in places["train"]]}
+        test_names = [names[data.test[place]] for place in places["test"]]
         weights = data.weights and [data.weights[place] for place in places["train"]]
         monolingual = by_key.pop("monolingual")
         directions.append(
             DirectionFiles(
-                of_direction.model_copy(update=kept | {"weights": weights}), by_key, monolingual
+                of_direction.model_copy(update=kept | {"weights": weights}),
+                by_key,
+                monolingual,
+                test_names,
             )
         )
 

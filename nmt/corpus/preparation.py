@@ -31,6 +31,7 @@ from nmt.corpus.pairs import (
     Notice,
     Pair,
 )
+from nmt.corpus.test_sets import scored_pairs
 from nmt.corpus.text_store import (
     CORPUS_SUMMARIES,
     EVALUATION_SPLITS,
@@ -45,7 +46,6 @@ from nmt.corpus.text_store import (
     stored_pair,
     write_training_text,
 )
-from nmt.system.errors import UserError
 from nmt.system.files import write_json
 from nmt.system.progress_bar import progress_bar
 from nmt.system.workers import chunked, parallel_map
@@ -72,7 +72,7 @@ def write_text_store(
     spool = folder / "spool.tsv"
     with open_drop_log(folder) as dropped:
         pairs = {s: _read(s, corpora[s], summaries[s], dropped) for s in corpora}
-        evaluation = {s: _evaluation_set(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
+        evaluation = {s: scored_pairs(pairs[s], corpora[s]) for s in EVALUATION_SPLITS}
         with progress_bar("Reading the corpus", _bytes_of(corpora["train"]), "bytes"):
             cleaned = _clean(spool, pairs["train"], settings, dropped, bool(missing))
         is_filled, kept, groups = cleaned
@@ -125,8 +125,8 @@ def write_text_store(
         characters, alphabet = write_training_text(folder / "train.tsv", texts)
     spool.unlink()
 
-    for split, scored_pairs in evaluation.items():
-        write_json(folder / f"{split}.json", scored_pairs)
+    for split, of_split in evaluation.items():
+        write_json(folder / f"{split}.json", of_split)
     held_out = {split: len(evaluation[split]) for split in missing}
     summary = TextSummary(
         read, dict(losses), held_out, overlap, characters, alphabet, sizes, is_unrelated
@@ -186,14 +186,6 @@ def _read(
         summary.pairs = count
         first = summary.sample[:_IDENTIFIED_PAIRS]
         summary.looks_swapped = count >= 5 and look_swapped(first, *corpus.languages.both)
-
-
-def _evaluation_set(read: Iterable[Pair], corpora: Sequence[Corpus]) -> list[Pair]:
-    """A set that is scored is neither cleaned nor normalised, but each text must fit on a line."""
-    pairs = [(source.replace("\n", " "), target.replace("\n", " ")) for source, target in read]
-    if corpora and not any(all(map(normalise, pair)) for pair in pairs):
-        raise UserError(f"there are no sentence pairs in {corpora[0]}.")
-    return pairs
 
 
 def _clean(

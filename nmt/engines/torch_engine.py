@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import TypeVar
@@ -26,6 +27,7 @@ from nmt.search.selection import Sampling, Selection, TopK
 from nmt.system.console import log
 from nmt.system.errors import RunError
 from nmt.system.progress_bar import advance
+from nmt.system.workers import chunked
 from nmt.text.tokenizer import Tokenizer
 
 Item = TypeVar("Item")
@@ -83,13 +85,13 @@ class TorchEngine:
     def search(self, queries: Sequence[Query], options: Options) -> list[list[Hypothesis]]:
         if not self._starts:
             self.choose_decoding()
+        draws = options.n_best if options.sample else 1
+        if options.sample:  # each sample is a query of its own, with its own seed
+            queries = [replace(q, place=(*q.place, draw)) for q in queries for draw in range(draws)]
         sizes = [beam_width(query, options) * query.length_cap(options) for query in queries]
         batches = list(self._batches(sizes, _CACHED_TOKENS_PER_SENTENCE, options.batch_size))
-        draws = [
-            self._map(partial(self._search_batch, options=options, draw=draw), queries, batches)
-            for draw in range(options.n_best if options.sample else 1)
-        ]
-        return [list(chain(*of_query)) for of_query in zip(*draws, strict=True)]
+        results = self._map(partial(self._search_batch, options=options), queries, batches)
+        return [list(chain(*of_query)) for of_query in chunked(results, draws)]
 
     def score(self, pairs: Sequence[IdPair], batch_size: int | None) -> list[list[float]]:
         sizes = [max(map(len, pair)) + 1 for pair in pairs]
@@ -108,12 +110,10 @@ class TorchEngine:
             hidden, heads = record_attention(model, batch.source, batch.decoder_input)
         return model.output_head(hidden.float()).softmax(dim=-1).cpu(), heads
 
-    def _search_batch(
-        self, queries: list[Query], options: Options, draw: int
-    ) -> list[list[Hypothesis]]:
+    def _search_batch(self, queries: list[Query], options: Options) -> list[list[Hypothesis]]:
         selection: Selection = TopK(options.beam)
         if options.sample:
-            selection = Sampling(queries, options, draw, self.runtime.device)
+            selection = Sampling(queries, options, self.runtime.device)
         elif any(query.phrases for query in queries):
             selection = Constrained(queries, options, self._continues_word)
         source = Packed.from_sentences([query.tagged_source for query in queries]).to(
@@ -122,7 +122,8 @@ class TorchEngine:
         state: DecodingState = EnsembleState([start(source) for start in self._starts])
         state = TaggedState(state, queries[0].tags.target)
         found = beam_search(state, selection, queries, options, self.rules, self.tokenizer.decode)
-        advance(len(source.ids), "source tokens")
+        searches = options.mbr or (options.n_best if options.sample else 1)  # about, of a sentence
+        advance(len(source.ids) / searches, "source tokens")
         return found
 
     def _batch_of(self, pairs: list[IdPair]) -> Batch:

@@ -14,12 +14,14 @@ from nmt.job.stages.finish import Finish
 from nmt.job.stages.fit import Fit
 from nmt.job.stages.inherit import Inherit
 from nmt.job.stages.keep_parent import KeepParent
+from nmt.job.stages.log_scores import LogScores
 from nmt.job.stages.plan import Plan
 from nmt.job.stages.prepare import Prepare
 from nmt.job.stages.resume import Resume
 from nmt.job.stages.start import Start
 from nmt.job.stages.synthetic import Synthetic
 from nmt.job.stages.test import Test
+from nmt.job.stages.verdict import Verdict
 from nmt.store.run_dir import RunDir
 from nmt.system.console import log
 from nmt.system.errors import Stopped
@@ -39,6 +41,8 @@ STAGES: list[Stage] = [
     Test(),
     CompareWithParent(),
     CompareWithTeacher(),
+    LogScores(),
+    Verdict(),
     Finish(),
 ]
 
@@ -46,13 +50,13 @@ STAGES: list[Stage] = [
 def train(requests: Sequence[Request]) -> Iterator[str]:
     """Start or resume each run, and yield its report. Under torchrun, only rank 0 yields."""
     if torchrun_processes() == 1:
-        yield from (_train(_job(request)) for request in requests)
+        yield from map(_train, _jobs(requests))
         return
     from nmt.job.fitting import WaitingRanks, wait_and_train
     from nmt.training.distributed import ProcessGroup
 
     with ProcessGroup.from_torchrun().joined() as group:
-        for job in map(_job, requests):
+        for job in _jobs(requests):
             if group.rank > 0:
                 log.setLevel(logging.ERROR)
                 wait_and_train(group)
@@ -70,12 +74,21 @@ def prepare(request: Request) -> None:
     _run([Inherit(), Prepare()], _job(request))
 
 
-def dry_run(request: Request) -> Job:
-    """The job with the settings that `train` would use. It downloads nothing."""
-    job = _job(request)
-    job.is_dry_run = True
-    _run([Resume(), Inherit(), Prepare(), Plan()], job)
-    return job
+def dry_run(requests: Sequence[Request]) -> Iterator[Job]:
+    """Each job with the settings that `train` would use. It downloads nothing."""
+    for job in _jobs(requests):
+        job.is_dry_run = True
+        _run([Resume(), Inherit(), Prepare(), Plan()], job)
+        yield job
+
+
+def _jobs(requests: Sequence[Request]) -> Iterator[Job]:
+    reported = set[str]()
+    for number, job in enumerate(map(_job, requests), 1):
+        job.reported = reported
+        if len(requests) > 1:
+            log.info(f"Starting run {number} of {len(requests)}: {job.run.path}")
+        yield job
 
 
 def _job(request: Request) -> Job:

@@ -3,8 +3,8 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -22,13 +22,14 @@ from nmt.corpus.overlap import SeenText, columns_of
 from nmt.corpus.pairs import DROPPED_FILE, Languages, Pair
 from nmt.corpus.preparation import write_text_store
 from nmt.corpus.report import TokenCounts, report_corpus
+from nmt.corpus.test_sets import TestText
 from nmt.corpus.text_store import EVALUATION_SPLITS, TextStore
 from nmt.data.id_store import EncodedPairs, write_id_store
 from nmt.job.tokenizers import tokenizer_for
 from nmt.store.model_config import ModelConfig
 from nmt.system.cache import Cache, cache_root, digest
 from nmt.system.checksums import checksum_of
-from nmt.system.console import log
+from nmt.system.console import log, only_errors
 from nmt.system.errors import UserError
 from nmt.text.lexicon import Lexicon
 from nmt.text.tokenizer import Tokenizer, normalise
@@ -63,6 +64,7 @@ class PreparedDirection:
     settings: DataSettings
     text: TextStore
     ids_folder: Path
+    test_names: Sequence[str] = ()
     monolingual: list[str] = field(default_factory=list)
 
     @property
@@ -79,6 +81,17 @@ class PreparedDirection:
         sources, references, *_ = columns_of(self.text.evaluation_pairs("valid"))
         return list(zip(sources, references, strict=True))
 
+    @property
+    def test(self) -> TestText:
+        text = self.text
+        sizes = zip(self.test_names, text.corpora["test"], strict=False)  # a download has no name
+        return TestText(
+            text.evaluation_pairs("test"),
+            {name: summary.pairs for name, summary in sizes if summary.pairs},
+            held_out="test" in text.summary.held_out,
+            inherited=self.is_inherited("test"),
+        )
+
     def token_counts(self) -> TokenCounts:
         train = self.train
         weights = self.settings.weights
@@ -94,9 +107,12 @@ class PreparedDirection:
     @cached_property
     def lexicon(self) -> Lexicon:
         """Counted on first use. In a large corpus, it counts evenly spread pairs."""
-        step = math.ceil(sum(self.text.summary.corpus_sizes) / _LEXICON_PAIRS)
         with self.text.progress_bar("Counting the words"):
-            return Lexicon.of(islice(self.text.training_pairs(), 0, None, step))
+            return Lexicon.of(islice(self.text.training_pairs(), 0, None, self.lexicon_step))
+
+    @property
+    def lexicon_step(self) -> int:
+        return math.ceil(sum(self.text.summary.corpus_sizes) / _LEXICON_PAIRS)
 
 
 @dataclass(frozen=True)
@@ -114,12 +130,6 @@ class Prepared:
     @property
     def languages(self) -> list[Direction]:
         return [direction.languages for direction in self.directions]
-
-    def test_sets(self) -> dict[Direction, list[Pair]]:
-        return {
-            direction.languages: direction.text.evaluation_pairs("test")
-            for direction in self.directions
-        }
 
     @cached_property
     def train(self) -> EncodedPairs:
@@ -168,11 +178,14 @@ def prepare_corpus(
     settings: Settings,
     tokenizer: Tokenizer | None = None,
     parent: ModelConfig | None = None,
+    reported: set[str] | None = None,
 ) -> Prepared:
     """Clean the text, make a tokenizer unless one is given, and encode the text.
 
-    The tokenizer of a `parent` is extended for the text.
+    The tokenizer of a `parent` is extended for the text. A sweep keeps in `reported` the corpora
+    whose report it has shown.
     """
+    reported = set() if reported is None else reported
     cache = files.cache
     texts = clean_corpus(files)
     languages = (Languages.of(direction.settings).both for direction in files.directions)
@@ -181,23 +194,31 @@ def prepare_corpus(
     directions = []
     for direction_files, text in zip(files.directions, texts, strict=True):
         ids_folder = _encode(cache, text, tokenizer, settings.data.max_tokens)
-        directions.append(
-            direction := PreparedDirection(direction_files.settings, text, ids_folder)
-        )
-        if len(texts) > 1:
-            log.info(f"The direction {name_of(direction.languages)}:")
-        drops = ids_folder / DROPPED_FILE if ids_folder.parent == cache.root else None  # dry run
-        report_corpus(
-            direction_files.corpora, text, direction.token_counts(), drops, direction_files.settings
-        )
-        for split in filter(direction.is_inherited, EVALUATION_SPLITS):
-            log.info(
-                "Too little of data.train is new to the parent or teacher, so that model's own "
-                f"{split} set is used. To use another, give data.{split}."
-            )
+        data = direction_files.settings
+        direction = PreparedDirection(data, text, ids_folder, direction_files.test_names)
+        directions.append(direction)
+        key = repr([text.folder.name, data.max_tokens, data.weights])
+        with nullcontext() if key not in reported else only_errors():
+            _report(direction, direction_files, cache, is_alone=len(texts) == 1)
+        reported.add(key)
     if settings.data.monolingual:
         directions = list(_with_monolingual(directions, files))
     return Prepared(directions, tokenizer, limit, files.inherited)
+
+
+def _report(
+    direction: PreparedDirection, files: DirectionFiles, cache: Cache, is_alone: bool
+) -> None:
+    if not is_alone:
+        log.info(f"The direction {name_of(direction.languages)}:")
+    folder = direction.ids_folder
+    drops = folder / DROPPED_FILE if folder.parent == cache.root else None  # not in a dry run
+    report_corpus(files.corpora, direction.text, direction.token_counts(), drops, files.settings)
+    for split in filter(direction.is_inherited, EVALUATION_SPLITS):
+        log.info(
+            "Too little of data.train is new to the parent or teacher, so that model's own "
+            f"{split} set is used. To use another, give data.{split}."
+        )
 
 
 def clean_corpus(files: CorpusFiles) -> list[TextStore]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from nmt.config.options import LoadOptions, Options
 from nmt.config.settings import Direction, EngineName, Precision, Scoring, Settings
 from nmt.corpus.directions import name_of
 from nmt.corpus.overlap import SeenText, columns_of
-from nmt.corpus.pairs import Pair
+from nmt.corpus.test_sets import TestText, places_of
 from nmt.store.model_config import ModelConfig
 from nmt.store.scores import ModelScores, Overlap, Search
 from nmt.store.stored_model import StoredModel
@@ -19,7 +20,7 @@ from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.loading import open_models
 from nmt.translation.pipeline import Pipeline
 
-TestSets = Mapping[Direction, Sequence[Pair]]
+TestSets = Mapping[Direction, TestText]
 
 
 class Evaluation(NamedTuple):
@@ -52,21 +53,37 @@ def evaluate(
     options = Options(split=False, protect=not settings.score.follows_a_paper)
     scoring = settings.score.tokenized or scoring_for(model.config)
     evaluations = {}
-    for direction, pairs in sets.items():
-        columns = columns_of(pairs)
+    for direction, text in sets.items():
+        columns = text.columns
         pipeline = Pipeline.of(model.towards(*direction)).using(options)
         started = time.perf_counter()
         with model.progress_bar(f"Testing {name_of(direction)}", columns[0]):
             n_best = pipeline.translate(columns[0])
         seconds = time.perf_counter() - started
         hypotheses = [best.text for (best,) in n_best]
-        scores = ModelScores(
-            **dict(Scorer(columns[1:], direction[1]).scores(hypotheses, scoring)),
-            search=Search.of(pipeline.task.options, model.engine_name, loading.precision),
-            overlap=Overlap.of(columns, seen),
-        )
+        search = Search.of(pipeline.task.options, model.engine_name, loading.precision)
+        score = partial(_scores, language=direction[1], scoring=scoring, search=search, seen=seen)
+        scores = score(hypotheses, columns)
+        scores.sets = {
+            name: score(hypotheses[lines], columns_of(text.pairs[lines]))
+            if len(text.sizes) > 1
+            else scores.model_copy()
+            for name, lines in places_of(text.sizes)
+        } or None
         evaluations[name_of(direction)] = Evaluation(hypotheses, scores, seconds)
     return evaluations
+
+
+def _scores(
+    hypotheses: list[str],
+    columns: list[list[str]],
+    language: str,
+    scoring: Scoring | None,
+    search: Search,
+    seen: SeenText,
+) -> ModelScores:
+    scores = Scorer(columns[1:], language).scores(hypotheses, scoring)
+    return ModelScores(**dict(scores), search=search, overlap=Overlap.of(columns, seen))
 
 
 def evaluate_folder(

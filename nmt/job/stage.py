@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt.config.request import Request
-from nmt.config.settings import Settings
+from nmt.config.settings import Direction, Settings
 from nmt.corpus.overlap import SeenText
+from nmt.corpus.test_sets import TestText
 from nmt.data.id_store import EncodedPairs
 from nmt.job.mixing import Mix
 from nmt.job.preparation import Prepared
-from nmt.store.model_config import ModelConfig
+from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.results import Results
 from nmt.store.run_dir import RunDir, StoredPlan
 from nmt.text.tokenizer import Tokenizer
@@ -33,6 +34,7 @@ class Job:
     cleanup: ExitStack  # closed after the last stage
     is_dry_run: bool = False
     ranks: "WaitingRanks | None" = None  # the other processes under torchrun
+    reported: set[str] = field(default_factory=set)  # the corpora that a sweep has reported on
     # Resume
     is_resumed: bool = False
     is_trained: bool = False  # an earlier command has spent the budget
@@ -45,6 +47,8 @@ class Job:
     # Prepare
     fingerprints: dict[str, str] = field(default_factory=dict)
     prepared: Prepared = field(init=False)
+    test_sets: dict[Direction, TestText] = field(default_factory=dict)
+    later_test: str | None = None  # their fingerprint, if the run started with others
     # Plan
     plan: StoredPlan | None = None
     # Synthetic
@@ -56,8 +60,15 @@ class Job:
     results: Results = field(init=False)  # `Finish` stores them
 
     @property
+    def directions(self) -> list[Direction]:
+        """Those that the run trains."""
+        if self.is_prepared:
+            return self.prepared.languages
+        return ModelConfig.read(self.run.model / CONFIG).all_directions
+
+    @property
     def is_prepared(self) -> bool:
-        """False in a dry run that would have to download, and in a finished run."""
+        """False in a dry run that would download, and in a run that is finished or only tested."""
         return hasattr(self, "prepared")
 
 

@@ -1,33 +1,23 @@
-"""Runs read from their directories, in tables. Only runs with the same test set share a table."""
+"""Runs and output files in tables. Only those with the same test set share a table."""
 
-import math
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
+from numpy.typing import NDArray
 
-from nmt.config.options import Options
-from nmt.config.request import Values, differing_keys, keys_that, values_of
+from nmt.config.request import differing_keys, keys_that
 from nmt.config.section import Is
-from nmt.config.settings import Direction, Settings
-from nmt.corpus.directions import name_of
-from nmt.corpus.overlap import columns_of
+from nmt.corpus.test_sets import TestText, places_of
 from nmt.reports.conditions import OVERLAP_TITLE, condition_notes, has_overlap, overlap_cell
-from nmt.reports.significance import EXPLANATION, Estimate, estimates
-from nmt.store.model_config import CONFIG, WEIGHTS, ModelConfig
-from nmt.store.results import Results, TestScores
-from nmt.store.run_dir import RunDir
-from nmt.store.scores import ModelScores, Search, stored_limits
-from nmt.system.errors import UserError
-from nmt.system.text_file import TextFile
-from nmt.text.languages import base_language, count_words
-from nmt.text.metrics import SCORING_LABELS, Scorer
+from nmt.reports.records import RunRecord, TestSet
+from nmt.reports.significance import EXPLANATION, Estimate, Samples, estimates_of, resampled
+from nmt.store.scores import ModelScores
+from nmt.text.languages import count_words
+from nmt.text.metrics import METRIC_NAMES, SCORING_LABELS, Scorer, Statistics
 
 Rows = list[list[str]]  # the first holds the titles
 
@@ -36,39 +26,16 @@ _BUCKET_SENTENCES = 100
 _SAMPLE_LINES = 200
 
 
-class TestSet(NamedTuple):
-    sources: tuple[str, ...]
-    references: tuple[str, ...]
-    target_lang: str
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    """What a run has left in its directory. The run may still be training."""
-
-    name: str
-    settings: Values
-    metrics: list[dict[str, float]]
-    parameters: int | None
-    valid_set: tuple[str, ...]  # equal for runs with the same validation set
-    corpus: dict[str, str]  # the fingerprints of its text
-    # Only a finished run has the rest. A multilingual one has a record for each direction.
-    results: Results | None = None
-    test_set: TestSet | None = None
-    hypotheses: Sequence[str] = ()
-    direction: Direction = ("", "")
-    scores: ModelScores | None = None  # of that direction, as they were stored
-
-    @property
-    def test(self) -> TestScores | None:
-        return self.results.test if self.results else None
-
-
 class Bucket(NamedTuple):
     """Test sentences of similar length."""
 
     lengths: list[int]
     bleu: list[float]  # of each run
+    ratio: list[float]  # of each run's length to the references'
+
+    @property
+    def span(self) -> str:
+        return "–".join(map(str, sorted({min(self.lengths), max(self.lengths)})))
 
 
 @dataclass(frozen=True)
@@ -78,13 +45,45 @@ class Group:
     runs: list[RunRecord]
     test_set: TestSet | None  # unfinished runs have none
     title: str
+    _statistics: dict[str, list[Statistics]] = field(default_factory=dict)
+    _samples: dict[tuple[str, str | None], Samples] = field(default_factory=dict)
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """Those of the named sets in its test set."""
+        return max((run.sizes for run in self.runs), key=len)
+
+    @cached_property
+    def columns(self) -> list[list[str]]:
+        """The sources, and each set of references."""
+        assert self.test_set
+        return TestText(list(zip(*self.test_set[:2], strict=True)), self.sizes).columns
+
+    @cached_property
+    def has_sources(self) -> bool:
+        return any(self.columns[0])
 
     @cached_property
     def scorer(self) -> Scorer:
         assert self.test_set
-        sources, references, target_lang = self.test_set
-        _, *columns = columns_of(list(zip(sources, references, strict=True)))
-        return Scorer(columns, target_lang)
+        return Scorer(self.columns[1:], self.test_set.target_lang)
+
+    def statistics(self, metric: str) -> list[Statistics]:
+        if metric not in self._statistics:
+            systems = [run.hypotheses for run in self.runs]
+            self._statistics[metric] = self.scorer.statistics(metric, systems)
+        return self._statistics[metric]
+
+    def samples(self, metric: str, name: str | None = None) -> Samples:
+        """On the set of this name, or else on all."""
+        if (metric, name) not in self._samples:
+            lines = dict(places_of(self.sizes))[name] if name else slice(None)
+            runs = [of_run[lines] for of_run in self.statistics(metric)]
+            self._samples[metric, name] = resampled(self.scorer, metric, runs)
+        return self._samples[metric, name]
+
+    def estimates(self, metric: str, name: str | None = None) -> list[Estimate]:
+        return estimates_of(self.samples(metric, name))
 
     @cached_property
     def score_rows(self) -> Rows:
@@ -92,12 +91,17 @@ class Group:
             titles = ["run", "parameters", "steps", "minutes", "best valid BLEU"]
             return [titles, *map(_progress_cells, self.runs)]
         titles = ["run", "parameters", "steps", "minutes", "tokens/s", "valid BLEU", "valid PPL"]
-        by_run = estimates(self.scorer, [run.hypotheses for run in self.runs])
+        titles = titles if any(run.is_run for run in self.runs) else ["system"]
         rows = [titles + self._with_p("test BLEU", "p") + self._with_p("test chrF", "p")]
-        for run, (bleu, chrf) in zip(self.runs, by_run, strict=True):
-            rows.append(_training_cells(run) + self._cells(bleu) + self._cells(chrf))
+        by_run = zip(self.runs, self.estimates("bleu"), self.estimates("chrf"), strict=True)
+        for run, bleu, chrf in by_run:
+            cells = _training_cells(run) if run.is_run else [run.name, *[""] * (len(titles) - 1)]
+            rows.append(cells + self._cells(bleu) + self._cells(chrf))
         if has_overlap(self.stored_scores):
-            cells = [OVERLAP_TITLE, *(overlap_cell([scores]) for scores in self.stored_scores)]
+            cells = [
+                OVERLAP_TITLE,
+                *(overlap_cell([run.scores] if run.scores else []) for run in self.runs),
+            ]
             rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
         return rows
 
@@ -118,12 +122,15 @@ class Group:
         if self.test_set is None:
             return []
         signatures = [
-            f"{name}: {metric.get_signature()}" for name, metric in self.scorer.metrics.items()
+            f"{METRIC_NAMES[metric]}: {self.scorer.signature(metric)}"
+            for metric in ("bleu", "chrf")
         ]
         is_multilingual = any(run.test and run.test.directions for run in self.runs)
         means = ["A multilingual run's validation scores are means over all its directions."]
         return [
-            *condition_notes([(run.name, run.scores) for run in self.runs if run.scores]),
+            *condition_notes(
+                [(run.name, run.scores) for run in self.runs if run.scores], len(self.runs)
+            ),
             *_validation_notes(self.runs),
             *difference_notes(self.runs),
             *EXPLANATION[: len(self.runs)],
@@ -132,32 +139,29 @@ class Group:
         ]
 
     @cached_property
+    def _lengths(self) -> NDArray[np.int_]:
+        return np.array(list(map(count_words, self.columns[not self.has_sources])))
+
+    @cached_property
     def buckets(self) -> list[Bucket]:
-        """Buckets by source length. They are about equally full, so equally noisy."""
-        assert self.test_set
-        lengths = np.array([count_words(source) for source in self.test_set.sources])
+        """By the source's length, or else the reference's. They are about equally full."""
+        lengths = self._lengths
         count = min(max(1, len(lengths) // _BUCKET_SENTENCES), _MAX_BUCKETS)
         limits = np.quantile(lengths, np.arange(1, count + 1) / count, method="lower")
         assigned = np.searchsorted(limits, lengths)
-        buckets = []
-        for bucket in np.unique(assigned):
-            lines = np.flatnonzero(assigned == bucket).tolist()
-            scorer = self.scorer.of_lines(lines)
-            bleu = [scorer.bleu([run.hypotheses[line] for line in lines]) for run in self.runs]
-            buckets.append(Bucket(lengths[lines].tolist(), bleu))
-        return buckets
+        return [self._bucket(assigned == bucket) for bucket in np.unique(assigned)]
 
-    @property
-    def length_rows(self) -> Rows:
-        spans = [sorted({min(bucket.lengths), max(bucket.lengths)}) for bucket in self.buckets]
-        return [
-            ["source length", *("–".join(map(str, span)) for span in spans)],
-            ["sentences", *(f"{len(bucket.lengths):,}" for bucket in self.buckets)],
-            *(
-                [run.name, *(f"{bucket.bleu[place]:.1f}" for bucket in self.buckets)]
-                for place, run in enumerate(self.runs)
-            ),
-        ]
+    @cached_property
+    def all_lines(self) -> Bucket:
+        return self._bucket(self._lengths >= 0)
+
+    def _bucket(self, is_member: NDArray[np.bool_]) -> Bucket:
+        sums = [lines[is_member].sum(axis=0) for lines in self.statistics("bleu")]
+        return Bucket(
+            self._lengths[is_member].tolist(),
+            [self.scorer.score_of("bleu", counts) for counts in sums],
+            [float(counts[0] / max(1, counts[1])) for counts in sums],
+        )
 
     @property
     def sample_lines(self) -> range:
@@ -174,7 +178,9 @@ def grouped(runs: Sequence[RunRecord]) -> list[Group]:
     for number, (test_set, members) in enumerate(by_test_set.items(), start=1):
         assert test_set
         title = f"Test set{f' {number}' if len(by_test_set) > 1 else ''}: "
-        title += f"{len(test_set.sources):,} pairs, {' to '.join(members[0].direction)}"
+        title += f"{len(test_set.sources):,} pairs, "
+        source, target = members[0].direction
+        title += f"{source} to {target}" if source else f"into {target}"
         if len(by_test_set) > 1:
             title += ". Its scores do not compare with another set's."
         groups.append(Group(members, test_set, title))
@@ -242,79 +248,3 @@ def _progress_cells(run: RunRecord) -> list[str]:
         f"{last['seconds'] / 60:.1f}",
         f"{max(scores):.2f}" if scores else "",
     ]
-
-
-def read_runs(paths: Sequence[Path]) -> list[RunRecord]:
-    """Read the runs. Each is named by its path, without the folders that all of them share."""
-    places = list(dict.fromkeys(os.path.abspath(path) for path in paths))  # noqa: PTH100
-    shared = os.path.commonpath([Path(place).parent for place in places])
-    as_typed = {os.path.abspath(path): path for path in paths}  # noqa: PTH100
-    runs = (_read_run(RunDir(as_typed[place]), os.path.relpath(place, shared)) for place in places)
-    return [record for records in runs for record in records]
-
-
-def _read_run(run: RunDir, name: str) -> list[RunRecord]:
-    if not run.is_started:
-        holds_runs = any(run.path.glob(f"*/{run.origin.name}"))
-        hint = f" For the runs inside it: {run.path / '*'}" if holds_runs else ""
-        raise UserError(f"{run.path} is not a run directory.{hint}")
-    run.verify()
-    settings = run.read_settings()
-    data = settings.data
-    origin = run.read_origin()
-    fingerprints = origin.corpus
-    held_out_from = f"{fingerprints['train']} {origin.inherited}"
-    valid_text = fingerprints["valid"] if data.valid else held_out_from
-    valid_set = *data.sources, "to", *data.targets, valid_text, str(settings.train.valid_lowercase)
-    parameters = _count_parameters(run.model / WEIGHTS)
-    so_far = name, values_of(settings), run.read_metrics(), parameters, valid_set, fingerprints
-    results = run.read_results()
-    if not (results and results.test):
-        return [RunRecord(*so_far)]
-    config = ModelConfig.read(run.model / CONFIG) if (run.model / CONFIG).exists() else None
-    return [
-        RunRecord(
-            *so_far,
-            results,
-            *_read_test(run, direction, results.test),
-            direction,
-            _stored_scores(run, settings, direction, results.test),
-        )
-        for direction in (config.all_directions if config else data.directions)
-    ]
-
-
-def _stored_scores(
-    run: RunDir, settings: Settings, direction: Direction, test: TestScores
-) -> ModelScores:
-    """Results that do not name their search get it from the run's settings and its model."""
-    scores = (test.directions or {}).get(name_of(direction), test)
-    if scores.search is None and run.model.is_dir():
-        options = Options(protect=not settings.score.follows_a_paper)
-        options = options.over(settings.search, stored_limits(run.model, direction))
-        scores.search = Search.of(options, settings.search.engine, settings.precision)
-    return scores
-
-
-def _read_test(
-    run: RunDir, direction: Direction, test: TestScores
-) -> tuple[TestSet, Sequence[str]]:
-    files = run.test_files(name_of(direction) if test.directions else None)
-    sources, references, hypotheses = (tuple(TextFile(path)) for path in files)
-    if not len(sources) == len(references) == len(hypotheses) > 0:
-        raise UserError(
-            f"in {run.path}, test.src, test.ref and test.hyp have {len(sources)}, "
-            f"{len(references)} and {len(hypotheses)} lines. They should match."
-        )
-    return TestSet(sources, references, base_language(direction[1])), hypotheses
-
-
-def _count_parameters(path: Path) -> int | None:
-    if not path.exists():
-        return None
-    try:
-        with safe_open(path, "numpy") as weights:
-            names = weights.keys()
-            return sum(math.prod(weights.get_slice(name).get_shape()) for name in names)
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged: {error}") from None

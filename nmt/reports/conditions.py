@@ -38,14 +38,13 @@ def overlap_cell(scores: Sequence[ModelScores]) -> str:
     return ", ".join(parts) or "none"
 
 
-def condition_notes(named: Sequence[tuple[str, ModelScores]]) -> list[str]:
-    """Each condition once, with the names that it holds for, unless it holds for all."""
+def condition_notes(named: Sequence[tuple[str, ModelScores]], systems: int) -> list[str]:
+    """Each condition once, with the names that it holds for, unless it holds for all `systems`."""
     names_by_line = defaultdict[str, dict[str, None]](dict)
     for name, scores in named:
         for line in filter(None, [*scores.conditions(), scores.unnormalized_line]):
             names_by_line[line][name] = None
-    count = len({name for name, _ in named})
     return [
-        line if len(names) == count else f"{line} ({', '.join(names)})"
+        line if len(names) == systems else f"{line} ({', '.join(names)})"
         for line, names in sorted(names_by_line.items())
     ]

@@ -5,7 +5,7 @@ Whatever comes from the user stands in a code block, where Markdown shows it as 
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import takewhile
 
 import nmt
 from nmt.config.parts import plugin_parts
@@ -13,44 +13,45 @@ from nmt.config.request import Values, flatten, keys_that, values_of
 from nmt.config.section import Is
 from nmt.config.settings import DataSettings, Settings
 from nmt.corpus.directions import filled, name_of
+from nmt.reports.verdict import seems_useless, verdict
 from nmt.store.card import header_lines, origin_lines
 from nmt.store.model_config import CONFIG, ModelConfig
 from nmt.store.paths import file_name, shareable_override
 from nmt.store.results import Results, TestScores
 from nmt.store.run_dir import RunDir, SyntheticPart
 from nmt.system.plugins import loaded_plugins
-from nmt.text.tokenizer import Tokenizer
+from nmt.text.verdict import USELESS
 
 _OF_THIS_MACHINE = {"run_dir", "data.cache_dir", "device", "train.processes", "train.piece_tokens"}
+_DATA = "## Data"
 _ABOUT_THE_COMMAND = "This includes the settings that nmt chose. Files are named without folders."
 
 
-class TrainingText(NamedTuple):
-    directions: Sequence[tuple[DataSettings, Sequence[int]]]  # each with its corpora's sizes
-    synthetic: str  # how the synthetic pairs were made, if there are any
-    tokenizer: Tokenizer
-
-
-def model_card(run: RunDir, settings: Settings, text: TrainingText, results: Results) -> list[str]:
+def model_card(
+    run: RunDir, settings: Settings, config: ModelConfig, data: list[str], results: Results
+) -> list[str]:
+    tokenizer = run.read_tokenizer()
     shape = flatten(settings.model.model_dump(exclude_none=True))
     extended = " The budget was raised after the run had ended, so a repeat will differ a little."
     extended *= any(run.path.glob("results-step-*.json"))
     parts = {
-        "## Languages": [" to ".join(data.directions[0]) for data, _ in text.directions],
-        "## Data": _data(run, settings, text),
+        "## Languages": [" to ".join(direction) for direction in config.all_directions],
+        _DATA: data,
         "## Model": [
             " ".join(f"{key}={value}" for key, value in shape.items()),
-            f"{len(text.tokenizer):,} pieces; {results.steps:,} steps, "
+            f"{len(tokenizer):,} pieces; {results.steps:,} steps, "
             f"{results.target_tokens:,} target tokens, {results.seconds / 60:.1f} minutes",
             f"weights: {results.weights}",
         ],
         **_scores(settings, results),
+        "## What it is good for": verdict(results),
         f"## To repeat it\n\n{_ABOUT_THE_COMMAND}{extended}": [_command(run, settings)],
     }
-    config = ModelConfig.of(settings, [data.directions[0] for data, _ in text.directions])
-    lines = header_lines(config, text.tokenizer)
+    lines = header_lines(config, tokenizer)
     lines += ["# Translation model", "", f"Trained with nmt {nmt.__version__}."]
-    if origin := origin_lines(text.tokenizer):
+    if seems_useless(results):
+        lines += ["", f"**By a rule of thumb, this model {USELESS}.**"]
+    if origin := origin_lines(tokenizer):
         lines += ["", "## Pretrained model", "", *origin]
     for heading, content in parts.items():
         lines += ["", heading, "", *_code_block(content)]
@@ -67,8 +68,8 @@ def _scores(settings: Settings, results: Results) -> dict[str, list[str]]:
     scored_on = f"These are on {test.pairs:,} pairs {origin}, with beam {settings.search.beam}."
     return {
         f"## Scores\n\n{scored_on} Text from another field will score lower.": [
-            *direction_lines(test),
-            *(["The means:"] if test.directions else []),
+            *part_lines(test),
+            *(["The means:" if test.directions else "Together:"] if part_lines(test) else []),
             *str(test).splitlines(),
             f"chrF++ {test.chrfpp:.2f}  sacreBLEU {test.chrfpp_signature}",
             *test.conditions(),
@@ -84,13 +85,15 @@ def plugin_options(values: Sequence[Values], *, as_loaded: bool = False) -> list
     return [f"--plugin={origin if as_loaded else file_name(origin)}" for origin in origins]
 
 
-def direction_lines(test: TestScores) -> list[str]:
-    directions = test.directions or {}
-    width = max(map(len, directions), default=0)
+def part_lines(test: TestScores) -> list[str]:
+    """A line for each direction and for each test set, where there are several."""
+    sets = test.sets if test.sets and len(test.sets) > 1 else {}
+    parts = {**(test.directions or {}), **sets}
+    width = max(map(len, parts), default=0)
     return [
         f"{name:<{width}}  BLEU {scores.bleu:6.2f}  chrF {scores.chrf:6.2f}  "
         f"chrF++ {scores.chrfpp:6.2f}  on {scores.pairs:,} pairs{_seen_in_training(scores)}"
-        for name, scores in directions.items()
+        for name, scores in parts.items()
     ]
 
 
@@ -103,16 +106,29 @@ def _code_block(lines: Iterable[str]) -> list[str]:
     return [f"    {part}" for line in lines for part in line.splitlines()]
 
 
-def _data(run: RunDir, settings: Settings, text: TrainingText) -> Iterator[str]:
+def stored_data_lines(run: RunDir) -> list[str]:
+    """Those of the run's earlier card, which spares reading the corpus again."""
+    lines = run.card.read_text(encoding="utf-8").splitlines() if run.card.exists() else []
+    section = lines[lines.index(_DATA) + 2 :] if _DATA in lines else []
+    return [line.strip() for line in takewhile(bool, section)]
+
+
+def data_lines(
+    run: RunDir,
+    settings: Settings,
+    directions: Sequence[tuple[DataSettings, Sequence[int]]],
+    synthetic: str,
+) -> Iterator[str]:
+    """Each direction comes with its corpora's sizes. `synthetic` says how such pairs were made."""
     parts = run.read_synthetic()
-    for data, sizes in text.directions:
+    for data, sizes in directions:
         (direction,) = data.directions
         name = name_of(direction)
         origins = [filled(path, direction) for path in data.train]
         for origin, size in zip(origins or [str(data.hub or data.archive)], sizes, strict=True):
             yield f"{name}: {size:,} pairs from {file_name(origin)}"
         if count := len(SyntheticPart.pairs_of(parts, direction)):
-            yield f"{name}: {count:,} synthetic pairs, {text.synthetic}"
+            yield f"{name}: {count:,} synthetic pairs, {synthetic}"
     if settings.train.init_from:
         yield f"fine-tuned from {file_name(settings.train.init_from)}"
     yield from (f"distilled from {file_name(teacher)}" for teacher in settings.train.teacher)

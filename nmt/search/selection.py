@@ -102,13 +102,10 @@ class Sampling(Selection):
 
     beams = 1
 
-    def __init__(
-        self, queries: Sequence[Query], options: Options, draw: int, device: torch.device
-    ) -> None:
-        """`draw` numbers the samples of one sentence, so that they differ."""
+    def __init__(self, queries: Sequence[Query], options: Options, device: torch.device) -> None:
         self.options = options
         steps = max(query.length_cap(options) for query in queries) + 1
-        seeds = ([options.seed, *query.place, draw, *query.source] for query in queries)
+        seeds = ([options.seed, *query.place, *query.source] for query in queries)
         uniform = np.stack([np.random.default_rng(seed).random(steps) for seed in seeds])
         self.uniform = torch.from_numpy(1 - uniform).float().to(device)  # in (0, 1]
 
@@ -122,6 +119,11 @@ class Sampling(Selection):
         if options.top_k or options.top_p < 1:
             vocab_size = logits.size(1)
             logits, order = logits.topk(min(options.top_k or vocab_size, vocab_size))
+        elif options.epsilon * logits.size(1) > 1:  # at most 1 / ε tokens can reach ε
+            logits, order = logits.topk(int(1 / options.epsilon))
+        if options.epsilon:  # Hewitt and others (2022). The likeliest token always stays.
+            least = logits.amax(1, keepdim=True).clamp(max=math.log(options.epsilon))
+            logits = logits.masked_fill(logits < least, -math.inf)
         temperature = max(options.temperature, torch.finfo(logits.dtype).tiny)
         probs = ((logits - logits.amax(1, keepdim=True)) / temperature).softmax(dim=1)
         if options.top_p < 1:  # the fewest tokens that together reach it

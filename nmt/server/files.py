@@ -40,7 +40,7 @@ def report(job: DocumentJob, warnings: list[str], is_whole: bool) -> dict[str, o
     return {
         "keptSeconds": KEPT_SECONDS,
         "counts": {name: job.counts[name] for name in COUNTS},
-        "summary": job.summary(),
+        "summary": f"{job.summary()} {job.flagged.warning}".rstrip(),
         "warnings": warnings,
         "review": [
             {

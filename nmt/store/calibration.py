@@ -24,11 +24,19 @@ class Thresholds(BaseModel):
     unsure_if_given: float  # few of the references fall below this
 
 
+class Quality(BaseModel):
+    """The scores on the validation set."""
+
+    bleu: float
+    chrf: float
+
+
 class Calibration(BaseModel):
     format_version: int = FORMAT_VERSION
     thresholds: Thresholds | None  # none if the validation set is too small
     lexicon: HashedLexicon | None  # none if the model was fine-tuned from one without a lexicon
     search_limits: SearchLimits | None = None  # only where they gained on the validation set
+    quality: Quality | None = None
     directions: "dict[str, Calibration]" = {}  # a multilingual model has one for each
 
     def write(self, folder: Path) -> None:

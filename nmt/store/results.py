@@ -40,6 +40,7 @@ class TestScores(ModelScores):
     held_out: bool
     inherited: bool = False  # whether it is a parent's or a teacher's test set
     directions: "Mapping[str, TestScores] | None" = None
+    sets: "Mapping[str, TestScores] | None" = None
 
 
 class ParentField(BaseModel):
@@ -74,6 +75,7 @@ class Results(BaseModel):
     steps: int
     epochs: float = 0.0
     target_tokens: int
+    train_pairs: int | None = None
     skipped_updates: int | None = None  # for a gradient that was not finite
     seconds: float  # what the time budget counts
     train_seconds: float  # in updates alone
@@ -83,4 +85,5 @@ class Results(BaseModel):
     valid: ValidScores
     parent: ParentScores | None = None
     test: TestScores | None = None  # none with `train.test=false`
+    later_test: str | None = None  # the test sets' fingerprint, if the run started with others
     distillation: list[Trial] | None = None

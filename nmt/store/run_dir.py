@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -76,6 +76,13 @@ class Origin(BaseModel):
     plan: StoredPlan | None = None
 
 
+class WordCounts(BaseModel):
+    """How often each word of the targets occurs in training, in any letter case."""
+
+    by_direction: Mapping[str, Mapping[str, int]]
+    is_sample: bool  # whether only a part of a large corpus was counted
+
+
 class MemoryLimits(BaseModel):
     piece_tokens: dict[str, int] = {}  # micro-batch sizes, for each device that ran out of memory
 
@@ -108,9 +115,12 @@ class RunDir:
         """The run's copies of its teachers."""
         return [self.teacher / str(n) for n, _ in enumerate(settings.train.teacher, 1)]
 
-    def test_files(self, direction: str | None = None) -> list[Path]:
-        """The sources, references and hypotheses. A multilingual run names the direction."""
-        stem = f"test.{direction}" if direction else "test"
+    def test_files(self, direction: str | None = None, name: str | None = None) -> list[Path]:
+        """The sources, references and hypotheses. A multilingual run names the direction.
+
+        Without the `name` of one, they hold all test sets end to end.
+        """
+        stem = ".".join(filter(None, ["test", direction, name]))
         return [self.path / f"{stem}.{suffix}" for suffix in ("src", "ref", "hyp")]
 
     @classmethod
@@ -250,6 +260,13 @@ class RunDir:
         if results := self.read_results():
             self._remove_card()
             self.results.replace(self.path / f"results-step-{results.steps}.json")
+
+    def read_retired_results(self) -> Results | None:
+        """Those from before the run's last extension."""
+        paths = sorted(self.path.glob("results-step-*.json"), key=lambda p: (len(p.name), p.name))
+        return (
+            read_stored(paths[-1], Results, FORMAT_VERSION, migrations.results) if paths else None
+        )
 
     def read_record(self, name: str, kind: type[Stored]) -> Stored | None:
         """What a stage has stored under this name, if anything."""

@@ -1,5 +1,6 @@
 """A model's scores, with what a reader needs to judge them: the search, and the overlap."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from nmt.corpus.overlap import SeenText, overlapping
 from nmt.store.calibration import read_calibration
 from nmt.text.metrics import Scores, mean_scores
 
-_SAMPLING = {"temperature", "top_k", "top_p", "seed"}
+_SAMPLING = {"temperature", "top_k", "top_p", "epsilon", "seed"}
 
 
 class Search(BaseModel):
@@ -39,7 +40,10 @@ class Search(BaseModel):
     ) -> Self:
         """The options must hold the model's defaults already."""
         sampling = options.model_dump(include=_SAMPLING, exclude_none=True)
-        recorded = {*cls.model_fields, *_SAMPLING, "sample", "n_best", "batch_size"}
+        if not options.epsilon:
+            del sampling["epsilon"]
+        recorded = {*cls.model_fields, "sample", "n_best", "batch_size"}
+        recorded |= _SAMPLING if options.sample else set()
         other = options.model_dump(include=set(options.in_use()) - recorded)
         return cls(
             other=other or None,
@@ -132,13 +136,22 @@ class ModelScores(Scores):
     overlap: Overlap | None = None
     # With several directions, the other fields are their means.
     directions: "Mapping[str, ModelScores] | None" = None
+    # The sets of `data.test` by name. The other fields score them as one.
+    sets: "Mapping[str, ModelScores] | None" = None
 
     @staticmethod
     def mean(directions: "Mapping[str, ModelScores]") -> "ModelScores":
         first, *others = every = list(directions.values())
         overlaps = [scores.overlap for scores in every if scores.overlap]
+        by_set = defaultdict[str, dict[str, ModelScores]](dict)
+        for direction, scores in directions.items():
+            for name, of_set in (scores.sets or {}).items():
+                by_set[name][direction] = of_set
+        sets = {name: ModelScores.mean(of_set) for name, of_set in by_set.items()}
         return ModelScores(
             **dict(mean_scores(every)),
+            sets={name: s.model_copy(update={"directions": None}) for name, s in sets.items()}
+            or None,
             search=first.search if all(s.search == first.search for s in others) else None,
             overlap=Overlap.summed(overlaps) if overlaps else None,
             directions=directions if others else None,

@@ -30,7 +30,7 @@ _RUN_FILES = (
     *("checksums.json", "dropped.jsonl", "metrics.jsonl", "tokenizer.model", "card.md", ".lock"),
     *("test*.src", "test*.ref", "test*.hyp"),
     *("checkpoints", "snapshots", "tensorboard", "parent", "teacher", "reverse", "synthetic"),
-    *("seen", "seen-by-parents"),
+    *("seen", "seen-by-parents", "records"),
 )
 _PAGE_OR_PLOT = rb'(?s).*<meta name="generator" content="nmt">|\x89PNG.*Software\0Matplotlib'
 

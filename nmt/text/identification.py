@@ -1,5 +1,6 @@
 """Which language a text is in, by py3langid. It knows about 140 languages."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
 from statistics import fmean
@@ -9,6 +10,7 @@ from nmt.text.languages import base_language
 
 _NAMES = {"nb": "no", "fil": "tl", "gn": "gug"}  # the identifier's, where CLDR's differ
 _ENOUGH_CHARACTERS = 200
+_ENOUGH_LINES = 100
 
 
 @cache
@@ -39,6 +41,13 @@ def fit(text: str, language: str) -> float:
 
 def likeliest_language(text: str) -> str:
     return str(_identifier().classify(text[:_ENOUGH_CHARACTERS])[0])
+
+
+def commonest_language(lines: Sequence[str]) -> str:
+    """Of evenly spread lines."""
+    filled = [line for line in lines if line.strip()]
+    guesses = Counter(map(likeliest_language, filled[:: len(filled) // _ENOUGH_LINES + 1]))
+    return max(guesses, key=guesses.__getitem__, default="und")
 
 
 def doubt_of_all(text: str, languages: Collection[str]) -> float:

@@ -24,6 +24,11 @@ class LineMetric:
     def mean(
         self, sources: Sequence[str], hypotheses: Sequence[str], references: Sequence[str]
     ) -> float:
+        return fmean(self.scores(sources, hypotheses, references))
+
+    def scores(
+        self, sources: Sequence[str], hypotheses: Sequence[str], references: Sequence[str]
+    ) -> list[float]:
         result = self._function(list(sources), list(hypotheses), list(references))
         try:
             scores = list(map(float, result))
@@ -37,4 +42,4 @@ class LineMetric:
             )
         if not all(map(math.isfinite, scores)):
             raise UserError(f"{self.label} returned a score that is not a finite number.")
-        return fmean(scores)
+        return scores

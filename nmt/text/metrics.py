@@ -7,7 +7,9 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 from pydantic import BaseModel
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
@@ -30,6 +32,7 @@ _UNSPACED_SCRIPT = regex.compile(rf"[{UNSPACED_LETTER}\p{{Tibetan}}]")
 
 # Each set's lines, with None where it has no reference. sacreBLEU takes that, but its types do not.
 References = list[list[Any]]
+Statistics = NDArray[Any]  # (lines, counts). For BLEU, the first two are the lengths.
 
 
 class Scores(BaseModel):
@@ -111,19 +114,33 @@ class Scorer:
             self._bleu = BLEU(tokenize="none", force=True)
         self._chrf = CHRF()
         self._chrfpp = CHRF(word_order=2)
-        self.metrics: dict[str, Metric] = {"BLEU": self._bleu, "chrF": self._chrf}
+        self._metrics: dict[str, Any] = {
+            "bleu": self._bleu,
+            "chrf": self._chrf,
+            "chrfpp": self._chrfpp,
+        }
 
     def comparable(self, text: str) -> str:
         """A translation or a reference in the form in which it is scored."""
         text = unicodedata.normalize("NFC", text)
         return lowercase_tokenized(text, self._language) if self._lowercase else text
 
-    def of_lines(self, places: Sequence[int]) -> "Scorer":
-        """A scorer for only these lines of the references."""
-        part = copy(self)
-        part._given = [[lines[place] for place in places] for lines in self._given]
-        part.references = [[lines[place] for place in places] for lines in self.references]
-        return part
+    def statistics(self, metric: str, systems: Sequence[Sequence[str]]) -> list[Statistics]:
+        """Each system's counts. Their sum over any lines gives `score_of` those lines."""
+        counter = copy(self._metrics[metric])  # the references' n-grams are freed with it
+        counter._ref_cache = counter._cache_references(self.references)
+        self._metrics[metric].num_refs = counter.num_refs  # for the signature
+        return [
+            np.array(counter._extract_corpus_statistics(list(map(self.comparable, lines)), None))
+            for lines in systems
+        ]
+
+    def score_of(self, metric: str, counts: Statistics) -> float:
+        return float(self._metrics[metric]._compute_score_from_stats(counts.tolist()).score)
+
+    def signature(self, metric: str) -> str:
+        """sacreBLEU knows it only after it has scored."""
+        return str(self._metrics[metric].get_signature())
 
     def bleu(self, hypotheses: Sequence[str]) -> float:
         return self._score(self._bleu, hypotheses)

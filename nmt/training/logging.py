@@ -10,12 +10,14 @@ from typing import Any
 from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
+from nmt.config.request import Values
 from nmt.corpus.pairs import Pair
 from nmt.store.run_dir import RunDir
-from nmt.system.files import write_lines, writing_to
+from nmt.system.files import write_bytes, write_lines, writing_to
 from nmt.text.tokenizer import normalise
 from nmt.training.update import UpdateResult
 from nmt.translation.attention import Inspection
@@ -106,3 +108,28 @@ class MetricsLog:
             event = Event(wall_time=time.time(), step=step, **fields)
             with writing_to(self._events), self._events.open("ab") as file:
                 RecordWriter(file).write(event.SerializeToString())
+
+
+def write_hyperparameters(run: RunDir, settings: Values, scores: Row, step: int) -> None:
+    """Their file replaces an earlier one, since TensorBoard keeps the first that it reads."""
+    values = {
+        key: value if isinstance(value, bool | int | float) else _as_text(value)
+        for key, value in settings.items()
+    }
+    summaries = [hparams_pb(values), *(summary.scalar(tag, score) for tag, score in scores.items())]
+    content = io.BytesIO()
+    for each in summaries:
+        event = Event(wall_time=time.time(), step=step, summary=each)
+        RecordWriter(content).write(event.SerializeToString())
+    run.tensorboard.mkdir(exist_ok=True)
+    for earlier in run.tensorboard.glob("events.out.tfevents.*.scores"):
+        earlier.unlink()
+    write_bytes(
+        run.tensorboard / f"events.out.tfevents.{time.time():.6f}.scores", content.getvalue()
+    )
+
+
+def _as_text(value: object) -> str:
+    """A path that is not UTF-8 holds lone surrogates."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()

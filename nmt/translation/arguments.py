@@ -34,7 +34,10 @@ class TranslateOptions(TypedDict, total=False):
     temperature: float | None
     top_k: int | None
     top_p: float | None
+    epsilon: float | None
     seed: int | None
+    mbr: int | None
+    mbr_metric: str | None
 
 
 def check_names(options: Iterable[str]) -> None:

@@ -50,7 +50,9 @@ def open_job(
     document = earlier.document(source, format, target_lang)
     if overrule:
         check_languages(document, pipeline.direction, overrule)
-    return DocumentJob(document, source_lang, pipeline.task.memory, flagged)
+    job = DocumentJob(document, source_lang, pipeline.task.memory, flagged)
+    job.flagged.warning = pipeline.model.warning_of_quality
+    return job
 
 
 def translate_document(pipeline: Pipeline, job: DocumentJob) -> bytes:
@@ -90,6 +92,6 @@ def translate_file(
         overrule = None if ignore_languages else "ignore_languages=True"
         job = open_job(pipeline, source, format, earlier, overrule)
         stream.write(translate_document(pipeline, job))
-    if job.flagged.count:
+    if job.flagged.needs_attention:
         log.warning(job.flagged.summary())
     return {name: job.counts[name] for name in COUNTS}

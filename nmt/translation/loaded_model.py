@@ -18,6 +18,7 @@ from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.moses import postprocess, preprocess
 from nmt.text.tags import NO_TAGS, Tags, tags_for
 from nmt.text.tokenizer import Tokenizer, normalise
+from nmt.text.verdict import USELESS, is_useless
 
 _SOURCES_COUNTED = 4096  # a bar estimates the tokens of any more from their characters
 
@@ -39,6 +40,17 @@ class LoadedModel:
     @property
     def search_limits(self) -> SearchLimits | None:
         return self.calibration.search_limits if self.calibration else None
+
+    @property
+    def warning_of_quality(self) -> str:
+        """What must stand beside the work of a useless model. Otherwise it is empty."""
+        quality = self.calibration and self.calibration.quality
+        if not (quality and is_useless(quality.bleu, quality.chrf)):
+            return ""
+        return (
+            f"By a rule of thumb, this model {USELESS}, flagged or not. "
+            f"Its BLEU on its own validation set is {quality.bleu:.1f}."
+        )
 
     def towards(self, source_lang: str | None, target_lang: str | None) -> "LoadedModel":
         """The model for one direction."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
+from nmt.corpus.pair_files import read_with_warnings
 from nmt.corpus.pairs import AnnotatedPair, Languages, Pair
 from nmt.corpus.readers.headings import UnclearTable
 from nmt.corpus.readers.variants import AmbiguousLanguage
@@ -11,7 +12,6 @@ from nmt.system.errors import UserError
 from nmt.system.text_file import TextFile
 from nmt.text.segments import cleaned
 from nmt.translation.markup.validity import keeps_placeholders
-from nmt.translation.pair_files import read_with_warnings
 from nmt.translation.result import Flag, Translation
 
 _SHOWN_OTHERS = 3

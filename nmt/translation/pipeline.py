@@ -11,6 +11,7 @@ from nmt.config.settings import Direction
 from nmt.corpus.pairs import PAIRS_AT_ONCE
 from nmt.system.errors import UserError
 from nmt.system.workers import chunked
+from nmt.text.line_metric import LineMetric
 from nmt.text.segments import cleaned
 from nmt.text.tokenizer import normalise
 from nmt.translation.checks.checker import Checker
@@ -20,6 +21,7 @@ from nmt.translation.result import NBest, Translate, Translation, flagged, trans
 from nmt.translation.steps.casing import restore_case
 from nmt.translation.steps.copies import copy_what_is_not_prose
 from nmt.translation.steps.icu_branches import split_icu_branches
+from nmt.translation.steps.mbr import choose_by_mbr
 from nmt.translation.steps.missing import warn_of_missing
 from nmt.translation.steps.pieces import translate_in_pieces
 from nmt.translation.steps.retries import retry_greedily, retry_without_quotes
@@ -46,6 +48,7 @@ STEPS: list[Step] = [
     drop_echoes,
     put_back_lost,
     respell,
+    choose_by_mbr,
     retry_greedily,
 ]
 
@@ -59,7 +62,8 @@ class Pipeline:
     @classmethod
     def of(cls, model: LoadedModel) -> "Pipeline":
         """The model must be for one direction, as `LoadedModel.towards` gives it."""
-        return cls(Task(model, Checker(model), model.with_defaults(Options())))
+        checker = Checker(model.config.all_directions[0], model.calibration, model)
+        return cls(Task(model, checker, model.with_defaults(Options())))
 
     def using(
         self, options: Options, glossary: Glossary | None = None, memory: Memory | None = None
@@ -74,6 +78,8 @@ class Pipeline:
             raise UserError("CTranslate2 cannot hold to a glossary. Use the torch engine.")
         if glossary is not None and options.sample:
             raise UserError("a glossary's terms are placed by beam search, not by sampling.")
+        if options.mbr_metric:
+            LineMetric(options.mbr_metric, setting="--mbr-metric")  # a wrong name fails at once
         options = self.model.with_defaults(options)
         return Pipeline(replace(self.task, options=options, glossary=glossary, memory=memory))
 

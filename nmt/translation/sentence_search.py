@@ -114,7 +114,8 @@ class SentenceSearch:
                 (replace(sentence, text=tokenizer.decode(part), spans=()), part)
                 for part in cut_between_words(ids, MAX_SEGMENT_TOKENS, tokenizer)
             ]
-        place = sentence.line, sentence.offset
+        # With MBR, a sentence gets the same translation wherever it stands.
+        place = () if self.options.mbr else (sentence.line, sentence.offset)
         return [
             Source(part.text, Query(part_ids, place=place), required_terms(part, self.glossary))
             for part, part_ids in parts

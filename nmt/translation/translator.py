@@ -100,14 +100,19 @@ class Translator:
             glossary_encoding: The table's text encoding, if it is not UTF-8.
             no_repeat_ngram: No run of this many tokens occurs twice in a sentence. 0 allows any.
             min_length_ratio: Write at least this many tokens for each token of the source.
-            sample: Draw each token at random. Any of the next three also turns this on.
+            sample: Draw each token at random. Without `mbr`, any of the next four turns this on.
             temperature: Under 1, likely tokens are drawn more often.
             top_k: Draw from only this many of the likeliest tokens.
             top_p: Draw from the fewest tokens whose probabilities add up to this.
+            epsilon: Draw from the tokens whose probability is at least this.
             seed: The same seed and lines give the same samples. By default 1.
+            mbr: Minimum Bayes risk decoding among this many candidates, such as 32.
+            mbr_metric: A plug-in's function for it to choose by, in place of chrF.
         """
         lines = checked_lines(lines, "lines")
         review = FlaggedLines()
+        languages = options.get("source_lang"), options.get("target_lang")
+        review.warning = self._towards(*languages).model.warning_of_quality
         translations = [best for (best,) in self.n_best(lines, 1, **options)]
         for line, translation in zip(lines, translations, strict=True):
             review.add(line, translation)

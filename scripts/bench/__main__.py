@@ -25,6 +25,7 @@ from scripts.bench import (
     large_model,
     layers,
     learning,
+    mbr,
     misalignment,
     placeholders,
     preparing,
@@ -32,6 +33,7 @@ from scripts.bench import (
     protection,
     quality,
     readers,
+    report,
     serving,
     training,
 )
@@ -53,9 +55,11 @@ BENCHMARKS = DEFAULT | {
     "large_model": large_model,
     "layers": layers,
     "learning": learning,
+    "mbr": mbr,
     "misalignment": misalignment,
     "preparing": preparing,
     "readers": readers,
+    "report": report,
     "serving": serving,
 }
 

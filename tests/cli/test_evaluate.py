@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from nmt.reports import significance
 from tests.helpers import demo_lines, write_sides
 
 
@@ -84,13 +83,6 @@ def test_several_systems_get_the_test_of_sacrebleus_own_command(nmt, close_syste
         f"{second[name]:.4f}" for name in ("bleu_p_value", "chrf_p_value")
     ]
     assert f"p = {second['bleu_p_value']:.3f}" in nmt("evaluate", *close_systems).out
-
-
-def test_too_many_lines_to_resample_still_get_scores(nmt, close_systems, monkeypatch):
-    monkeypatch.setattr(significance, "MAX_LINES", 59)
-    outcome = nmt("evaluate", *close_systems)
-    assert "no test of significance" in outcome.err
-    assert outcome.out.count("BLEU ") >= 2 and "±" not in outcome.out
 
 
 def test_subwords_and_empty_references_are_reported(nmt):

@@ -40,7 +40,7 @@ def test_tensorboard_gets_curves_and_translations(trained):
     tags = EventAccumulator(str(trained / "tensorboard")).Reload().Tags()
     wanted = {"train/loss", "train/learning_rate", "train/tokens_per_second", "valid/bleu"}
     assert wanted <= set(tags["scalars"])
-    assert tags["tensors"] == ["valid/samples/text_summary"]
+    assert "valid/samples/text_summary" in tags["tensors"]
 
 
 def test_a_run_from_one_file_in_an_odd_place(nmt):

@@ -193,10 +193,10 @@ def test_search_halves_a_batch_that_is_too_large_for_the_memory(
     expected = translate("\n".join(SENTENCES))
     original = TorchEngine._search_batch
 
-    def limited(engine, queries, options, draw):
+    def limited(engine, queries, options):
         if len(queries) * options.beam > 12:
             raise torch.OutOfMemoryError
-        return original(engine, queries, options, draw)
+        return original(engine, queries, options)
 
     monkeypatch.setattr(TorchEngine, "_search_batch", limited)
     assert translate("\n".join(SENTENCES)) == expected

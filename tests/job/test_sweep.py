@@ -1,7 +1,11 @@
+import json
+import re
 from pathlib import Path
 
 import pytest
 import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 from nmt.job.compose import compose_request, compose_sweep
 
@@ -39,3 +43,15 @@ def test_a_setting_with_two_values_is_named_once(caplog, compose):
     compose(["experiment=demo", "seed=1", "seed=1", "data.test=a", "data.test=b"])
     (warning,) = caplog.messages
     assert "data.test=b replaces data.test=a" in warning
+
+
+def test_a_sweep_counts_its_runs_reports_the_corpus_once_and_ends_with_a_table(nmt, tiny_run):
+    outcome = nmt("train", *tiny_run, "seed=1,2", "train.max_steps=2", "--multirun", "run_dir=all")
+    assert "run 2 of 2" in outcome.err
+    assert outcome.err.count("Cleaning of the training pairs") == 1
+    assert re.search(r" 2  \S+ ± \S+ .*\n± is .*\n$", outcome.out)
+    events = EventAccumulator("all/seed=2/tensorboard").Reload()
+    (content,) = events.PluginTagToContent("hparams").values()
+    assert parse_session_start_info_plugin_data(content).hparams["seed"].number_value == 2
+    chrf = json.loads(Path("all/seed=2/results.json").read_text())["test"]["chrf"]
+    assert events.Scalars("test/chrf")[0].value == pytest.approx(chrf)

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,3 +26,18 @@ def test_each_idea_learns(tiny_run):
     assert list(perplexities) == ["baseline", "relative", "focal", "lion"]
     assert len(set(perplexities.values())) == 4
     assert max(perplexities.values()) < 200
+
+
+def test_the_comet_example_hands_its_lines_to_a_stand_in_for_comet(nmt, monkeypatch):
+    def predict(lines, gpus):
+        return SimpleNamespace(
+            scores=[len(each["src"] + each["mt"] + each["ref"]) for each in lines]
+        )
+
+    model = SimpleNamespace(predict=predict)
+    comet = SimpleNamespace(download_model=str, load_from_checkpoint=lambda path: model)
+    monkeypatch.setitem(sys.modules, "comet", comet)
+    Path("text").write_text("Hello\n")
+    files = "--hypotheses=text", "--reference=text", "--source=text"
+    plugin = "--plugin", EXAMPLES / "comet_metric.py", "--metric=comet_metric.score"
+    assert "comet_metric.score 15.0000" in nmt("evaluate", *files, *plugin).out

@@ -6,8 +6,9 @@ import matplotlib.image
 import pytest
 import sacrebleu
 
-from nmt.reports.comparison import RunRecord, grouped
-from nmt.reports.comparison import TestSet as Sentences
+from nmt.reports.comparison import grouped
+from nmt.reports.records import RunRecord
+from nmt.reports.records import TestSet as Sentences
 from nmt.store.stored_model import StoredModel
 from nmt.store.weights import load_network
 from nmt.system.checksums import write_checked
@@ -63,10 +64,9 @@ def test_bleu_by_length_scores_each_bucket_alone():
     run = RunRecord("run", {}, [], None, (), {}, None, test_set, hypotheses, ("zh", "en"))
     (group,) = grouped([run])
     long = sacrebleu.corpus_bleu(hypotheses[1::2], [references[1::2]]).score
-    assert group.length_rows == [
-        ["source length", "2", "6"],
-        ["sentences", "100", "100"],
-        ["run", "100.0", f"{long:.1f}"],
+    assert [(each.span, len(each.lengths), *each.bleu) for each in group.buckets] == [
+        ("2", 100, pytest.approx(100)),
+        ("6", 100, long),
     ]
 
 
@@ -83,8 +83,8 @@ def test_the_page_shows_all_parts_and_keeps_text_as_text(nmt, open_page, trained
     assert ["model.heads", "4", "–"] in settings
     assert not any(row[0] in ("seed", "run_dir") for row in settings)
     assert page.locator(".sentence").count() == 15
-    assert page.locator(".outputs div > bdi").nth(1).inner_text() == AWKWARD_TEXT
-    assert page.eval_on_selector_all("img", "all => all.map(x => x.naturalWidth > 0)") == [True] * 2
+    assert page.locator(".sentence .outputs div > bdi").nth(1).text_content() == AWKWARD_TEXT
+    assert page.eval_on_selector_all("img", "all => all.map(x => x.naturalWidth > 0)") == [True]
 
 
 @pytest.mark.parametrize(

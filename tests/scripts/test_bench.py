@@ -270,6 +270,14 @@ def test_each_command_on_a_large_model_gets_its_peak_memory(bench, tmp_path, mon
 
 
 @pytest.mark.slow
+def test_mbr_and_the_report_are_timed(bench, trained):
+    source, reference, output = (trained / f"test.{part}" for part in ("src", "ref", "hyp"))
+    assert "Choosing took 0." in bench("mbr", trained, source, reference, "--candidates=4")
+    texts = f"--reference={reference}", f"--source={source}"
+    assert "times ours" in bench("report", output, reference, *texts, "--rounds=1")
+
+
+@pytest.mark.slow
 def test_a_base_update_stays_within_its_operations_and_bytes():
     operations, flop, moved = map(sum, zip(*counting.count([])["phases"].values(), strict=True))
     assert 9e12 < flop < 11e12  # 6 for each of 63 million weights and 25,000 tokens, and padding

@@ -74,3 +74,10 @@ def test_a_sample_has_the_models_own_score():
         assert each.log_probability == pytest.approx(
             forced_score(model, source, each.ids), abs=1e-4
         )
+
+
+def test_epsilon_rules_out_unlikely_tokens_but_never_all():
+    model = tiny_model(10)
+    assert sample(model, SOURCES, epsilon=0.99) == sample(model, SOURCES, top_k=1)
+    for ids in sample(model, SOURCES[:1], epsilon=0.05, n_best=30)[0]:
+        assert forced_log_probs(model, SOURCES[:1], [ids])[0, 0, ids[0]].exp() >= 0.05

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from nmt.config.settings import Settings
+from nmt.config.settings import Direction, Settings
 from nmt.corpus.directions import name_of, names_of
 from nmt.corpus.overlap import SeenText
+from nmt.corpus.test_sets import TestText
 from nmt.job.fine_tuning import shared_directions
 from nmt.job.lineage import inherited_by, seen_by
-from nmt.job.preparation import Prepared
 from nmt.job.scoring import evaluate_folder, mean_of
 from nmt.job.stage import Job, Stage
 from nmt.store.model_config import CONFIG, ModelConfig
@@ -35,11 +35,11 @@ class CompareWithParent(Stage):
         if job.results.test:
             log.info("Translating them with the parent too.")
             inherited = inherited_by(run)
-            sets = job.prepared.test_sets()
+            sets = job.test_sets
             parent.test = mean_of(evaluate_folder(run.parent, job.settings, sets, inherited))
             seen = seen_by(run.model)
             parent.own_field = _score_parents_field(
-                run, job.settings, job.prepared, seen, inherited
+                run, job.settings, job.directions, seen, inherited
             )
 
     def report(self, job: Job) -> list[str]:
@@ -48,16 +48,24 @@ class CompareWithParent(Stage):
             return []
         before = parent.test
         lines = [f"Before fine-tuning: BLEU {before.bleu:.2f}, chrF {before.chrf:.2f}"]
+        if before.sets and len(before.sets) > 1:
+            lines += [
+                f"  {n}: BLEU {s.bleu:.2f}, chrF {s.chrf:.2f}" for n, s in before.sets.items()
+            ]
         lines += [f"  {line}" for line in before.conditions_unlike(job.results.test)]
         return ["\n".join([*lines, *_cost_of_fine_tuning(job.run, parent)])]
 
 
 def _score_parents_field(
-    run: RunDir, settings: Settings, prepared: Prepared, seen: SeenText, inherited: SeenText
+    run: RunDir,
+    settings: Settings,
+    directions: list[Direction],
+    seen: SeenText,
+    inherited: SeenText,
 ) -> ParentField | None:
     """Both models' scores on the parent's own test set, if the run has a copy of that."""
     pairs = stored.pairs if (stored := run.read_parent_test()) else {}
-    sets = {d: pairs[name_of(d)] for d in prepared.languages if name_of(d) in pairs}
+    sets = {d: TestText(pairs[name_of(d)]) for d in directions if name_of(d) in pairs}
     if not sets:
         return None
     log.info("Translating the parent's own test set with both.")

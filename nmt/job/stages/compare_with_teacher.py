@@ -6,6 +6,7 @@ from dataclasses import replace
 from nmt.config.options import LoadOptions
 from nmt.config.settings import Settings
 from nmt.corpus.overlap import SeenText
+from nmt.corpus.test_sets import TestText
 from nmt.job.lineage import inherited_by, seen_by
 from nmt.job.scoring import TestSets, evaluate, mean_of, options_for_test
 from nmt.job.stage import Job, Stage
@@ -26,7 +27,7 @@ class CompareWithTeacher(Stage):
         job.results.distillation = None
         if job.results.test:
             seen = seen_by(job.run.model)
-            sets = job.prepared.test_sets()
+            sets = job.test_sets
             job.results.distillation = _trials(
                 job.run, job.settings, sets, seen, inherited_by(job.run)
             )
@@ -68,7 +69,9 @@ def _trial(
     seen: SeenText,
 ) -> Trial:
     model = open_models(members, options, settings.data.cache_dir)
-    first_pairs = {direction: pairs[:_WARM_UP_PAIRS] for direction, pairs in sets.items()}
+    first_pairs = {
+        direction: TestText(text.pairs[:_WARM_UP_PAIRS]) for direction, text in sets.items()
+    }
     evaluate(model, options, settings, first_pairs, seen)
     evaluations = evaluate(model, options, settings, sets, seen)
     seconds = sum(evaluation.seconds for evaluation in evaluations.values())
@@ -77,7 +80,7 @@ def _trial(
         beam=model.config.search.beam,
         precision=options.precision,
         scores=mean_of(evaluations),
-        sentences_per_second=sum(map(len, sets.values())) / seconds,
+        sentences_per_second=sum(len(text.pairs) for text in sets.values()) / seconds,
     )
 
 

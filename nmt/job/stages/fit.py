@@ -19,6 +19,7 @@ class Fit(Stage):
             job.settings, job.run, job.mix, job.inherited, job.spent_seconds, initial_weights
         )
         job.results = fit(training, job.ranks)
+        job.results.train_pairs = sum(len(direction.train) for direction in job.prepared.directions)
 
     def report(self, job: Job) -> list[str]:
         skipped = job.results.skipped_updates or 0

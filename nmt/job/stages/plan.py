@@ -10,6 +10,7 @@ from nmt.engines.conversion import check_expressible
 from nmt.job import recipe
 from nmt.job.budget import Budget, Facts
 from nmt.job.plugin_settings import default_arguments
+from nmt.job.prospects import why_hopeless
 from nmt.job.stage import Job, Stage
 from nmt.job.teachers import check_directions, read_teachers
 from nmt.store.run_dir import StoredPlan
@@ -54,6 +55,10 @@ def _plan(job: Job) -> None:
             f"{job.plan.steps:,} steps, or {planned.budget.epochs:.2g} epochs."
         )
     job.settings = _with_arguments(job, planned)
+    if not job.settings.train.has_parents:
+        directions = job.prepared.directions if job.is_prepared else []
+        for reason in why_hopeless(planned.budget, directions):
+            log.warning(reason)
     warmup = job.settings.optim.warmup_steps or 0
     if warmup > planned.budget.steps:
         log.warning(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nmt.corpus.overlap import SeenText
 from nmt.job.fine_tuning import parents_test_set
-from nmt.job.lineage import inherited_by, seen_in_run
+from nmt.job.lineage import inherited_by, seen_by, seen_in_run
 from nmt.job.plugin_settings import plugin_checksums
 from nmt.job.stage import Job, Stage
 from nmt.store.run_dir import Origin
@@ -16,6 +16,9 @@ class Start(Stage):
         return not (job.is_finished or (job.is_resumed and job.run.seen.exists()))
 
     def run(self, job: Job) -> None:
+        if job.later_test:
+            write_seen(job.run.seen, seen_by(job.run.model))
+            return
         if job.is_resumed:
             seen = SeenText.joined([seen_in_run(job.prepared), inherited_by(job.run)])
             is_complete = seen.is_complete and not job.run.read_origin().pairs_may_differ

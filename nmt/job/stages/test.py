@@ -1,13 +1,18 @@
 """Translating and scoring the test set."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from nmt.corpus.directions import name_of
+from nmt.corpus.test_sets import TestText, places_of
 from nmt.job.lineage import seen_by
-from nmt.job.scoring import evaluate_folder, mean_of
+from nmt.job.scoring import Evaluation, evaluate_folder, mean_of
 from nmt.job.stage import Job, Stage
-from nmt.reports.model_card import direction_lines
+from nmt.reports.model_card import part_lines
 from nmt.store.results import TestScores
+from nmt.store.run_dir import RunDir
+from nmt.store.scores import ModelScores
 from nmt.system.console import log
 from nmt.system.files import write_lines
 from nmt.system.text_file import TextFile
@@ -19,10 +24,10 @@ _SAMPLES = 3
 
 class Test(Stage):
     def run(self, job: Job) -> None:
-        job.results.test = _test(job) if job.settings.train.test else None
-        if not job.results.test:  # an earlier test's files would pass for this model's
-            for path in job.run.path.glob("test*.hyp"):
-                path.unlink()
+        evaluations = _translated(job) if job.settings.train.test else None
+        _forget_earlier_test(job.run)
+        job.results.test = _stored(job, evaluations) if evaluations else None
+        job.results.later_test = job.later_test
 
     def report(self, job: Job) -> list[str]:
         results = job.results
@@ -36,6 +41,7 @@ class Test(Stage):
         origin = " held out from the training text" if test.held_out else ""
         origin = " of the parent's or teacher's test set" if test.inherited else origin
         origin += f", the mean of {len(test.directions)} directions" if test.directions else ""
+        origin += f" of {len(test.sets)} sets together" if test.sets and len(test.sets) > 1 else ""
         lines = [f"Test score on {test.pairs:,} pairs{origin} (weights: {results.weights})"]
         lines.append(str(test))
         if test.published_bleu is not None:
@@ -47,38 +53,68 @@ class Test(Stage):
             lines.append(f"Overlap of the validation set: {results.valid.overlap}")
         return [
             *_sample_translations(job.run.test_files(next(iter(test.directions or [None])))),
-            *(["\n".join(direction_lines(test))] if test.directions else []),
+            *filter(None, ["\n".join(part_lines(test))]),
             "\n".join(lines),
         ]
 
 
-def _test(job: Job) -> TestScores:
+def _translated(job: Job) -> dict[str, Evaluation]:
+    count = sum(len(text.pairs) for text in job.test_sets.values())
+    log.info(f"Translating {count:,} test sentences with beam {job.settings.search.beam}.")
+    return evaluate_folder(job.run.model, job.settings, job.test_sets, seen_by(job.run.model))
+
+
+def _forget_earlier_test(run: RunDir) -> None:
+    """Its files would pass for this test's. After a stop, its scores would pass for theirs."""
+    current = run.read_results()
+    earlier = current or run.read_retired_results()
+    if not (earlier and (test := earlier.test)):
+        return
+    if current:
+        run.write_results(current.model_copy(update={"test": None}))
+    for direction, scores in (test.directions or {"": test}).items():
+        for name in [None, *(scores.sets if scores.sets and len(scores.sets) > 1 else ())]:
+            for path in run.test_files(direction, name):
+                path.unlink(missing_ok=True)
+
+
+def _stored(job: Job, evaluations: dict[str, Evaluation]) -> TestScores:
     settings = job.settings
-    sets = job.prepared.test_sets()
-    count = sum(map(len, sets.values()))
-    log.info(f"Translating {count:,} test sentences with beam {settings.search.beam}.")
-    evaluations = evaluate_folder(job.run.model, settings, sets, seen_by(job.run.model))
+    sets = job.test_sets
+    is_multilingual = len(job.directions) > 1
     by_name = {}
-    for direction in job.prepared.directions:
-        name = name_of(direction.languages)
-        pairs = sets[direction.languages]
+    for direction, text in sets.items():
+        name = name_of(direction)
         hypotheses, scores, _ = evaluations[name]
-        files = job.run.test_files(name if len(sets) > 1 else None)
-        for path, lines in zip(files, (*zip(*pairs, strict=True), hypotheses), strict=True):
-            write_lines(path, lines)
-        by_name[name] = TestScores(
-            **dict(scores),
-            pairs=len(pairs),
-            held_out="test" in direction.text.summary.held_out,
-            inherited=direction.is_inherited("test"),
-        )
-    return TestScores(
-        **{key: value for key, value in mean_of(evaluations) if key != "directions"},
-        directions=by_name if len(sets) > 1 else None,
-        **settings.score.model_dump(exclude={"tokenized"}),
-        pairs=count,
-        held_out=any(scores.held_out for scores in by_name.values()),
-        inherited=any(scores.inherited for scores in by_name.values()),
+        _write_files(job.run, name if is_multilingual else None, text, hypotheses)
+        by_name[name] = _with_origin(scores, [text])
+    test = _with_origin(mean_of(evaluations), list(sets.values()))
+    published = {} if job.later_test else settings.score.model_dump(exclude={"tokenized"})
+    return test.model_copy(update=published | {"directions": by_name if is_multilingual else None})
+
+
+def _write_files(run: RunDir, direction: str | None, text: TestText, hypotheses: list[str]) -> None:
+    columns = *zip(*text.pairs, strict=True), hypotheses
+    sets = dict(places_of(text.sizes)) if len(text.sizes) > 1 else {}
+    for name, lines in [(None, slice(None)), *sets.items()]:
+        for path, column in zip(run.test_files(direction, name), columns, strict=True):
+            write_lines(path, column[lines])
+
+
+def _with_origin(scores: ModelScores, texts: Sequence[TestText]) -> TestScores:
+    def of(part: ModelScores, pairs: int, **more: Any) -> TestScores:
+        return TestScores.model_validate(dict(part) | {"directions": None, "pairs": pairs} | more)
+
+    sets = {
+        name: of(part, sum(text.sizes.get(name, 0) for text in texts), held_out=False)
+        for name, part in (scores.sets or {}).items()
+    }
+    return of(
+        scores,
+        sum(len(text.pairs) for text in texts),
+        held_out=any(text.held_out for text in texts),
+        inherited=any(text.inherited for text in texts),
+        sets=sets or None,
     )
 
 

@@ -8,6 +8,8 @@ from itertools import filterfalse
 
 import regex
 
+from nmt.config.settings import Direction
+from nmt.store.calibration import Calibration, Thresholds
 from nmt.text.languages import words_of
 from nmt.text.literals import find_literals
 from nmt.text.repeats import repeated_words, stutter, without_echoes
@@ -35,19 +37,29 @@ def length_error(source: int, target: int, ratio: float) -> float:
     return (target - ratio * source) / math.sqrt(source + _LENGTH_SLACK)
 
 
+def length_thresholds(pairs: Sequence[tuple[str, str]]) -> Thresholds:
+    """What is usual for these pairs. No confidence is too low for them."""
+    ratio = sum(len(b) for _, b in pairs) / max(1, sum(len(a) for a, _ in pairs))
+    errors = sorted(abs(length_error(len(source), len(target), ratio)) for source, target in pairs)
+    spread = errors[int(0.9 * len(errors))] / 1.645  # a misaligned pair cannot move this
+    return Thresholds(
+        length_ratio=ratio, length_spread=spread, unsure=-math.inf, unsure_if_given=-math.inf
+    )
+
+
 class Checker:
-    def __init__(self, model: LoadedModel) -> None:
-        known = KnownWords(model)
+    def __init__(
+        self,
+        direction: Direction,
+        calibration: Calibration | None,
+        model: LoadedModel | None = None,
+    ) -> None:
+        """Without a model, it checks another system's translations."""
+        known = KnownWords(direction, calibration.lexicon if calibration else None)
         self.known = known
-        self.protection = Protection(known)
-        config = model.config
-        self.thresholds = model.calibration.thresholds if model.calibration else None
-        self.numbers = NumberCheck(
-            config.source_lang,
-            config.target_lang,
-            known.is_function_word,
-            known.is_usually_lower_case,
-        )
+        self.protection = Protection(known, model)
+        self.thresholds = calibration.thresholds if calibration else None
+        self.numbers = NumberCheck(*direction, known.is_function_word, known.is_usually_lower_case)
 
     def of_search(
         self, translation: Translation, cap: float, *, is_given: bool = False

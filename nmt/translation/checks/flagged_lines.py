@@ -30,6 +30,7 @@ class FlaggedLines:
         self.models = models
         self.noun = "line"  # a document has segments
         self.place = "line"  # what a line's number counts
+        self.warning = ""  # of the model as a whole
         self.total = 0
         self.count = 0
         self.by_flag = Counter[str]()
@@ -56,9 +57,14 @@ class FlaggedLines:
 
         return sorted(self._lines, key=rank)
 
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.count or (self.warning and self.total))
+
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {flag}" for flag, count in self.by_flag.most_common())
         lines = self.noun if self.total == 1 else f"{self.noun}s"
         text = f"{self.count:,} of {self.total:,} {lines} flagged{': ' * bool(counts)}{counts}."
+        text += f" {self.warning}".rstrip()
         named = self._lines if self.count <= _NAMED_LINES else []
         return text + "".join(f"\n  {line.place.capitalize()}: {line.reasons}" for line in named)

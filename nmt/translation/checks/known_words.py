@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from nmt.config.settings import Direction
+from nmt.text.hashed_lexicon import HashedLexicon
 from nmt.text.languages import (
     Match,
     base_language,
@@ -20,7 +22,6 @@ from nmt.text.languages import (
 )
 from nmt.text.literals import Form, LiteralToken
 from nmt.text.repeats import DOUBLED_BY_GRAMMAR
-from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.terms.glossary import occurrences
 
 Kind = Literal["word", "derived", "name", "perhaps a name"]
@@ -50,11 +51,11 @@ class Unknown(NamedTuple):
 
 
 class KnownWords:
-    def __init__(self, model: LoadedModel) -> None:
-        self.model = model
-        self.lexicon = model.lexicon
-        self.nouns_have_capitals = capitalises_nouns(model.config.source_lang)
-        self._doubled = DOUBLED_BY_GRAMMAR.get(base_language(model.config.target_lang), set())
+    def __init__(self, direction: Direction, lexicon: HashedLexicon | None) -> None:
+        self.source_lang, self.target_lang = direction
+        self.lexicon = lexicon
+        self.nouns_have_capitals = capitalises_nouns(self.source_lang)
+        self._doubled = DOUBLED_BY_GRAMMAR.get(base_language(self.target_lang), set())
         self._is_derived = lru_cache(100_000)(self._can_be_derived)
         self.copies_names = bool(self.lexicon and self.lexicon.copies_names)
         # Otherwise one of the languages inflects names, or has its own for many places.
@@ -91,7 +92,7 @@ class KnownWords:
         if name.removesuffix("s") not in text:  # the Brennan Centre is the "Centre Brennan"
             return " " in name and all(self.holds_name(text, word) for word in name.split())
         genitive = f"{name.removesuffix('s')}’s", f"{name.removesuffix('s')}'s"
-        endings = ["", "s"] if capitalises_nouns(self.model.config.target_lang) else [""]
+        endings = ["", "s"] if capitalises_nouns(self.target_lang) else [""]
         return any(occurrences(form, text) for form in (*(name + e for e in endings), *genitive))
 
     def is_target_word(self, word: str) -> bool:

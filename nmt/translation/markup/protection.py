@@ -16,6 +16,7 @@ from nmt.text.segments import Segment, cleaned
 from nmt.text.spans import LITERAL, Span, blanked, count_spans, find_markup, find_spans, paired_tags
 from nmt.text.unknown import is_unknown
 from nmt.translation.checks.known_words import KnownWords
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.markup.masking import best_copied_numbers
 
 # A model is shown spans as they are only within these limits. Beyond them it is slow to fail.
@@ -41,13 +42,14 @@ _WORD_OR_SIGNS = regex.compile(r"(?P<word>[\p{L}\p{N}]\w*)|\X")
 
 
 class Protection:
-    def __init__(self, known: KnownWords) -> None:
+    def __init__(self, known: KnownWords, model: LoadedModel | None) -> None:
         self.known = known
-        self.model = known.model
+        self.model = model
 
     @cached_property
     def placeholders(self) -> list[str]:
         """The numbers that may stand for masked spans, best first."""
+        assert self.model
         return best_copied_numbers(self.model)
 
     def segments(
@@ -55,17 +57,18 @@ class Protection:
     ) -> list[Segment]:
         """Number and clean the lines. Their spans stay byte for byte."""
         keep = list(map(regex.compile, options.keep))
+        model = self.model if options.protect else None
         segments = []
         for number, line in zip(numbers, lines, strict=False):
             segment = Segment(line, line=number)
             if options.protect and (spans := find_spans(line)):
-                language = self.model.config.source_lang
+                language = self.known.source_lang
                 protected = (span for span in spans if self._protects(span, language, line))
                 segment = replace(segment, spans=tuple(protected))
-            if options.protect and not line.isascii():
-                segment = segment.protecting(list(self._unknown_signs(segment)))
-            if options.protect and not self.model.tokenizer.has_bytes:
-                segment = segment.protecting(list(self._unknown_text(segment)))
+            if model and not line.isascii():
+                segment = segment.protecting(list(self._unknown_signs(segment, model)))
+            if model and not model.tokenizer.has_bytes:
+                segment = segment.protecting(list(self._unknown_text(segment, model)))
             for pattern in keep:
                 segment = segment.protecting(
                     [Span(*m.span(), m[0]) for m in pattern.finditer(line)]
@@ -76,7 +79,7 @@ class Protection:
     def can_show(self, sentence: Segment) -> bool:
         """Whether to try the sentence unmasked. A model is best at spans that it has learnt."""
         spans = sentence.spans
-        has_lexicon = self.model.lexicon is not None
+        has_lexicon = self.known.lexicon is not None
         return not spans or (
             len(spans) <= _MOST_SHOWN_SPANS
             and len(sentence.text) <= _LONGEST_SHOWN_SENTENCE
@@ -119,7 +122,7 @@ class Protection:
     def checked(self, spans: Iterable[Span], text: str, owed: Iterable[str] = ()) -> list[Span]:
         """The spans that a translation must not invent: variables, tags, and copies of `owed`."""
         owed = set(owed)
-        language = self.model.config.target_lang
+        language = self.known.target_lang
         return [
             span
             for span in spans
@@ -163,24 +166,24 @@ class Protection:
         # A variable is kept although translators often reword it, since a program needs it.
         return is_copied is not False or span.kind == "variable"
 
-    def _unknown_signs(self, line: Segment) -> Iterator[Span]:
+    def _unknown_signs(self, line: Segment, model: LoadedModel) -> Iterator[Span]:
         """A model makes up words for a sign that its vocabulary lacks."""
-        config = self.model.config
+        known = self.known
         for match in _WITH_AN_INDEX.finditer(line.blanked()):
-            if self.model.lacks(match["sign"]):
+            if model.lacks(match["sign"]):
                 yield Span(*match.span(), match[0], "text")
         for match in _SIGNS.finditer(line.blanked()):
-            if self.model.lacks(match["sign"]):
-                ours, theirs = map(conventions_of, (config.source_lang, config.target_lang))
+            if model.lacks(match["sign"]):
+                ours, theirs = map(conventions_of, (known.source_lang, known.target_lang))
                 text = match[0]
                 for number in map(str.strip, match.captures("number")):
                     text = text.replace(number, ours.localised(number, theirs))
                 is_word = match["number"] or _AS_A_WORD.match(line.text, match.start())
                 yield Span(*match.span(), text, "text" if is_word else "mark")
 
-    def _unknown_text(self, line: Segment) -> Iterator[Span]:
+    def _unknown_text(self, line: Segment, model: LoadedModel) -> Iterator[Span]:
         """Names, other scripts and signs that a pretrained model reads as UNK, and might drop."""
-        tokenizer = self.model.tokenizer.for_sources
+        tokenizer = model.tokenizer.for_sources
         text = line.blanked(" ", " ")
         # A word of the model's own language may start with a capital that it lacks, such as Ä.
         unknown = {one for one in set(text) if is_unknown(one.lower(), tokenizer)}
@@ -191,7 +194,7 @@ class Protection:
                 yield Span(*match.span(), word, "text")
 
     def _is_copied(self, span: str) -> bool | None:
-        return self.model.lexicon.copies(span) if self.model.lexicon else None
+        return self.known.lexicon.copies(span) if self.known.lexicon else None
 
     def _is_learnt(self, span: Span) -> bool:
         """A model can often copy a token that it has not seen, but seldom new markup."""

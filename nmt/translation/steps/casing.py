@@ -10,10 +10,10 @@ from nmt.text.languages import WORD_CHARACTER
 from nmt.text.segments import Segment
 from nmt.text.spans import Span
 from nmt.translation.alignment import SentencePair, best_run
-from nmt.translation.checks.known_words import KnownWords
+from nmt.translation.loaded_model import LoadedModel
 from nmt.translation.result import NBest, Translate, Translation
 from nmt.translation.task import Task
-from nmt.translation.terms.glossary import Glossary, Term, occurrences, required_terms
+from nmt.translation.terms.glossary import Term, occurrences, required_terms
 
 _WORD = regex.compile(rf"(?<!{WORD_CHARACTER})[\p{{LC}}\p{{M}}]++(?!{WORD_CHARACTER})")
 _IN_CAPITALS = regex.compile(r"\p{Lu}{4}")  # a shorter word is likelier an acronym
@@ -34,7 +34,7 @@ class Recased:
 def restore_case(sentences: Sequence[Segment], task: Task, proceed: Translate) -> list[NBest]:
     if not task.options.protect:
         return proceed(sentences)
-    sources = [recased(sentence, task.checker.known, task.glossary) for sentence in sentences]
+    sources = [recased(sentence, task) for sentence in sentences]
     results = proceed([source.sentence for source in sources])
     return list(map(partial(_as_given, task), sources, results))
 
@@ -43,9 +43,7 @@ def _as_given(task: Task, source: Recased, n_best: NBest) -> NBest:
     """Restore the source's capitals and ending. That can make two translations equal."""
     terms = required_terms(source.sentence, task.glossary)
     if source.is_upper or source.upper_words:
-        n_best = [
-            with_capitals(source, translation, task.checker.known, terms) for translation in n_best
-        ]
+        n_best = [with_capitals(source, translation, task.model, terms) for translation in n_best]
     n_best = [_with_ending(source.sentence, translation) for translation in n_best]
     if len(n_best) == 1 or task.options.sample:
         return n_best
@@ -67,12 +65,13 @@ def _with_ending(sentence: Segment, translation: Translation) -> Translation:
     return replace(translation, text=words + tags)
 
 
-def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> Recased:
+def recased(sentence: Segment, task: Task) -> Recased:
     """Recase a sentence that is all in one case or in title case, and single words in capitals."""
     text = sentence.blanked()
     is_upper = text.upper() == text.replace("ß", "SS")
     is_uniform = text.islower() or text.istitle()
-    sees_case = known.model.config.preprocessing == "none"
+    known = task.checker.known
+    sees_case = task.model.config.preprocessing == "none"
     if not (sees_case and (is_upper or is_uniform or _IN_CAPITALS.search(text))):
         return Recased(sentence)
     words = _WORD.findall(text)
@@ -86,7 +85,11 @@ def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> 
         odd = [word for word in odd if not known.usual_form(word).isupper()]
     if not odd or (not is_upper and _TAG_IN_WORD.search(text)):
         return Recased(sentence)
-    changed = (word for word in (words if is_upper else odd) if not (glossary and word in glossary))
+    changed = (
+        word
+        for word in (words if is_upper else odd)
+        if not (task.glossary and word in task.glossary)
+    )
     forms = {word: known.usual_form(word) for word in changed}
     is_first = words[0][0].isupper()
 
@@ -103,7 +106,7 @@ def recased(sentence: Segment, known: KnownWords, glossary: Glossary | None) -> 
 
 
 def with_capitals(
-    source: Recased, translation: Translation, known: KnownWords, terms: Sequence[Term]
+    source: Recased, translation: Translation, model: LoadedModel, terms: Sequence[Term]
 ) -> Translation:
     """Put the translation, or the words that translate the recased ones, in capitals again."""
     sentence = source.sentence
@@ -113,10 +116,10 @@ def with_capitals(
         copies = (match for pattern in kept for match in regex.finditer(pattern, text))
         segment = Segment(text).protecting([Span(*copy.span(), copy[0]) for copy in copies])
         return replace(translation, text=segment.rewritten(str.upper).text)
-    return replace(translation, text=_with_upper_words(source, text, known, terms))
+    return replace(translation, text=_with_upper_words(source, text, model, terms))
 
 
-def _with_upper_words(source: Recased, text: str, known: KnownWords, terms: Sequence[Term]) -> str:
+def _with_upper_words(source: Recased, text: str, model: LoadedModel, terms: Sequence[Term]) -> str:
     if not source.upper_words:
         return text
     sentence = source.sentence
@@ -133,7 +136,7 @@ def _with_upper_words(source: Recased, text: str, known: KnownWords, terms: Sequ
         elif not any(expected in span.text for span in sentence.spans):
             places.append((copies[0].start, copies[0].stop))
     if translated and not sentence.spans:
-        pair = SentencePair(known.model, sentence.text, text)
+        pair = SentencePair(model, sentence.text, text)
         for held in translated if pair.can_be_scored else ():
             run = best_run(pair.evidence(held), range(len(pair.words)), least=1.0)
             places += [(pair.words[n].start, pair.words[n].stop) for n in run]

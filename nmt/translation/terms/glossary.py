@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.corpus.finding import LocalCorpus
+from nmt.corpus.pair_files import read_with_warnings
 from nmt.corpus.pairs import Languages, Pair
 from nmt.corpus.readers.headings import UnclearTable
 from nmt.corpus.readers.variants import AmbiguousLanguage
@@ -16,7 +17,6 @@ from nmt.system.text_file import TextFile
 from nmt.text.languages import WORD_CHARACTER, is_word_character, units_of
 from nmt.text.segments import Segment, cleaned
 from nmt.text.tokenizer import normalise
-from nmt.translation.pair_files import read_with_warnings
 
 Words = tuple[str, ...]
 

@@ -1,4 +1,4 @@
-"""Reading a glossary or a memory, with warnings for the rows that give no pair."""
+"""Reading a glossary, a memory or a test set, with warnings for the rows that give no pair."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +9,11 @@ from nmt.system.text_file import TextFile
 
 
 def read_with_warnings(file: TextFile, read: Callable[[Skip], Iterable[Pair]]) -> list[Pair]:
+    with file.reading():
+        return with_warnings(str(file), read)
+
+
+def with_warnings(file: str, read: Callable[[Skip], Iterable[Pair]]) -> list[Pair]:
     skipped_places = defaultdict[str, list[str]](list)
     notes: dict[str, None] = {}
 
@@ -19,8 +24,7 @@ def read_with_warnings(file: TextFile, read: Callable[[Skip], Iterable[Pair]]) -
         elif not is_a_title:
             skipped_places[reason].append(place)
 
-    with file.reading():
-        pairs = list(read(skip))
+    pairs = list(read(skip))
     for note in notes:
         if isinstance(note, CorpusWarning):
             log.warning(f"{file}: {note}")
