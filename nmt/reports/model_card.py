@@ -87,7 +87,7 @@ def plugin_options(values: Sequence[Values], *, as_loaded: bool = False) -> list
 
 def part_lines(test: TestScores) -> list[str]:
     """A line for each direction and for each test set, where there are several."""
-    sets = test.sets if test.sets and len(test.sets) > 1 else {}
+    sets = test.sets if test.sets and test.several_sets else {}
     parts = {**(test.directions or {}), **sets}
     width = max(map(len, parts), default=0)
     return [

@@ -45,10 +45,10 @@ def read_systems(paths: Sequence[Path], given: GivenText) -> list[RunRecord]:
     model, outputs = read(files, runs, given)
     assert model.test_set
     records = [next((p for p in _parts(run) if p.test_set == model.test_set), run) for run in runs]
+    tested = RunRecord("", test_set=model.test_set, direction=model.direction, sizes=model.sizes)
     for path, lines in zip(files, outputs, strict=True):
         warn_of_shifts(str(path), lines, model.test_set.references)
-        tested = {"direction": model.direction, "sizes": model.sizes}
-        records.append(RunRecord(names[path], test_set=model.test_set, hypotheses=lines, **tested))  # type: ignore[arg-type]
+        records.append(replace(tested, name=names[path], hypotheses=lines))
     order = list(names.values())
     return sorted(records, key=lambda record: order.index(record.name))
 

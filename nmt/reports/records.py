@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ class RunRecord:
     direction: Direction = ("", "")
     scores: ModelScores | None = None  # of that direction, as they were stored
     sizes: Mapping[str, int] = field(default_factory=dict)  # of the named sets in `test_set`
-    word_counts: WordCounts | None = None
+    folder: RunDir | None = None
 
     @property
     def is_run(self) -> bool:
@@ -54,6 +55,11 @@ class RunRecord:
     @property
     def test(self) -> TestScores | None:
         return self.results.test if self.results else None
+
+    @cached_property
+    def word_counts(self) -> WordCounts | None:
+        """They are large, and only the page and the JSON need them."""
+        return self.folder.read_record("word-counts", WordCounts) if self.folder else None
 
     @property
     def target_words(self) -> Mapping[str, int] | None:
@@ -94,18 +100,14 @@ def _read_run(run: RunDir, name: str) -> list[RunRecord]:
     if not (results and results.test):
         return [RunRecord(*so_far)]
     config = ModelConfig.read(run.model / CONFIG) if (run.model / CONFIG).exists() else None
-    word_counts = run.read_record("word-counts", WordCounts)
+    by_direction = results.test.directions
     records = []
     for direction in config.all_directions if config else data.directions:
-        if scores := (results.test.directions or {name_of(direction): results.test}).get(
-            name_of(direction)
-        ):
+        if scores := by_direction.get(name_of(direction)) if by_direction else results.test:
             _add_search(scores, run, settings, direction)
             sizes = {name: part.pairs for name, part in (scores.sets or {}).items()}
             test = _read_test(run, direction, results.test)
-            records.append(
-                RunRecord(*so_far, results, *test, direction, scores, sizes, word_counts)
-            )
+            records.append(RunRecord(*so_far, results, *test, direction, scores, sizes, run))
     return records
 
 

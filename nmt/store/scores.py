@@ -139,6 +139,11 @@ class ModelScores(Scores):
     # The sets of `data.test` by name. The other fields score them as one.
     sets: "Mapping[str, ModelScores] | None" = None
 
+    @property
+    def several_sets(self) -> "Mapping[str, ModelScores]":
+        """Empty for a single set, whose scores are these."""
+        return self.sets if self.sets and len(self.sets) > 1 else {}
+
     @staticmethod
     def mean(directions: "Mapping[str, ModelScores]") -> "ModelScores":
         first, *others = every = list(directions.values())

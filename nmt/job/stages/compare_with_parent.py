@@ -48,10 +48,8 @@ class CompareWithParent(Stage):
             return []
         before = parent.test
         lines = [f"Before fine-tuning: BLEU {before.bleu:.2f}, chrF {before.chrf:.2f}"]
-        if before.sets and len(before.sets) > 1:
-            lines += [
-                f"  {n}: BLEU {s.bleu:.2f}, chrF {s.chrf:.2f}" for n, s in before.sets.items()
-            ]
+        for name, scores in before.several_sets.items():
+            lines.append(f"  {name}: BLEU {scores.bleu:.2f}, chrF {scores.chrf:.2f}")
         lines += [f"  {line}" for line in before.conditions_unlike(job.results.test)]
         return ["\n".join([*lines, *_cost_of_fine_tuning(job.run, parent)])]
 

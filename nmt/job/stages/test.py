@@ -41,7 +41,7 @@ class Test(Stage):
         origin = " held out from the training text" if test.held_out else ""
         origin = " of the parent's or teacher's test set" if test.inherited else origin
         origin += f", the mean of {len(test.directions)} directions" if test.directions else ""
-        origin += f" of {len(test.sets)} sets together" if test.sets and len(test.sets) > 1 else ""
+        origin += f" of {len(test.several_sets)} sets together" if test.several_sets else ""
         lines = [f"Test score on {test.pairs:,} pairs{origin} (weights: {results.weights})"]
         lines.append(str(test))
         if test.published_bleu is not None:
@@ -73,7 +73,7 @@ def _forget_earlier_test(run: RunDir) -> None:
     if current:
         run.write_results(current.model_copy(update={"test": None}))
     for direction, scores in (test.directions or {"": test}).items():
-        for name in [None, *(scores.sets if scores.sets and len(scores.sets) > 1 else ())]:
+        for name in [None, *scores.several_sets]:
             for path in run.test_files(direction, name):
                 path.unlink(missing_ok=True)
 
