@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
+from statistics import quantiles
 
 import regex
 
@@ -40,8 +41,9 @@ def length_error(source: int, target: int, ratio: float) -> float:
 def length_thresholds(pairs: Sequence[tuple[str, str]]) -> Thresholds:
     """What is usual for these pairs. No confidence is too low for them."""
     ratio = sum(len(b) for _, b in pairs) / max(1, sum(len(a) for a, _ in pairs))
-    errors = sorted(abs(length_error(len(source), len(target), ratio)) for source, target in pairs)
-    spread = errors[int(0.9 * len(errors))] / 1.645  # a misaligned pair cannot move this
+    errors = [abs(length_error(len(source), len(target), ratio)) for source, target in pairs]
+    usual = quantiles(errors, n=10, method="inclusive")[-1] if errors[1:] else errors[0]
+    spread = usual / 1.645  # a misaligned pair cannot move this
     return Thresholds(
         length_ratio=ratio, length_spread=spread, unsure=-math.inf, unsure_if_given=-math.inf
     )
